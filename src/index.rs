@@ -1,0 +1,79 @@
+//! Index newtypes, so that a block number cannot be used as an instruction number.
+
+/// Declares `$name`, an index into slices and vectors of the listed element types.
+macro_rules! index_type {
+    ($(#[$doc:meta])* $name:ident($raw:ty) $(for $($element:ty),+)?) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub $raw);
+
+        impl $name {
+            /// The index of element number `index`.
+            #[inline]
+            pub const fn new(index: usize) -> Self {
+                debug_assert!(index <= <$raw>::MAX as usize);
+                Self(index as $raw)
+            }
+
+            /// The element number.
+            #[inline]
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        $($(
+            impl std::ops::Index<$name> for Vec<$element> {
+                type Output = $element;
+
+                #[inline]
+                fn index(&self, id: $name) -> &$element {
+                    &self[id.index()]
+                }
+            }
+
+            impl std::ops::IndexMut<$name> for Vec<$element> {
+                #[inline]
+                fn index_mut(&mut self, id: $name) -> &mut $element {
+                    &mut self[id.index()]
+                }
+            }
+        )+)?
+    };
+}
+pub(crate) use index_type;
+
+/// A half-open run of elements in a flat array.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Span {
+    /// The first element.
+    pub start: u32,
+    /// One past the last element.
+    pub end: u32,
+}
+
+impl Span {
+    /// The elements `start..end`.
+    #[inline]
+    pub const fn new(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32 }
+    }
+
+    /// The span as a range, for slicing and iteration.
+    #[inline]
+    pub const fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub const fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+}

@@ -1,0 +1,13 @@
+//! Functions before and after allocation, in flat arrays.
+
+mod allocation;
+mod cfg;
+mod code;
+mod frequency;
+mod function;
+
+pub use allocation::{Allocation, Origin, Slot, SlotShape};
+pub use cfg::{Block, Cfg, Edge, EdgeId, EdgeKind};
+pub use code::{CallId, Code, Inst, InstFlags, InstId, Operand, OperandFlags, Place};
+pub use frequency::Frequency;
+pub use function::{Call, Function, Value, ValueInfo};

@@ -1,0 +1,31 @@
+//! A research harness for register allocation.
+//!
+//! Each module uses only those listed before it.
+
+pub mod index;
+
+pub mod parameter;
+
+pub mod target;
+
+pub mod ir;
+
+// check
+
+// analysis
+
+// cost
+
+// mir
+
+// generate
+
+// allocator
+
+// llvm
+
+// experiment
+
+// report
+
+// cli
