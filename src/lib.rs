@@ -24,8 +24,8 @@ pub mod ir;
 
 // llvm
 
-// experiment
+pub mod experiment;
 
 // report
 
-// cli
+pub mod cli;

@@ -1,0 +1,68 @@
+//! Exit statuses, and errors that carry one.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use miette::{Diagnostic, MietteHandlerOpts, Report};
+
+use super::notice;
+use crate::experiment::results::StoreError;
+
+/// How the process ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Exit {
+    Fine = 0,
+    /// Some rows failed, or I/O did.
+    Failed = 1,
+    /// Bad usage, config or input.
+    BadInput = 2,
+    /// The checker rejected an allocation.
+    Rejected = 3,
+}
+
+impl Exit {
+    pub(super) const HELP: &str = "Exit status: 0 fine, 1 some rows failed or I/O failed, \
+        2 bad usage, config or input, 3 the checker rejected an allocation.";
+}
+
+/// An error that ends the command.
+pub(super) struct Failure {
+    exit: Exit,
+    report: Report,
+}
+
+impl Failure {
+    /// A plain message.
+    pub(super) fn new(exit: Exit, message: impl Display) -> Self {
+        Self { exit, report: Report::msg(message.to_string()) }
+    }
+
+    /// An error that can point into a file.
+    pub(super) fn diagnostic(exit: Exit, error: impl Diagnostic + Send + Sync + 'static) -> Self {
+        Self { exit, report: Report::new(error) }
+    }
+
+    /// Bad usage, config or input.
+    pub(super) fn input(message: impl Display) -> Self {
+        Self::new(Exit::BadInput, message)
+    }
+
+    /// A file that could not be written.
+    pub(super) fn write(path: &Path, error: impl Display) -> Self {
+        Self::new(Exit::Failed, format_args!("cannot write {}: {error}", path.display()))
+    }
+
+    /// Prints the error.
+    pub(super) fn show(self) -> Exit {
+        // Wrapping would break paths and names that people copy or search for.
+        let _ = miette::set_hook(Box::new(|_| Box::new(MietteHandlerOpts::new().wrap_lines(false).build())));
+        notice(format!("error: {}", format!("{:?}", self.report).trim()));
+        self.exit
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::new(if matches!(error, StoreError::Io { .. }) { Exit::Failed } else { Exit::BadInput }, error)
+    }
+}

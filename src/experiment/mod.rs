@@ -1,0 +1,6 @@
+//! Configs, sweeps, the runner and stored results.
+
+mod assignment;
+pub mod results;
+
+pub use assignment::Assignment;

@@ -1,0 +1,232 @@
+//! The manifest: everything that reproduces a run. It holds no clock time, so equal runs have equal manifests.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::StoreError;
+use crate::experiment::assignment::suggestion;
+
+/// Parameter values by dotted name.
+pub type Settings = BTreeMap<String, toml::Value>;
+
+/// What a run ran.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    /// The layout of the folder: [`Manifest::FORMAT`].
+    pub format: u32,
+    /// A hash of everything that decides the rows. The shards of a run share it.
+    pub id: String,
+    /// overspill's version.
+    pub version: String,
+    /// A hash of the program that ran.
+    pub build: String,
+    /// The experiment's name.
+    pub name: String,
+    /// Seeds the generator and the bootstrap.
+    pub seed: u64,
+    /// The variant, or the group of variants, that the others are compared with.
+    pub baseline: String,
+    /// The config's text.
+    pub config: String,
+    /// The `--set` arguments.
+    pub overrides: Vec<String>,
+    /// The parameters that hold for the whole run, such as the scoring weights.
+    pub settings: Settings,
+    /// The swept parameters. Each has a column in `functions.csv`.
+    pub swept: Vec<String>,
+    /// The corpora, after sweeps are expanded.
+    pub corpora: Vec<CorpusRecord>,
+    /// The variants, after sweeps are expanded.
+    pub variants: Vec<VariantRecord>,
+    /// The optional parts that were left out, and why.
+    pub notices: Vec<String>,
+    /// The part of the run that this folder holds, if not all of it.
+    pub shard: Option<Shard>,
+    /// How the rows came out.
+    pub tally: Tally,
+}
+
+/// A corpus, or one point of a swept one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CorpusRecord {
+    /// Its name in the `corpus` column, such as `loops[seed=2]`.
+    pub name: String,
+    /// Its name in the config, such as `loops`.
+    pub group: String,
+    /// Its point of the sweep.
+    pub swept: Settings,
+    /// The folder that `files` are in, if it was loaded from one.
+    pub root: Option<PathBuf>,
+    /// Its files, unless it was generated.
+    pub files: Vec<FileRecord>,
+    /// The generator's parameters, if it was generated.
+    pub generate: Option<Settings>,
+    /// The generator's seed, if it was generated.
+    pub seed: Option<u64>,
+}
+
+/// A file of a corpus.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileRecord {
+    /// Its name in the `file` column: its path from the corpus's root.
+    pub name: String,
+    /// The SHA-256 of its bytes.
+    pub sha256: String,
+}
+
+/// A variant, or one point of a swept one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct VariantRecord {
+    /// Its name in the `variant` column, such as `biased[eviction.bias=4]`.
+    pub name: String,
+    /// Its name in the config, such as `biased`.
+    pub group: String,
+    /// Its point of the sweep.
+    pub swept: Settings,
+    /// The LLVM allocator and the llc that ran it, if it is LLVM's. It then has rows for loaded corpora only.
+    pub llvm: Option<String>,
+    /// Every parameter's value.
+    pub parameters: Settings,
+}
+
+/// Counts of rows by how they ended.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Tally {
+    /// Functions read.
+    pub functions: u64,
+    /// Rows of `functions.csv`.
+    pub rows: u64,
+    /// Rows of any table whose status is not `ok`.
+    pub failed: u64,
+    /// Failed rows whose allocation the checker rejected.
+    pub rejected: u64,
+}
+
+impl std::ops::AddAssign<&Tally> for Tally {
+    fn add_assign(&mut self, other: &Tally) {
+        self.functions += other.functions;
+        self.rows += other.rows;
+        self.failed += other.failed;
+        self.rejected += other.rejected;
+    }
+}
+
+/// Part `index` of `count`, counting from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    /// Which part.
+    pub index: u32,
+    /// How many parts there are.
+    pub count: u32,
+}
+
+impl FromStr for Shard {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+        match numbers {
+            Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
+            _ => Err("expected I/N with I from 1 to N, such as 2/8".into()),
+        }
+    }
+}
+
+impl fmt::Display for Shard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}/{}", self.index, self.count)
+    }
+}
+
+impl Manifest {
+    /// The layout that this version reads and writes.
+    pub const FORMAT: u32 = 1;
+
+    /// Reads a manifest file.
+    pub fn read(path: &Path) -> Result<Self, StoreError> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let text = std::fs::read_to_string(path).map_err(StoreError::io(path))?;
+        let text = text.trim_start_matches('\u{feff}');
+        let malformed = |error| StoreError::invalid(path, format_args!("not an overspill manifest: {error}"));
+        let Versioned { format } = serde_json::from_str(text).map_err(malformed)?;
+        if format != Self::FORMAT {
+            let cause = format!("the results have format {format}, and this overspill reads format {}", Self::FORMAT);
+            return Err(StoreError::invalid(path, cause));
+        }
+        serde_json::from_str(text).map_err(malformed)
+    }
+
+    /// Writes a manifest file.
+    pub fn write(&self, path: &Path) -> Result<(), StoreError> {
+        let text = serde_json::to_string_pretty(self).map_err(|error| StoreError::invalid(path, error))?;
+        std::fs::write(path, text + "\n").map_err(StoreError::io(path))
+    }
+
+    /// For each variant, the position of the one it is compared with; a baseline gets its own.
+    ///
+    /// `baseline` names a variant or a swept group. Of a group, each variant takes the first point
+    /// that agrees with it on the most swept parameters.
+    pub fn baselines(&self, baseline: &str) -> Result<Vec<usize>, String> {
+        let numbered = || self.variants.iter().enumerate();
+        let points: Vec<_> =
+            numbered().filter(|(_, point)| point.name == baseline || point.group == baseline).collect();
+        if points.is_empty() {
+            let names: Vec<_> = self.variants.iter().flat_map(|it| [it.group.clone(), it.name.clone()]).collect();
+            let advice = suggestion(baseline, &names);
+            let mut groups: Vec<_> = self.variants.iter().map(|variant| variant.group.as_str()).collect();
+            groups.dedup();
+            let advice = if advice.starts_with("did you") { format!("; {advice}") } else { String::new() };
+            return Err(format!("no variant is called `{baseline}` (there are {}){advice}", groups.join(", ")));
+        }
+        // A sweep that is the baseline's alone is compared with its own first point.
+        let others = || self.variants.iter().filter(|variant| variant.group != points[0].1.group);
+        let shared: Vec<_> = self.swept.iter().filter(|key| others().any(|it| it.swept.contains_key(*key))).collect();
+        let partner = |variant: &VariantRecord| {
+            let differences = |point: &VariantRecord| {
+                shared.iter().filter(|&&key| point.swept.get(key) != variant.swept.get(key)).count()
+            };
+            points.iter().min_by_key(|(_, point)| differences(point)).map_or(0, |(position, _)| *position)
+        };
+        Ok(self.variants.iter().map(partner).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn manifest(points: &[(&str, Option<i64>)]) -> Manifest {
+        let variant = |&(group, limit): &(&str, Option<i64>)| VariantRecord {
+            name: format!("{group}{}", limit.map(|limit| format!("[limit={limit}]")).unwrap_or_default()),
+            group: group.into(),
+            swept: limit.map(|limit| ("limit".into(), limit.into())).into_iter().collect(),
+            ..VariantRecord::default()
+        };
+        Manifest { swept: vec!["limit".into()], variants: points.iter().map(variant).collect(), ..Manifest::default() }
+    }
+
+    #[test]
+    fn a_shared_sweep_pairs_equal_points() {
+        let manifest = manifest(&[("a", Some(4)), ("a", Some(8)), ("b", Some(4)), ("b", Some(8))]);
+        assert_eq!(manifest.baselines("a").unwrap(), [0, 1, 0, 1]);
+        assert_eq!(manifest.baselines("b[limit=8]").unwrap(), [3, 3, 3, 3]);
+    }
+
+    #[test]
+    fn a_lone_sweep_pairs_with_its_first_point() {
+        let manifest = manifest(&[("plain", None), ("swept", Some(4)), ("swept", Some(8))]);
+        assert_eq!(manifest.baselines("swept").unwrap(), [1, 1, 1]);
+        assert!(manifest.baselines("plian").unwrap_err().contains("did you mean `plain`?"));
+    }
+}

@@ -1,0 +1,5 @@
+//! The `overspill` command.
+
+fn main() -> std::process::ExitCode {
+    overspill::cli::main()
+}
