@@ -12,7 +12,7 @@ pub mod ir;
 
 // check
 
-// analysis
+pub mod analysis;
 
 // cost
 
