@@ -1,9 +1,157 @@
 //! Machines as data: registers, units, classes, call masks and opcode facts.
+//!
+//! A [`Target`] holds what is true of every function; a [`Machine`] adds what follows from one
+//! function's CPU, attributes and frame.
 
+mod builtin;
+mod classes;
+mod folds;
 mod ids;
+mod lazy;
+mod machine;
+mod opcodes;
+mod registers;
+mod rules;
+mod spill;
+mod text;
 
+use std::fmt;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use rustc_hash::FxHashMap;
+
+pub use classes::ClassInfo;
+pub use folds::{Fold, FoldOperand};
 pub use ids::{ClassId, Opcode, Reg, SubIndex, Units};
+pub use machine::Machine;
+pub use opcodes::{OpcodeFlags, OpcodeInfo, OperandInfo, QuietForm};
+pub use registers::{RegInfo, SubInfo};
+pub use rules::{FramePointer, MachineSpec};
+pub use spill::SpillCode;
 
-/// A target as one function sees it.
-#[derive(Debug)]
-pub struct Machine {}
+use lazy::LazyTable;
+use text::{Lines, Words};
+
+/// Why a triple, a function or a class cannot be handled. Short enough for a CSV cell.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{reason}")]
+pub struct Refusal {
+    /// The cause, such as `Thumb-1 is not supported`.
+    pub reason: String,
+}
+
+impl Refusal {
+    fn new(reason: impl Into<String>) -> Self {
+        Self { reason: reason.into() }
+    }
+}
+
+/// A target's data, as text.
+struct Source<'a> {
+    name: &'static str,
+    statements: &'a [&'static str],
+    opcodes: &'static str,
+    shapes: &'static str,
+    folds: &'static str,
+}
+
+/// An instruction set and its registers.
+pub struct Target {
+    name: &'static str,
+    regs: Vec<RegInfo>,
+    /// A dense copy of the registers' units, which the allocator reads all the time.
+    units: Vec<Units>,
+    all_units: Units,
+    /// The stack pointer and its like: always reserved, never clobbered.
+    fixed_units: Units,
+    banks: Vec<Range<usize>>,
+    reg_names: FxHashMap<&'static str, Reg>,
+    subs: Vec<SubInfo>,
+    sub_names: FxHashMap<&'static str, SubIndex>,
+    classes: Vec<ClassInfo>,
+    class_names: FxHashMap<&'static str, ClassId>,
+    narrowed: LazyTable<LazyTable<Option<ClassId>>>,
+    smallest_class: LazyTable<Option<ClassId>>,
+    masks: FxHashMap<&'static str, (Words, OnceLock<Units>)>,
+    opcodes: opcodes::OpcodeTable,
+    copy: Opcode,
+    fold_text: &'static str,
+    fold_lines: OnceLock<Lines>,
+    /// The statements that are looked up by keyword and first word.
+    named: FxHashMap<(&'static str, &'static str), Words>,
+    rules: rules::Rules,
+    interned: machine::Interned,
+}
+
+fn name_map<T, Id>(items: &[T], name: fn(&T) -> &'static str, id: fn(usize) -> Id) -> FxHashMap<&'static str, Id> {
+    items.iter().enumerate().map(|(index, item)| (name(item), id(index))).collect()
+}
+
+impl Target {
+    fn decode(source: &Source) -> Self {
+        let (mut regs, mut subs, mut classes) = (Vec::new(), vec![SubInfo::WHOLE], Vec::new());
+        let (mut masks, mut named) = (FxHashMap::default(), FxHashMap::default());
+        let (mut banks, mut rules) = (Vec::new(), rules::Rules::default());
+        for (keyword, mut words) in source.statements.iter().flat_map(|text| text::statements(text)) {
+            match keyword {
+                "reg" => regs.push(RegInfo::decode(words)),
+                "sub" => subs.push(SubInfo::decode(words)),
+                "class" => classes.push(ClassInfo::decode(words)),
+                "bank" => banks.push(words.number()..words.number()),
+                "mask" => drop(masks.insert(words.word(), (words, OnceLock::new()))),
+                "set" | "arch" | "cpu" | "implies" | "implied-by" | "spill" | "amend" | "quiet" | "limit-as"
+                | "size" => drop(named.insert((keyword, words.word()), words)),
+                _ => rules.add(keyword, words),
+            }
+        }
+        let opcodes = opcodes::OpcodeTable::new(source.opcodes, source.shapes);
+        let mut target = Self {
+            name: source.name,
+            units: regs.iter().map(|reg| reg.units).collect(),
+            all_units: regs.iter().fold(Units::NONE, |all, reg| all | reg.units),
+            fixed_units: Units::NONE,
+            banks,
+            reg_names: name_map(&regs, |reg| reg.name, Reg::new),
+            sub_names: name_map(&subs, |sub| sub.name, SubIndex::new),
+            class_names: name_map(&classes, |class| class.name, ClassId::new),
+            narrowed: LazyTable::new(subs.len() * classes.len()),
+            smallest_class: LazyTable::new(regs.len()),
+            copy: text::known(opcodes.find("COPY"), "COPY"),
+            fold_text: source.folds,
+            fold_lines: OnceLock::new(),
+            interned: machine::Interned::default(),
+            regs,
+            subs,
+            classes,
+            masks,
+            opcodes,
+            named,
+            rules,
+        };
+        target.sub_names.remove(SubInfo::WHOLE.name);
+        target.fixed_units = target.units_of(target.reg_list(target.named("set", "fixed").unwrap_or_default()));
+        target
+    }
+
+    /// The name, such as `x86-64`.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The text of the data's `set KEY TEXT` line, for the facts that only one client needs.
+    pub fn setting(&self, key: &str) -> Option<&'static str> {
+        self.named("set", key).map(|words| words.0)
+    }
+
+    fn named(&self, keyword: &str, name: &str) -> Option<Words> {
+        let named: &FxHashMap<(&str, &str), Words> = &self.named;
+        named.get(&(keyword, name)).copied()
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "Target({})", self.name)
+    }
+}
