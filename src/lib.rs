@@ -10,7 +10,7 @@ pub mod target;
 
 pub mod ir;
 
-// check
+pub mod check;
 
 pub mod analysis;
 

@@ -1,0 +1,124 @@
+//! Numbers for everything that a need can name, and the bits that each operand stands for.
+//!
+//! Names are registers, then values, then the *padding* of each: the bits above it, which a narrow
+//! write clears and which `undef %2.low = COPY %1` turns into part of a value. Places are registers,
+//! then [`LOST`] and [`CLEARED`], then slots, then the results of input instructions.
+
+use super::Subject;
+use super::lanes::{Lanes, Region};
+use super::needs::{NAME, Need, PLACE, REGISTERS};
+use crate::ir::{InstId, Operand, Place, Slot, Value};
+use crate::target::SubIndex;
+
+/// The place of a need whose real place is overwritten. Only an undefined value is there.
+pub(super) const LOST: u32 = REGISTERS;
+/// The place of a need that lies above a narrow write to a register. Padding is there too.
+pub(super) const CLEARED: u32 = REGISTERS + 1;
+const SLOTS: u32 = REGISTERS + 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Spaces<'a> {
+    subject: Subject<'a>,
+    pub lanes: &'static Lanes,
+    paddings: u32,
+    results: u32,
+}
+
+impl<'a> Spaces<'a> {
+    pub fn new(subject: Subject<'a>) -> Self {
+        let paddings = REGISTERS + subject.function.values.len() as u32;
+        let results = SLOTS + subject.allocation.slots.len() as u32;
+        Self { subject, lanes: Lanes::of(subject.target), paddings, results }
+    }
+
+    pub fn name_count(&self) -> u32 {
+        2 * self.paddings
+    }
+
+    pub fn place_count(&self) -> u32 {
+        self.results + self.subject.function.code.insts.len() as u32
+    }
+
+    /// The space of the padding above a name.
+    #[inline]
+    pub fn padding(&self, name: &Region) -> Option<u32> {
+        name.last().map(|piece| self.paddings + piece.space)
+    }
+
+    #[inline]
+    pub fn is_padding(&self, need: &Need) -> bool {
+        need.space[NAME] >= self.paddings
+    }
+
+    /// The value that is needed, if it is neither a fixed register nor padding.
+    pub fn value(&self, need: &Need) -> Option<Value> {
+        (REGISTERS..self.paddings).contains(&need.space[NAME]).then(|| Value(need.space[NAME] - REGISTERS))
+    }
+
+    /// The slot in which something is needed.
+    #[inline]
+    pub fn slot(&self, need: &Need) -> Option<Slot> {
+        (SLOTS..self.results).contains(&need.space[PLACE]).then(|| Slot(need.space[PLACE] - SLOTS))
+    }
+
+    /// The place that holds the result of a pure input instruction.
+    #[inline]
+    pub fn result(&self, input: InstId) -> Region {
+        Region::all(self.results + input.0)
+    }
+
+    /// The bits that an operand touches, in the input's state or the allocated one.
+    #[inline]
+    pub fn touched(&self, operand: &Operand) -> Region {
+        if operand.sub == SubIndex::WHOLE {
+            return self.whole(operand.place);
+        }
+        let part = self.subject.target.sub_index(operand.sub);
+        match operand.place {
+            // A part that is not one run of bits stands for the whole.
+            place if part.offset_bits.max(part.bits) == u16::MAX => self.whole(place),
+            Place::Value(value) => Region::new(REGISTERS + value.0, part.offset_bits, part.bits),
+            place => self.whole(self.subject.touched(operand).map_or(place, Place::Reg)),
+        }
+    }
+
+    /// The bits of a whole value, register or memory place.
+    #[inline]
+    pub fn whole(&self, place: Place) -> Region {
+        match place {
+            Place::Value(value) => {
+                let bytes = self.subject.target.class(self.subject.function.values[value].class).spill_bytes;
+                Region::new(REGISTERS + value.0, 0, bits(bytes.into()))
+            }
+            Place::Reg(reg) => self.lanes.content(reg),
+            Place::Slot(slot) => Region::all(SLOTS + slot.0),
+            Place::Source(load) => self.result(load),
+        }
+    }
+
+    /// The bits that a write to the whole of `place` may change.
+    #[inline]
+    pub fn footprint(&self, place: Place) -> Region {
+        match place {
+            Place::Value(value) => Region::all(REGISTERS + value.0),
+            Place::Reg(reg) => self.lanes.footprint(reg),
+            place => self.whole(place),
+        }
+    }
+
+    /// Whether the hardware may define the bits above an input operand when it writes the operand:
+    /// they are in the same units, so no other value can be using them.
+    pub fn extends(&self, operand: &Operand) -> bool {
+        let Subject { function, target, .. } = self.subject;
+        let Some(class) = operand.class else { return true };
+        function.machine.order(class).first().is_some_and(|&reg| {
+            target.sub_reg(reg, operand.sub).is_some_and(|part| target.units(part) == target.units(reg))
+        })
+    }
+}
+
+/// A size in bits, kept small enough that an offset can be added to it.
+#[inline]
+pub(super) fn bits(bytes: u32) -> u16 {
+    (bytes * 8).clamp(1, u32::from(u16::MAX / 2)) as u16
+}
