@@ -14,7 +14,7 @@ pub mod check;
 
 pub mod analysis;
 
-// cost
+pub mod cost;
 
 // mir
 

@@ -1,0 +1,10 @@
+//! The cost model: the work that allocation adds to a function, weighted by block frequency.
+//!
+//! It compares the code before and after, so it scores another allocator's output like our own.
+
+mod measure;
+mod tally;
+mod weights;
+
+pub use measure::{Cost, Executed, Parts, by_block, executed, measure};
+pub use weights::Weights;
