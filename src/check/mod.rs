@@ -107,5 +107,5 @@ fn in_memory(operand: &Operand) -> bool {
 /// The class whose load or store a copy between `register` and `memory` becomes.
 #[inline]
 fn access_class(register: &Operand, memory: &Operand) -> Option<ClassId> {
-    register.class.filter(|_| register.sub == SubIndex::WHOLE).or(memory.class)
+    register.class.or(memory.class)
 }
