@@ -16,7 +16,7 @@ pub mod analysis;
 
 pub mod cost;
 
-// mir
+pub mod mir;
 
 // generate
 

@@ -5,6 +5,7 @@
 
 mod builtin;
 mod classes;
+mod dialect;
 mod folds;
 mod ids;
 mod lazy;

@@ -1,0 +1,168 @@
+//! Signs that llc would miscompile or reject a function when restarted from MIR, whoever allocated it.
+
+use std::fmt;
+
+use super::lex::Kind;
+use super::parsed::Parsed;
+use crate::ir::{EdgeKind, Inst, InstFlags, InstId};
+
+const COMPILE_INSTEAD: &str = "use `overspill compile`, which leaves such code to LLVM";
+
+/// Why a function must not be handed back to llc. It can still be allocated and scored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Hazard {
+    /// A few words for a table.
+    pub name: &'static str,
+    /// What would go wrong.
+    pub cause: &'static str,
+    /// How to avoid it.
+    pub cure: &'static str,
+}
+
+impl fmt::Display for Hazard {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {}; {}", self.name, self.cause, self.cure)
+    }
+}
+
+/// Whether a function shows a hazard.
+type Sign = fn(&Parsed) -> bool;
+
+const HAZARDS: [(Sign, Hazard); 9] = [
+    (
+        |parsed| parsed.text.blocks.iter().any(|block| block.is_landing_pad) || has_opcode(parsed, &["EH_LABEL"]),
+        Hazard {
+            name: "landing pad",
+            cause: "MIR does not keep exception labels",
+            cure: "compile with -fno-exceptions, or use `overspill compile`, which leaves such code to LLVM",
+        },
+    ),
+    (
+        |parsed| {
+            parsed.function.cfg.edges().iter().any(|edge| edge.kind == EdgeKind::Early)
+                || has_opcode(parsed, &["INLINEASM_BR"])
+        },
+        Hazard { name: "asm goto", cause: "llc emits a bad label for it after a restart", cure: COMPILE_INSTEAD },
+    ),
+    (
+        |parsed| has_opcode(parsed, parsed.module.target().dialect().pushes),
+        Hazard {
+            name: "pushed arguments",
+            cause: "after a restart llc lays out the frame as if nothing were pushed",
+            cure: "make the MIR with `overspill import`, or pass -no-x86-call-frame-opt to llc",
+        },
+    ),
+    (
+        |parsed| parsed.module.target().dialect().omits_save_area && parsed.header.frame.reaches_below_entry,
+        Hazard {
+            name: "argument save area",
+            cause: "MIR omits the room that a variadic function or a by-value argument needs for its registers",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
+        |parsed| parsed.header.has_opaque_constant,
+        Hazard {
+            name: "target-specific constant pool entry",
+            cause: "llc cannot parse the entries that thread-local and some position-independent code need",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
+        may_share_frame_base,
+        Hazard {
+            name: "local stack block",
+            cause: "locals may be addressed from one base register, and a restart lays them out differently",
+            cure: "make the MIR with `overspill import`, or skip the pass: stop llc with \
+                   -stop-before=localstackalloc and go on with -start-after=localstackalloc",
+        },
+    ),
+    (
+        |parsed| parsed.module.definition(parsed.index).is_some_and(|function| function.convention.ends_with("tailcc")),
+        Hazard {
+            name: "guaranteed tail calls",
+            cause: "MIR omits how much of the stack a tailcc function takes back",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
+        has_early_class,
+        Hazard {
+            name: "vector or tile registers",
+            cause: "LLVM allocates them in an earlier run, whose passes a restart would skip",
+            cure: "make the MIR with `overspill import`, or pass -stop-before=greedy,1 to llc",
+        },
+    ),
+    (
+        |parsed| memchr::memmem::find(parsed.slice(parsed.header.body).as_bytes(), b"<mcsymbol >").is_some(),
+        Hazard { name: "nameless label", cause: "MIR does not keep temporary symbols", cure: COMPILE_INSTEAD },
+    ),
+];
+
+impl Parsed {
+    /// Why llc cannot safely finish this function from MIR, if that shows in the MIR.
+    pub fn resume_hazard(&self) -> Option<Hazard> {
+        HAZARDS.iter().find(|(shows, _)| shows(self)).map(|&(_, hazard)| hazard)
+    }
+}
+
+fn has_opcode(parsed: &Parsed, prefixes: &[&str]) -> bool {
+    let target = parsed.module.target();
+    let matches = |inst: &Inst| prefixes.iter().any(|prefix| target.opcode(inst.opcode).name.starts_with(prefix));
+    !prefixes.is_empty() && parsed.function.code.insts.iter().any(matches)
+}
+
+fn has_early_class(parsed: &Parsed) -> bool {
+    let target = parsed.module.target();
+    let has =
+        |prefix: &&str| parsed.function.values.iter().any(|value| target.class(value.class).name.starts_with(prefix));
+    target.dialect().early_classes.iter().any(has)
+}
+
+/// Whether the address of a local, in a register, is the base of an access with a constant offset.
+/// Instruction selection folds such an address into the access, so this is rare unless LLVM made it a shared base.
+fn may_share_frame_base(parsed: &Parsed) -> bool {
+    let (frame, code) = (&parsed.header.frame, &parsed.function.code);
+    let is_small = frame.local_bytes < parsed.module.target().dialect().shared_base_bytes;
+    if frame.placed_objects < 2 || is_small && !frame.has_variable_sized_object {
+        return false;
+    }
+    let is_address = frame_addresses(parsed);
+    code.insts.iter().enumerate().filter(|(_, inst)| inst.loads > 0 || inst.stores > 0).any(|(index, inst)| {
+        let mut bases = code
+            .operands_of(inst)
+            .iter()
+            .filter(|operand| operand.value().is_some_and(|value| is_address[value.index()]));
+        bases.any(|base| {
+            let line = parsed.tokens(InstId::new(index));
+            let next = line.operands.get(usize::from(base.position) + 1);
+            next.is_some_and(|token| matches!(token.kind, Kind::Immediate(_)))
+        })
+    })
+}
+
+/// Per value, whether it is ever given the address of a local, directly or by copies.
+fn frame_addresses(parsed: &Parsed) -> Vec<bool> {
+    let code = &parsed.function.code;
+    let (mut copies, mut pending) = (Vec::new(), Vec::new());
+    for (index, inst) in code.insts.iter().enumerate() {
+        let operands = code.operands_of(inst);
+        let Some(result) = operands.first().filter(|first| first.writes()).and_then(|first| first.value()) else {
+            continue;
+        };
+        if inst.is(InstFlags::COPY) {
+            copies.extend(operands[1].value().map(|source| (source, result)));
+        } else if inst.loads == 0 && parsed.inst_text(InstId::new(index)).contains("%stack.") {
+            pending.push(result);
+        }
+    }
+    copies.sort_unstable();
+    let mut is_address = vec![false; parsed.function.values.len()];
+    while let Some(value) = pending.pop() {
+        if !std::mem::replace(&mut is_address[value.index()], true) {
+            let from_here = &copies[copies.partition_point(|&(source, _)| source < value)..];
+            pending.extend(from_here.iter().take_while(|&&(source, _)| source == value).map(|&(_, result)| result));
+        }
+    }
+    is_address
+}

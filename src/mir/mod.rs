@@ -1,0 +1,36 @@
+//! LLVM's Machine IR, the one text format: read into a [`Function`](crate::ir::Function), and written
+//! back from an [`Allocation`](crate::ir::Allocation).
+//!
+//! Opening a [`Module`] only finds its documents, so that its functions can be parsed in parallel.
+//! A [`Parsed`] function keeps spans into the text, and whatever allocation does not touch is
+//! written back from them unchanged.
+
+mod allocated;
+mod body;
+mod cursor;
+mod edges;
+mod error;
+mod hazard;
+mod header;
+mod instruction;
+mod lex;
+mod liveness;
+mod memory;
+mod module;
+mod parsed;
+mod platform;
+mod reader;
+mod repair;
+mod symbols;
+mod values;
+mod write;
+mod yaml;
+
+pub use allocated::Allocated;
+pub use error::{MirError, Unsupported};
+pub use hazard::Hazard;
+pub use module::{MAX_FILE_BYTES, Module};
+pub use parsed::Parsed;
+pub use repair::repair;
+pub(crate) use repair::repair_function;
+pub use write::write_function;

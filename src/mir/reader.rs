@@ -1,0 +1,123 @@
+//! Reads one function: header, machine, body, edges, and then each operand's class.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::body::Body;
+use super::cursor::offset_in;
+use super::error::{Read, fail};
+use super::header::Header;
+use super::instruction::Context;
+use super::lex::Marks;
+use super::liveness::LiveIns;
+use super::module::Module;
+use super::parsed::Parsed;
+use super::platform::Platform;
+use super::symbols::Definition;
+use super::values::Values;
+use super::{edges, instruction};
+use crate::index::Span;
+use crate::ir::{Function, ValueInfo};
+use crate::target::{FramePointer, Machine, MachineSpec};
+
+/// Reads function number `index`, allocated or not.
+pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
+    let (document, target) = (module.document(index), module.target());
+    let mut values = Values::new(document);
+    let header = Header::read(document, target, &mut values)?;
+    let definition = module.definition(index);
+    let is_exact = definition.as_ref().is_some_and(|definition| definition.is_exact);
+    let definition = definition.unwrap_or_default();
+    // A refused mode must be named before its opcodes are found to be unknown.
+    let mut machine = machine_for(module.platform(), &definition, &header, header.frame.has_calls)?;
+
+    let context = Context::new(document, &machine, &header, module.symbols());
+    let mut body = Body::read(&context, values)?;
+    let cfg = edges::connect(&context, &mut body, module.is_open(index))?;
+    let (values, names) = body.values.number(document)?;
+    let live_ins = body.live_in_units(target);
+    let stated_frequencies = body.stated_frequencies()?;
+    if !header.frame.has_calls && body.makes_calls {
+        machine = machine_for(module.platform(), &definition, &header, true)?;
+    }
+    expect_supported(document, &machine, &values, &names)?;
+    instruction::resolve_values(&machine, &values, &mut body)?;
+
+    let Body { code, calls, mut text, .. } = body;
+    text.values = names.iter().map(|name| span_in(document, name)).collect();
+    let mut function = Function {
+        name: module.name(index).to_owned(),
+        optimise_size: definition.attributes.has("optsize") || definition.attributes.has("minsize"),
+        measured_counts: None,
+        machine,
+        cfg,
+        code,
+        values,
+        calls,
+        live_ins,
+        stated_frequencies,
+    };
+    if !header.tracks_liveness {
+        infer_live_ins(&mut function);
+    }
+    Ok(Parsed { function, module: module.clone(), index, header, text, is_exact })
+}
+
+/// Refuses a function that some allocator has already finished.
+pub(super) fn expect_unallocated(parsed: Parsed) -> Read<Parsed> {
+    let Parsed { function, header, text, .. } = &parsed;
+    let was_assigned = || text.operands.iter().any(|operand| operand.marks.contains(Marks::RENAMABLE));
+    if function.values.is_empty() && !header.lists_registers && (header.is_rewritten || was_assigned()) {
+        return fail(0, "already allocated", "its registers are already allocated; stop llc with -stop-before=greedy");
+    }
+    Ok(parsed)
+}
+
+fn machine_for(platform: &Platform, definition: &Definition, header: &Header, has_calls: bool) -> Read<Arc<Machine>> {
+    let (attributes, frame) = (&definition.attributes, &header.frame);
+    let names = attributes.names.iter().map(|name| &**name).chain(header.frame_facts.iter().copied());
+    let names: SmallVec<[&str; 32]> = names.collect();
+    let spec = MachineSpec {
+        triple: &platform.triple,
+        cpu: if attributes.cpu.is_empty() { &platform.cpu } else { &attributes.cpu },
+        features: if attributes.features.is_empty() { &platform.features } else { &attributes.features },
+        minsize: attributes.has("minsize"),
+        convention: definition.convention,
+        attributes: &names,
+        frame_pointer: FramePointer::from_attribute(&attributes.frame_pointer),
+        variable_sized: frame.has_variable_sized_object,
+        max_align: frame.max_align.into(),
+        frame_address_taken: frame.is_address_taken,
+        has_calls,
+        local_bytes: frame.local_bytes.into(),
+        call_frame_bytes: frame.call_frame_bytes.into(),
+        saved: header.saved_registers.as_deref(),
+    };
+    platform.target.machine(&spec).or_else(|refusal| fail(0, &refusal.reason, &refusal))
+}
+
+fn expect_supported(document: &str, machine: &Machine, values: &[ValueInfo], names: &[&str]) -> Read<()> {
+    let mut checked = vec![false; machine.target().class_count()];
+    for (value, name) in values.iter().zip(names) {
+        if !std::mem::replace(&mut checked[value.class.index()], true)
+            && let Err(refusal) = machine.supports(value.class)
+        {
+            return fail(offset_in(document, name), &refusal.reason, format_args!("%{name}: {refusal}"));
+        }
+    }
+    Ok(())
+}
+
+/// Without `tracksRegLiveness`, a block need not declare the fixed registers that reach it.
+fn infer_live_ins(function: &mut Function) {
+    let found = LiveIns::of(function, &function.cfg, &function.code);
+    for block in function.cfg.blocks() {
+        function.live_ins[block.index()] |= found.units(block);
+    }
+}
+
+fn span_in(document: &str, part: &str) -> Span {
+    let start = offset_in(document, part);
+    Span::new(start, start + part.len())
+}

@@ -1,0 +1,108 @@
+//! Writes an allocated function as MIR that `llc -start-after=virtregrewriter` can finish.
+//!
+//! The input's text is kept wherever allocation did not change it. Live-ins and the `killed` and
+//! `dead` flags are worked out afresh from the allocation.
+
+mod blocks;
+mod debug;
+mod folded;
+mod header;
+mod instruction;
+mod spill;
+
+use std::borrow::Cow;
+
+use super::error::{Read, Unsupported, fail};
+use super::liveness::LiveIns;
+use super::parsed::Parsed;
+use super::repair_function;
+use crate::ir::{Allocation, Block, Cfg, Edge, EdgeKind, InstId, Slot};
+use crate::target::{Machine, Reg, Target};
+
+/// Appends the function's document, from `---` to `...`, to `out`. [`Module::preamble`](super::Module::preamble)
+/// goes before a file's first. See [`Parsed::resume_hazard`] before giving the result to llc.
+///
+/// It fails, leaving `out` as it was, if the allocation asks for an instruction that the target lacks.
+pub fn write_function(parsed: &Parsed, allocation: &Allocation, out: &mut String) -> Result<(), Unsupported> {
+    let start = out.len();
+    out.reserve(parsed.document().len());
+    let job = Job::new(parsed, allocation);
+    if let Err(fault) = header::write(&job, out).and_then(|()| blocks::write(&job, out)) {
+        out.truncate(start);
+        return Err(parsed.module.locate(parsed.index, *fault));
+    }
+    out.push_str("...\n");
+    if let Cow::Owned(repaired) = repair_function(Some(job.target), &out[start..]) {
+        out.replace_range(start.., &repaired);
+    }
+    Ok(())
+}
+
+/// What every part of the writer reads.
+struct Job<'a> {
+    parsed: &'a Parsed,
+    allocation: &'a Allocation,
+    document: &'a str,
+    machine: &'a Machine,
+    target: &'static Target,
+    /// The input's graph with the new blocks on their edges. The input's edges keep their ids.
+    cfg: Cow<'a, Cfg>,
+    live_ins: LiveIns,
+    /// The number of the first new block.
+    free_block: u32,
+}
+
+impl<'a> Job<'a> {
+    fn new(parsed: &'a Parsed, allocation: &'a Allocation) -> Self {
+        let function = &parsed.function;
+        let cfg = with_split_edges(&function.cfg, allocation);
+        Self {
+            parsed,
+            allocation,
+            document: parsed.document(),
+            machine: &function.machine,
+            target: function.machine.target(),
+            live_ins: LiveIns::of(function, &cfg, &allocation.code),
+            cfg,
+            free_block: parsed.text.blocks.iter().map(|block| block.number + 1).max().unwrap_or(0),
+        }
+    }
+
+    fn is_new(&self, block: Block) -> bool {
+        block.index() >= self.parsed.text.blocks.len()
+    }
+
+    fn block_number(&self, block: Block) -> u32 {
+        let old = &self.parsed.text.blocks;
+        old.get(block.index()).map_or_else(|| self.free_block + block.0 - old.len() as u32, |text| text.number)
+    }
+
+    /// The number of the stack object that `slot` is.
+    fn object(&self, slot: Slot) -> u32 {
+        self.parsed.header.frame.free_object + slot.0
+    }
+
+    fn write_register(&self, reg: Reg, out: &mut String) {
+        out.push('$');
+        out.push_str(self.target.reg(reg).name);
+    }
+
+    /// Fails for want of an instruction at or near `input`.
+    fn unwritable<T>(&self, input: Option<InstId>, detail: impl std::fmt::Display) -> Read<T> {
+        let at = input.map_or(0, |input| self.parsed.text.insts[input.index()].span.start);
+        fail(at as usize, "unwritable allocation", format_args!("the allocation cannot be written: {detail}"))
+    }
+}
+
+fn with_split_edges<'a>(cfg: &'a Cfg, allocation: &Allocation) -> Cow<'a, Cfg> {
+    if allocation.split_edges.is_empty() {
+        return Cow::Borrowed(cfg);
+    }
+    let mut edges = cfg.edges().to_vec();
+    for (number, &split) in allocation.split_edges.iter().enumerate() {
+        let new = Block::new(cfg.block_count() + number);
+        let to = std::mem::replace(&mut edges[split].to, new);
+        edges.push(Edge { from: new, to, weight: 1 << 31, kind: EdgeKind::Splittable });
+    }
+    Cow::Owned(Cfg::new(cfg.block_count() + allocation.split_edges.len(), edges))
+}

@@ -1,0 +1,78 @@
+//! Where each machine's MIR needs special care: what LLVM's printer gets wrong, and what llc cannot resume.
+
+use super::Target;
+
+/// The quirks of one target's MIR.
+#[derive(Debug)]
+pub(crate) struct Dialect {
+    /// The data comes from LLVM, so an opcode that it lacks is a mistake.
+    pub lists_every_opcode: bool,
+    /// Words that tell this target from the other one that has the same opcodes and registers.
+    pub signs: &'static [&'static str],
+    /// Taken over that other target when neither shows a sign, as llc takes its host.
+    pub is_assumed: bool,
+    /// How the opcodes that push call arguments begin.
+    pub pushes: &'static [&'static str],
+    /// A stack object below the incoming stack pointer lies in a save area whose size MIR omits.
+    pub omits_save_area: bool,
+    /// The smallest block of locals that LLVM may address from a shared base register, in a frame of fixed size.
+    pub shared_base_bytes: u32,
+    /// How the classes begin that an earlier run of LLVM's allocator serves, with passes of its own.
+    pub early_classes: &'static [&'static str],
+    /// Opcodes printed without the definition of the flags register that the parser demands, and that register.
+    pub omitted_flag_definitions: Option<(&'static [&'static str], &'static str)>,
+    /// The machine outliner, which `minsize` turns on, miscompiles after a restart.
+    pub outliner_breaks: bool,
+}
+
+const PLAIN: Dialect = Dialect {
+    lists_every_opcode: true,
+    signs: &[],
+    is_assumed: false,
+    pushes: &[],
+    omits_save_area: false,
+    shared_base_bytes: 0,
+    early_classes: &[],
+    omitted_flag_definitions: None,
+    outliner_breaks: false,
+};
+
+const DESCRIBED: Dialect = Dialect { lists_every_opcode: false, ..PLAIN };
+
+const X86: Dialect = Dialect { pushes: &["PUSH16", "PUSH32", "PUSH64"], early_classes: &["tile"], ..PLAIN };
+
+const X86_64: Dialect = Dialect { signs: &["gr64", "$rsp", "csr_64"], is_assumed: true, ..X86 };
+
+const I386: Dialect = Dialect { signs: &["$esp", "csr_32", "%fixed-stack"], ..X86 };
+
+// Each `shared_base_bytes` is the shortest reach of the target's frame accesses, less LLVM's allowance for spills.
+const THUMB2: Dialect = Dialect {
+    omits_save_area: true,
+    shared_base_bytes: 768,
+    omitted_flag_definitions: Some((&["t2ADCr", "t2SBCr"], "$cpsr")),
+    outliner_breaks: true,
+    ..PLAIN
+};
+
+const RISCV: Dialect = Dialect { shared_base_bytes: 1536, early_classes: &["vr", "vm"], ..PLAIN };
+
+const RISCV32: Dialect = Dialect { signs: &["riscv32"], ..RISCV };
+
+const RISCV64: Dialect = Dialect { signs: &[" LD ", " SD ", " LWU ", "ADDW ", "ADDIW ", "SUBW ", "MULW "], ..RISCV };
+
+const AARCH64: Dialect = Dialect { shared_base_bytes: 96, ..PLAIN };
+
+impl Target {
+    /// The quirks of this target's MIR.
+    pub(crate) fn dialect(&self) -> &'static Dialect {
+        match self.name() {
+            "x86-64" => &X86_64,
+            "i386" => &I386,
+            "thumb2" => &THUMB2,
+            "riscv32" => &RISCV32,
+            "riscv64" => &RISCV64,
+            "aarch64" => &AARCH64,
+            _ => &DESCRIBED,
+        }
+    }
+}
