@@ -6,13 +6,13 @@ use super::{Refusal, Source, Target};
 
 struct Builtin {
     name: &'static str,
-    /// How the triples that it serves begin.
+    /// How the triples that it serves begin. The longest match wins.
     arches: &'static [&'static str],
     decode: fn() -> Target,
 }
 
 macro_rules! from_llvm {
-    ($name:literal, $arches:expr) => {
+    ($name:literal, $family:literal, rules [$($rules:literal),+], arches $arches:expr) => {
         Builtin {
             name: $name,
             arches: &$arches,
@@ -20,19 +20,26 @@ macro_rules! from_llvm {
                 Target::decode(&Source {
                     name: $name,
                     statements: &[
-                        include_str!(concat!("data/", $name, "/registers.txt")),
-                        include_str!(concat!("data/", $name, ".rules")),
+                        include_str!(concat!("data/llvm/", $family, "/", $name, ".registers.txt")),
+                        $(include_str!(concat!("data/", $rules, ".rules"))),+
                     ],
-                    opcodes: include_str!(concat!("data/", $name, "/opcodes.txt")),
-                    shapes: include_str!(concat!("data/", $name, "/shapes.txt")),
-                    folds: include_str!(concat!("data/", $name, "/folds.txt")),
+                    opcodes: include_str!(concat!("data/llvm/", $family, "/opcodes.txt")),
+                    shapes: include_str!(concat!("data/llvm/", $family, "/", $name, ".shapes.txt")),
+                    folds: include_str!(concat!("data/llvm/", $family, "/folds.txt")),
                 })
             },
         }
     };
 }
 
-const BUILTINS: &[Builtin] = &[];
+const BUILTINS: &[Builtin] = &[
+    from_llvm!("x86-64", "x86", rules ["x86", "x86-64"], arches ["x86_64", "amd64"]),
+    from_llvm!("i386", "x86", rules ["x86", "i386"], arches ["i386", "i486", "i586", "i686"]),
+    from_llvm!("thumb2", "arm", rules ["thumb2"], arches ["thumb", "arm"]),
+    from_llvm!("riscv32", "riscv", rules ["riscv", "riscv32"], arches ["riscv32"]),
+    from_llvm!("riscv64", "riscv", rules ["riscv", "riscv64"], arches ["riscv64"]),
+    from_llvm!("aarch64", "aarch64", rules ["aarch64"], arches ["aarch64", "arm64"]),
+];
 
 static DECODED: [OnceLock<Target>; BUILTINS.len()] = [const { OnceLock::new() }; BUILTINS.len()];
 
@@ -52,8 +59,9 @@ impl Target {
     /// by [`Self::machine`].
     pub fn for_triple(triple: &str) -> Result<&'static Target, Refusal> {
         let arch = triple.split('-').next().unwrap_or_default();
-        let serves = |builtin: &&Builtin| builtin.arches.iter().any(|prefix| arch.starts_with(prefix));
-        let target = BUILTINS.iter().find(serves).and_then(|builtin| Self::builtin(builtin.name));
+        let prefixes = BUILTINS.iter().flat_map(|builtin| builtin.arches.iter().map(|prefix| (prefix, builtin.name)));
+        let best = prefixes.filter(|(prefix, _)| arch.starts_with(**prefix)).max_by_key(|(prefix, _)| prefix.len());
+        let target = best.and_then(|(_, name)| Self::builtin(name));
         target.ok_or_else(|| Refusal::new(format!("unsupported target {triple}")))
     }
 }

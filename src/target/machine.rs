@@ -322,3 +322,10 @@ impl fmt::Debug for Machine {
         write!(formatter, "Machine({} #{})", self.target.name(), self.id)
     }
 }
+
+/// For each rule, the machine to which only that rule applies.
+#[cfg(test)]
+pub(super) fn one_for_each_rule(target: &'static Target) -> impl Iterator<Item = Machine> {
+    let identity = |rule| Identity { rules: vec![rule], own_saved: None, withheld: Units::NONE };
+    (0..target.rules.list.len() as u16).map(move |rule| Machine::new(target, identity(rule)))
+}

@@ -14,6 +14,8 @@ mod opcodes;
 mod registers;
 mod rules;
 mod spill;
+#[cfg(test)]
+mod tests;
 mod text;
 
 use std::fmt;
@@ -94,7 +96,9 @@ impl Target {
         let (mut regs, mut subs, mut classes) = (Vec::new(), vec![SubInfo::WHOLE], Vec::new());
         let (mut masks, mut named) = (FxHashMap::default(), FxHashMap::default());
         let (mut banks, mut rules) = (Vec::new(), rules::Rules::default());
-        for (keyword, mut words) in source.statements.iter().flat_map(|text| text::statements(text)) {
+        let unconditional = ("when", Words::default());
+        let files = source.statements.iter().map(|text| std::iter::once(unconditional).chain(text::statements(text)));
+        for (keyword, mut words) in files.flatten() {
             match keyword {
                 "reg" => regs.push(RegInfo::decode(words)),
                 "sub" => subs.push(SubInfo::decode(words)),

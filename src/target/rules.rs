@@ -97,7 +97,7 @@ pub(super) struct Rules {
 impl Rules {
     /// Takes a `when` line, or one of those that it governs.
     pub fn add(&mut self, keyword: &'static str, mut words: Words) {
-        if keyword == "when" || self.list.is_empty() {
+        if keyword == "when" {
             self.list.push(Rule::default());
         }
         let last = self.list.len() - 1;
@@ -167,16 +167,15 @@ impl Rules {
 }
 
 impl Target {
-    /// The facts that follow from a triple, a CPU and a feature string, applied in that order.
+    /// The facts that follow from the CPU, or without one from the triple, and then from each feature.
     pub(super) fn processor_facts(&self, spec: &MachineSpec) -> Facts {
         let rules = &self.rules;
         let all_of = |names: Words| names.fold(0, |all, name| all | rules.fact(name));
         let triple = if spec.triple.is_empty() { self.setting("triple").unwrap_or_default() } else { spec.triple };
-        let mut parts = triple.split('-');
-        let arch = parts.next().unwrap_or_default();
+        let arch = triple.split('-').next().unwrap_or_default();
         let longest_prefix = (1..=arch.len()).rev().find_map(|len| self.named("arch", arch.get(..len)?));
-        let mut facts = longest_prefix.map_or(0, all_of) | self.named("cpu", spec.cpu).map_or(0, all_of);
-        for part in parts {
+        let mut facts = self.named("cpu", spec.cpu).or(longest_prefix).map_or(0, all_of);
+        for part in triple.split('-') {
             facts = rules.systems.iter().filter(|system| part.starts_with(system.0)).fold(facts, |all, os| all | os.1);
         }
         for feature in spec.features.split(',').map(str::trim) {
