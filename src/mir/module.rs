@@ -93,6 +93,11 @@ impl Module {
         }
     }
 
+    /// What messages call the file.
+    pub fn file_name(&self) -> &str {
+        &self.0.name
+    }
+
     /// The machine that the file is for.
     pub fn target(&self) -> &'static Target {
         self.0.platform.target
