@@ -4,6 +4,8 @@
 
 pub mod index;
 
+mod union_find;
+
 pub mod parameter;
 
 pub mod target;
@@ -20,7 +22,7 @@ pub mod mir;
 
 // generate
 
-// allocator
+pub mod allocator;
 
 // llvm
 

@@ -1,13 +1,23 @@
 //! Facts about a function that allocation reads and never changes.
 
+mod bundles;
 mod dominators;
+mod fixed;
 mod flow;
 mod frequencies;
+mod liveness;
 mod loops;
+mod points;
+mod shared;
 #[cfg(test)]
 mod test_graphs;
 
+pub use bundles::{Bundle, Bundles};
 pub use dominators::Dominators;
+pub use fixed::{FixedLiveness, Share};
 pub use flow::FlowAnalysis;
 pub use frequencies::{Frequencies, FrequencySource};
+pub use liveness::{Access, Liveness, Use, UseId};
 pub use loops::{Loop, Loops};
+pub use points::{BlockPoints, Interval, Point, Points};
+pub use shared::Analyses;

@@ -3,8 +3,10 @@
 //! It compares the code before and after, so it scores another allocator's output like our own.
 
 mod measure;
+mod size;
 mod tally;
 mod weights;
 
 pub use measure::{Cost, Executed, Parts, by_block, executed, measure};
+pub use size::{ShortForm, SizeModel};
 pub use weights::Weights;

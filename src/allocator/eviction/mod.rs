@@ -1,0 +1,169 @@
+//! Takes a register from the ranges that hold it. This file decides what is legal; a policy chooses.
+
+mod code_size_bias;
+mod code_size_override;
+mod policy;
+mod weight_policies;
+
+use std::ops::ControlFlow;
+
+pub use policy::{EvictionPolicy, Price, Reason, Request, by_weight};
+
+use super::hints::Hints;
+use super::job::Job;
+use super::outcome::Consulted;
+use super::plugin::Registry;
+use super::ranges::{Range, RangeId, Stage, TIGHT};
+use super::registers::{Pick, RegSet};
+use super::state::State;
+use super::trace::{Candidate, Event};
+use super::view::RangeView;
+
+impl Registry for dyn EvictionPolicy {
+    const BUILT_IN: &'static [&'static Self] = &[
+        &weight_policies::Llvm,
+        &weight_policies::SpillWeight,
+        &weight_policies::CostPerUse,
+        &code_size_bias::CodeSizeBias,
+        &code_size_override::CodeSizeOverride,
+    ];
+
+    fn registered_name(&self) -> &'static str {
+        self.name()
+    }
+}
+
+/// Broken hints charged for overriding a cascade, which makes that the last resort.
+const CASCADE_PENALTY: u32 = 10;
+
+/// The eviction pass.
+#[derive(Debug, Default)]
+pub(super) struct Evictor {
+    victims: Vec<RangeId>,
+    best_victims: Vec<RangeId>,
+    next_cascade: u32,
+}
+
+impl Evictor {
+    pub fn start(&mut self) {
+        self.next_cascade = 1;
+    }
+
+    /// Frees the cheapest register of `among` for `id`. Its victims become homeless.
+    pub fn evict(
+        &mut self,
+        job: &Job,
+        state: &mut State,
+        id: RangeId,
+        reason: Reason,
+        hints: &Hints,
+        among: RegSet,
+    ) -> Option<Pick> {
+        state.consulted |= Consulted::EVICTION;
+        if reason == Reason::Cheaper {
+            state.consulted |= Consulted::BIAS;
+        }
+        let mut best: Option<(Pick, Price)> = None;
+        let mut candidates = Vec::new();
+        for pick in hints.order(among & state.attainable(id)) {
+            let evictor = RangeView { job, state, id };
+            let has_alternative = reason != Reason::Needed || best.is_some();
+            let request = Request { evictor, reason, has_alternative, params: &job.params.eviction };
+            let verdict = self.appraise(&request, pick, best.map(|best| best.1));
+            if state.events.is_some() {
+                let victims = self.victims.iter().map(|victim| victim.0).collect();
+                let verdict = verdict.map(|price| (price.broken_hints, price.cost));
+                candidates.push(Candidate { reg: state.family(id).regs[pick].0, victims, verdict });
+            }
+            if let Ok(price) = verdict {
+                best = Some((pick, price));
+                std::mem::swap(&mut self.victims, &mut self.best_victims);
+                if hints.set.contains(pick) || self.best_victims.is_empty() {
+                    break;
+                }
+            }
+        }
+        let chosen = best.map(|best| best.0);
+        if !candidates.is_empty() {
+            state.record(|state| Event::Eviction {
+                range: id.0,
+                reason,
+                candidates,
+                chosen: chosen.map(|pick| state.family(id).regs[pick].0),
+            });
+        }
+        chosen.inspect(|_| self.displace(state, id))
+    }
+
+    /// The price of `pick`, if that beats `bound`; its victims are left in `self.victims`.
+    #[inline]
+    fn appraise(&mut self, request: &Request, pick: Pick, bound: Option<Price>) -> Result<Price, &'static str> {
+        let RangeView { job, state, id } = request.evictor;
+        let (evictor, policy) = (state.range(id), request.params.policy);
+        let cascade = if evictor.cascade == 0 { self.next_cascade } else { evictor.cascade };
+        let mut price = Price::default();
+        self.victims.clear();
+        let refusal = state.each_occupant(id, pick, |victim, _| {
+            if self.victims.contains(&victim) {
+                return ControlFlow::Continue(());
+            }
+            self.victims.push(victim);
+            let (range, view) = (state.range(victim), RangeView { job, state, id: victim });
+            if self.victims.len() >= request.params.interference_limit as usize {
+                return ControlFlow::Break("too many victims");
+            } else if request.reason == Reason::Needed && is_urgent(evictor, range) {
+                price = price.with(view);
+                price.broken_hints += if range.cascade >= cascade { CASCADE_PENALTY } else { 0 };
+            } else if range.weight >= TIGHT {
+                return ControlFlow::Break("a victim cannot be spilled");
+            } else if range.cascade >= cascade {
+                return ControlFlow::Break("a victim's cascade is as high");
+            } else {
+                let Some(raised) = policy.add_victim(request, price, view) else {
+                    return ControlFlow::Break("refused by the policy");
+                };
+                price = raised;
+            }
+            if bound.is_some_and(|bound| !price.beats(&bound)) {
+                ControlFlow::Break("no cheaper than an earlier one")
+            } else {
+                ControlFlow::Continue(())
+            }
+        });
+        match refusal {
+            ControlFlow::Break(why) => Err(why),
+            ControlFlow::Continue(())
+                if self.victims.is_empty() || evictor.weight >= TIGHT && request.reason == Reason::Needed =>
+            {
+                Ok(price)
+            }
+            ControlFlow::Continue(()) => {
+                policy.accepts(request, &price).then_some(price).ok_or("not worth it to the policy")
+            }
+        }
+    }
+
+    fn displace(&mut self, state: &mut State, id: RangeId) {
+        if state.range(id).cascade == 0 && !self.best_victims.is_empty() {
+            state.ranges.list[id].cascade = self.next_cascade;
+            self.next_cascade += 1;
+        }
+        let cascade = state.range(id).cascade;
+        for &victim in &self.best_victims {
+            state.unassign(victim);
+            state.ranges.list[victim].cascade = cascade.max(state.range(victim).cascade);
+            state.homeless.push(victim);
+        }
+        state.stats.evictions += self.best_victims.len() as u64;
+    }
+}
+
+/// Whether `evictor` has no use for memory and `victim` has. Such a victim can never evict it back.
+#[inline]
+fn is_urgent(evictor: &Range, victim: &Range) -> bool {
+    if evictor.stage == Stage::Done {
+        victim.stage != Stage::Done
+    } else {
+        evictor.weight >= TIGHT && victim.weight < TIGHT
+    }
+}

@@ -1,0 +1,104 @@
+//! The registers that would save a range a copy or a longer encoding.
+
+use super::job::Job;
+use super::ranges::{Partner, RangeId};
+use super::registers::{Pick, RegSet};
+use super::state::State;
+use crate::analysis::UseId;
+use crate::ir::Place;
+
+/// One preferred register.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Hint {
+    pub pick: Pick,
+    /// Whether the input itself names the register.
+    pub fixed: bool,
+    /// The frequency of the copies that it would remove.
+    pub frequency: f32,
+}
+
+/// The hints of the range being allocated, best first.
+#[derive(Debug, Default)]
+pub(super) struct Hints {
+    pub list: Vec<Hint>,
+    pub set: RegSet,
+}
+
+impl Hints {
+    #[inline]
+    pub fn gather(&mut self, job: &Job, state: &State, id: RangeId) {
+        self.list.clear();
+        self.set = RegSet::NONE;
+        let range = state.range(id);
+        if range.first_hint.is_some() {
+            for site in state.ranges.sites_of(id) {
+                if let Some(pick) = state.wanted(job, range.family, site).filter(|&pick| range.allowed.contains(pick)) {
+                    self.add(Hint {
+                        pick,
+                        fixed: matches!(site.partner, Partner::Fixed(_)),
+                        frequency: site.frequency,
+                    });
+                }
+            }
+            if self.list.len() > 1 {
+                self.list.sort_unstable_by(|a, b| {
+                    b.fixed.cmp(&a.fixed).then(b.frequency.total_cmp(&a.frequency)).then(a.pick.cmp(&b.pick))
+                });
+            }
+        }
+        if job.machine.hints_short_forms() {
+            self.gather_short_forms(job, state, id);
+        }
+    }
+
+    /// The hinted registers of `among`, then its others in allocation order.
+    #[inline]
+    pub fn order(&self, among: RegSet) -> impl Iterator<Item = Pick> {
+        let hinted = self.list.iter().map(|hint| hint.pick).filter(move |&pick| among.contains(pick));
+        hinted.chain((among & !self.set).iter())
+    }
+
+    #[inline]
+    fn add(&mut self, hint: Hint) {
+        match self.list.iter_mut().find(|known| known.pick == hint.pick) {
+            Some(known) => {
+                (known.fixed, known.frequency) = (known.fixed | hint.fixed, known.frequency + hint.frequency)
+            }
+            None => self.list.push(hint),
+        }
+        self.set |= RegSet::single(hint.pick);
+    }
+
+    /// Adds the registers that would make a destination the same as its source in a short encoding.
+    fn gather_short_forms(&mut self, job: &Job, state: &State, id: RangeId) {
+        let (range, family) = (state.range(id), state.family(id));
+        for used in state.ranges.site_ids(id).iter().filter_map(|site| job.liveness.all_uses().get(site.index())) {
+            let first = job.code.insts[used.inst].operands.start as usize;
+            let is_own = |index: usize| job.code.operands[first + index].value() == Some(range.value);
+            let reg = |index: usize| match (
+                job.code.operands[first + index].place,
+                job.liveness.use_of_operand()[first + index],
+            ) {
+                (Place::Reg(reg), _) => Some(reg),
+                (_, UseId::NONE) => None,
+                (_, other) => state.reg(state.ranges.sites[other.index()].range?),
+            };
+            for form in job.sizes().short_forms(used.inst) {
+                let Some((a, b)) = form.same.map(|(a, b)| (usize::from(a), usize::from(b))) else { continue };
+                let Some(partner) = (is_own(a) != is_own(b)).then(|| reg(if is_own(a) { b } else { a })).flatten()
+                else {
+                    continue;
+                };
+                let suits = |index| {
+                    if is_own(index) { Some(partner) } else { reg(index) }.is_some_and(|reg| job.machine.is_cheap(reg))
+                };
+                if super::registers::bits(form.cheap.into()).all(suits)
+                    && let Some(pick) = family.matching(job.target, partner, crate::target::SubIndex::WHOLE)
+                    && range.allowed.contains(pick)
+                {
+                    self.add(Hint { pick, fixed: false, frequency: 0.0 });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! All that stays the same while one function is allocated.
+
+use std::cell::OnceCell;
+
+use super::Params;
+use crate::analysis::{Analyses, Liveness, Point, Points};
+use crate::cost::SizeModel;
+use crate::ir::{Block, Code, EdgeId, EdgeKind, Function, InstFlags, Value};
+use crate::target::{Machine, Target};
+
+/// The cost of what cannot be done. Finite, so that it can be added to and subtracted from.
+pub(super) const FORBIDDEN: f32 = 1e30;
+
+/// What one execution of each kind of instruction costs.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Prices {
+    pub instruction: f32,
+    pub load: f32,
+    pub store: f32,
+}
+
+impl Prices {
+    /// An instruction that makes these memory accesses.
+    #[inline]
+    pub fn of(&self, loads: u8, stores: u8) -> f32 {
+        self.instruction + self.load * f32::from(loads) + self.store * f32::from(stores)
+    }
+}
+
+/// Where the code for an edge goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum EdgeRoom {
+    /// The start of the successor, which has no other predecessor.
+    Head,
+    /// The end of the predecessor, which has no other successor.
+    Tail,
+    NewBlock,
+    Nowhere,
+}
+
+/// The function, its analyses and the parameters.
+pub(super) struct Job<'a> {
+    pub function: &'a Function,
+    pub code: &'a Code,
+    /// The function's machine, with the register limit applied.
+    pub machine: &'a Machine,
+    pub target: &'static Target,
+    pub analyses: &'a Analyses,
+    pub points: &'a Points,
+    pub liveness: &'a Liveness,
+    pub params: &'a Params,
+    pub prices: Prices,
+    relative: &'a [f64],
+    coldest: OnceCell<f64>,
+    sizes: OnceCell<SizeModel>,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(function: &'a Function, machine: &'a Machine, analyses: &'a Analyses, params: &'a Params) -> Self {
+        let price = &params.price;
+        Self {
+            function,
+            code: &function.code,
+            machine,
+            target: machine.target(),
+            analyses,
+            points: &analyses.points,
+            liveness: &analyses.liveness,
+            params,
+            prices: Prices {
+                instruction: price.instruction as f32,
+                load: price.load as f32,
+                store: price.store as f32,
+            },
+            relative: analyses.flow.frequencies.relative(),
+            coldest: OnceCell::new(),
+            sizes: OnceCell::new(),
+        }
+    }
+
+    /// How often `block` runs for each entry.
+    #[inline]
+    pub fn frequency(&self, block: Block) -> f32 {
+        bounded(self.relative[block.index()])
+    }
+
+    #[inline]
+    pub fn frequency_at(&self, point: Point) -> f32 {
+        self.frequency(self.points.block_at(point))
+    }
+
+    /// The frequency of the coldest block.
+    pub fn coldest(&self) -> f64 {
+        *self.coldest.get_or_init(|| self.relative.iter().fold(1.0, |least, &each| each.min(least)))
+    }
+
+    pub fn sizes(&self) -> &SizeModel {
+        self.sizes.get_or_init(|| SizeModel::new(self.function))
+    }
+
+    pub fn edge_room(&self, id: EdgeId) -> EdgeRoom {
+        let cfg = &self.function.cfg;
+        let edge = cfg.edge(id);
+        if cfg.incoming(edge.to).len() == 1 && edge.to != Block::ENTRY {
+            EdgeRoom::Head
+        } else if edge.kind == EdgeKind::Early {
+            EdgeRoom::Nowhere
+        } else if cfg.outgoing(edge.from).len() == 1 && self.ends_without_registers(edge.from) {
+            EdgeRoom::Tail
+        } else if edge.kind == EdgeKind::Splittable {
+            EdgeRoom::NewBlock
+        } else {
+            EdgeRoom::Nowhere
+        }
+    }
+
+    /// What an instruction of cost `price` costs on an edge.
+    #[inline]
+    pub fn on_edge(&self, id: EdgeId, price: f32) -> f32 {
+        let edge = self.function.cfg.edge(id);
+        match self.edge_room(id) {
+            EdgeRoom::Head => price * self.frequency(edge.to),
+            EdgeRoom::Tail => price * self.frequency(edge.from),
+            EdgeRoom::NewBlock if self.params.spilling.split_edges => {
+                (price + self.prices.instruction) * bounded(self.analyses.flow.frequencies.edge_relative(id))
+            }
+            // Still better than no way at all, for the value of a terminator.
+            EdgeRoom::NewBlock => FORBIDDEN / 1e6,
+            EdgeRoom::Nowhere => FORBIDDEN,
+        }
+    }
+
+    /// The last gap of `block` at which `value` can change its place: before an early exit that it takes.
+    #[inline]
+    pub fn last_gap(&self, block: Block, value: Value) -> Point {
+        let span = self.points.block(block);
+        let Some(exit) = span.early_exit else { return span.last_gap };
+        let cfg = &self.function.cfg;
+        let mut early = cfg.outgoing(block).map(|id| cfg.edge(id)).filter(|edge| edge.kind == EdgeKind::Early);
+        let taken = early.any(|edge| self.liveness.is_live(value, self.points.block(edge.to).start));
+        if taken { self.points.gap_before(exit) } else { span.last_gap }
+    }
+
+    fn ends_without_registers(&self, block: Block) -> bool {
+        let mut terminators = self.code.block(block).iter().rev().take_while(|inst| inst.is(InstFlags::TERMINATOR));
+        terminators.all(|inst| inst.operands.is_empty() && inst.call.is_none())
+    }
+}
+
+/// Keeps never-run code from looking free, and the hottest from drowning [`FORBIDDEN`].
+#[inline]
+fn bounded(frequency: f64) -> f32 {
+    (frequency as f32).clamp(1e-12, 1e17)
+}

@@ -1,0 +1,218 @@
+//! Every parameter of the allocator. The defaults are LLVM's, which make the `greedy` preset.
+
+use super::eviction::EvictionPolicy;
+use super::placement::Solver;
+use super::plugin::Plugin;
+use super::queue::Priority;
+use crate::analysis::FrequencySource;
+use crate::cost::Weights;
+use crate::parameter::{choice, parameters};
+
+parameters! {
+    /// How to allocate. Start from [`Params::preset`].
+    pub struct Params {
+        /// Block frequencies.
+        frequency: FrequencyParams = Default::default();
+        /// Register limits.
+        registers: RegisterParams = Default::default();
+        /// What the allocator believes that instructions cost.
+        price: Weights = Default::default();
+        /// The order of allocation.
+        queue: QueueParams = Default::default();
+        /// Spill weights.
+        weight: WeightParams = Default::default();
+        /// Eviction.
+        eviction: EvictionParams = Default::default();
+        /// Callee-saved registers.
+        callee_saved: CalleeSavedParams = Default::default();
+        /// Live range splitting.
+        splitting: SplittingParams = Default::default();
+        /// The spill placement network.
+        placement: PlacementParams = Default::default();
+        /// Spilling.
+        spilling: SpillingParams = Default::default();
+        /// Recolouring.
+        recolouring: RecolouringParams = Default::default();
+    }
+}
+
+parameters! {
+    /// Where frequencies come from.
+    pub struct FrequencyParams {
+        /// The block frequencies to allocate with.
+        source: FrequencySource = FrequencySource::Probabilities;
+    }
+}
+
+parameters! {
+    /// Raises pressure by taking registers away.
+    pub struct RegisterParams {
+        /// Keep only this many registers of `registers.class`; 0 keeps all.
+        limit: u32 = 0, 0..=64;
+        /// The class to limit; empty means the target's main integer class.
+        class: String = String::new();
+    }
+}
+
+parameters! {
+    /// The priority queue.
+    pub struct QueueParams {
+        /// Which range is allocated next.
+        priority: Plugin<dyn Priority> = Plugin::first();
+        /// Give up on a function after this many queue steps per instruction.
+        budget: u32 = 1000, 1..=u32::MAX;
+    }
+}
+
+parameters! {
+    /// A spill weight is the frequency of a range's reads and writes over its size.
+    pub struct WeightParams {
+        /// Instructions added to every range's size, so that short ranges are ranked by their uses.
+        size_offset: f64 = 25.0, 0.0..=1e6;
+        /// Factor for a write in a loop-exiting block that the range leaves alive.
+        induction: f64 = 3.0, 0.0..=1e6;
+        /// Factor for a range with a copy hint.
+        hinted: f64 = 1.01, 0.0..=1e6;
+        /// Factor for a range that can be rematerialised.
+        rematerialisable: f64 = 0.5, 0.0..=1e6;
+    }
+}
+
+parameters! {
+    /// Taking a register from ranges that have it.
+    pub struct EvictionParams {
+        /// Who may evict whom. `llvm` is `cost-per-use` with LLVM 22's costs, which has none on x86-64.
+        policy: Plugin<dyn EvictionPolicy> = Plugin::first();
+        /// For `code-size-bias`: the spill weight that one byte is worth.
+        bias: f64 = 1.0, 0.0..=1e12;
+        /// A register with this many interfering ranges is not considered.
+        interference_limit: u32 = 10, 1..=1000;
+    }
+}
+
+parameters! {
+    /// The price of saving a register.
+    pub struct CalleeSavedParams {
+        /// Executions of spill code that are accepted to leave a callee-saved register untouched.
+        /// The target's own tiny figure is the minimum.
+        first_use: f64 = 0.0, 0.0..=1e9;
+    }
+}
+
+parameters! {
+    /// Cutting a range that gets no register into pieces that may.
+    pub struct SplittingParams {
+        /// Split around the region that the placement network finds for one register.
+        region: bool = true;
+        /// Also split off the compact region, which leaves out blocks without uses.
+        compact: bool = true;
+        /// Isolate the uses in each block.
+        block: bool = true;
+        /// Split one-block ranges between their uses.
+        local: bool = true;
+        /// Isolate instructions that narrow the class.
+        instruction: bool = true;
+        /// Split around a fixed hint if that costs less than this share of the copies it removes; 0 is never.
+        hint_share: f64 = 0.75, 0.0..=100.0;
+        /// Blocks that one candidate region may visit while it grows.
+        growth_budget: u32 = 10_000;
+        /// A local window must have this share of its estimated weight to spare.
+        hysteresis: f64 = 2007.0 / 2048.0, 0.0..=1.0;
+        /// A one-block range with more uses is first cut into equal parts, which keeps the time linear.
+        local_uses: u32 = 128, 8..=u32::MAX;
+    }
+}
+
+choice! {
+    /// Which nodes are known to spill without consulting their neighbours.
+    pub enum Pruning {
+        /// Those whose spill sum outweighs their register sum and all their links.
+        LinkTotal = "link-total",
+        /// Those whose spill sum leads by twice the entry frequency, whatever their links.
+        FixedConstant = "fixed-constant",
+        /// None.
+        Off = "off",
+    }
+}
+
+choice! {
+    /// The head start towards spilling that a big bundle gets.
+    pub enum BundleBias {
+        /// A share of the entry frequency.
+        Flat = "flat",
+        /// A share of the summed frequency of the bundle's blocks.
+        Scaled = "scaled",
+        /// None.
+        None = "none",
+    }
+}
+
+choice! {
+    /// Which waiting node is updated next.
+    pub enum UpdateOrder {
+        /// The one queued last.
+        Lifo = "lifo",
+        /// The one queued first.
+        Fifo = "fifo",
+    }
+}
+
+parameters! {
+    /// Deciding at which block borders a range is in its register.
+    pub struct PlacementParams {
+        /// How the network is solved.
+        solver: Plugin<dyn Solver> = Plugin::first();
+        /// A node stays undecided while its sums differ by less than this share of the entry frequency.
+        dead_zone: f64 = 1.0 / 8192.0, 0.0..=1e6;
+        /// Width of a frequency. Below 64, the entry gets half of the bits, and hot sums saturate.
+        bits: u32 = 64, 4..=64;
+        /// Which nodes are left out of the iteration.
+        pruning: Pruning = Pruning::LinkTotal;
+        /// A bundle with more blocks than this is big.
+        big_bundle_limit: u32 = 100;
+        /// What a big bundle's bias is a share of.
+        big_bundle_bias: BundleBias = BundleBias::Flat;
+        /// That share.
+        big_bundle_share: f64 = 1.0 / 16.0, 0.0..=1e6;
+        /// The order of updates.
+        order: UpdateOrder = UpdateOrder::Lifo;
+        /// Updates allowed per bundle each time the network settles.
+        iteration_cap: u32 = 10, 1..=1_000_000;
+    }
+}
+
+choice! {
+    /// Which values are computed again instead of reloaded.
+    pub enum Remat {
+        /// The kinds that LLVM rematerialises.
+        Llvm = "llvm",
+        /// The result of any pure instruction, where its inputs are in registers.
+        Pure = "pure",
+        /// None.
+        Off = "off",
+    }
+}
+
+parameters! {
+    /// Keeping a value in memory.
+    pub struct SpillingParams {
+        /// Let instructions read and write spill slots directly.
+        fold: bool = true;
+        /// Which values are computed again instead of reloaded.
+        remat: Remat = Remat::Llvm;
+        /// Let values that are never live together share a slot.
+        share_slots: bool = true;
+        /// Put code on a critical edge, in a new block, where that is cheaper.
+        split_edges: bool = false;
+    }
+}
+
+parameters! {
+    /// Moving ranges that already have a register.
+    pub struct RecolouringParams {
+        /// After allocation, move copy-related ranges to one register.
+        hints: bool = true;
+        /// How many unspillable ranges may be moved in a chain to make room for another.
+        depth: u32 = 5, 0..=16;
+    }
+}

@@ -1,0 +1,91 @@
+//! The order in which ranges are allocated.
+
+use std::collections::BinaryHeap;
+
+use super::job::Job;
+use super::plugin::Registry;
+use super::ranges::{RangeId, Stage};
+use super::state::State;
+use super::view::RangeView;
+
+/// Ranks the ranges that wait. Any ranking is safe.
+pub trait Priority: Sync {
+    /// The name that configs use.
+    fn name(&self) -> &'static str;
+    /// The largest key goes first; among equals, the oldest range.
+    fn key(&self, range: RangeView) -> u32;
+}
+
+impl Registry for dyn Priority {
+    const BUILT_IN: &'static [&'static Self] = &[&LongestFirst, &HeaviestFirst];
+
+    fn registered_name(&self) -> &'static str {
+        self.name()
+    }
+}
+
+/// LLVM's order: hinted ranges, then long ones by size, then short ones as they appear, then those to be split.
+struct LongestFirst;
+
+impl Priority for LongestFirst {
+    fn name(&self) -> &'static str {
+        "longest-first"
+    }
+
+    fn key(&self, range: RangeView) -> u32 {
+        let size = ((2.0 * range.size()) as u32).min((1 << 24) - 1);
+        if range.stage() == Stage::Split {
+            return size;
+        }
+        let short = range.stage() == Stage::Assign && range.is_local() && size <= 4 * range.registers();
+        let rank = if short { range.distance_to_end().min((1 << 24) - 1) } else { 1 << 29 | size };
+        1 << 31 | u32::from(range.has_known_hint()) << 30 | u32::from(range.class_priority() & 31) << 24 | rank
+    }
+}
+
+/// By spill weight, as in LLVM's basic allocator, with those to be split last.
+struct HeaviestFirst;
+
+impl Priority for HeaviestFirst {
+    fn name(&self) -> &'static str {
+        "heaviest-first"
+    }
+
+    fn key(&self, range: RangeView) -> u32 {
+        u32::from(range.stage() != Stage::Split) << 31 | range.weight().to_bits()
+    }
+}
+
+/// The waiting ranges.
+#[derive(Debug, Default)]
+pub(super) struct Queue {
+    /// The function's own values, sorted once; most never enter the heap.
+    first: Vec<u64>,
+    later: BinaryHeap<u64>,
+}
+
+impl Queue {
+    /// Starts again with the homeless ranges.
+    pub fn start(&mut self, job: &Job, state: &mut State) {
+        self.later.clear();
+        self.first.clear();
+        self.first.extend(state.homeless.iter().map(|&id| entry(job, state, id)));
+        self.first.sort_unstable();
+        state.homeless.clear();
+    }
+
+    /// Takes in the homeless ranges, and returns the one whose turn it is.
+    #[inline]
+    pub fn next(&mut self, job: &Job, state: &mut State) -> Option<RangeId> {
+        while let Some(id) = state.homeless.pop() {
+            self.later.push(entry(job, state, id));
+        }
+        let entry = if self.later.peek() > self.first.last() { self.later.pop() } else { self.first.pop() };
+        entry.map(|entry| RangeId(!(entry as u32)))
+    }
+}
+
+#[inline]
+fn entry(job: &Job, state: &State, id: RangeId) -> u64 {
+    u64::from(job.params.queue.priority.key(RangeView { job, state, id })) << 32 | u64::from(!id.0)
+}

@@ -1,0 +1,229 @@
+//! A machine's registers as bit sets, so that one operation answers for all of them.
+//!
+//! Values whose classes widen to the same class form a *family*. A register is a position in the
+//! family's allocation order, so the lowest bit of a set is also its most preferred register.
+
+use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
+
+use crate::index::index_type;
+use crate::ir::SlotShape;
+use crate::target::{ClassId, Machine, Reg, SubIndex, Target, Units};
+
+index_type! {
+    /// A register, by its position in a family's order.
+    Pick(u8) for Reg
+}
+
+index_type! {
+    /// An entry of [`RegisterFile::families`].
+    FamilyId(u8) for Family
+}
+
+/// A set of one family's registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct RegSet(pub u64);
+
+impl RegSet {
+    pub const NONE: Self = Self(0);
+
+    #[inline]
+    pub fn single(pick: Pick) -> Self {
+        Self(1 << pick.0)
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline]
+    pub fn contains(self, pick: Pick) -> bool {
+        self.0 >> pick.0 & 1 != 0
+    }
+
+    #[inline]
+    pub fn len(self) -> u32 {
+        self.0.count_ones()
+    }
+
+    #[inline]
+    pub fn first(self) -> Option<Pick> {
+        (self.0 != 0).then(|| Pick(self.0.trailing_zeros() as u8))
+    }
+
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = Pick> {
+        bits(self.0).map(Pick::new)
+    }
+}
+
+/// The positions of the set bits, ascending.
+#[inline]
+pub(super) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(position)
+    })
+}
+
+macro_rules! set_operator {
+    ($trait:ident $method:ident $assign_trait:ident $assign:ident) => {
+        impl $trait for RegSet {
+            type Output = Self;
+
+            #[inline]
+            fn $method(self, other: Self) -> Self {
+                Self(self.0.$method(other.0))
+            }
+        }
+
+        impl $assign_trait for RegSet {
+            #[inline]
+            fn $assign(&mut self, other: Self) {
+                self.0.$assign(other.0);
+            }
+        }
+    };
+}
+set_operator!(BitAnd bitand BitAndAssign bitand_assign);
+set_operator!(BitOr bitor BitOrAssign bitor_assign);
+
+impl Not for RegSet {
+    type Output = Self;
+
+    #[inline]
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}
+
+/// The registers that the values of one widest class can have. Unit masks are relative to the bank.
+#[derive(Clone, Debug)]
+pub struct Family {
+    pub(super) class: ClassId,
+    pub(super) bank: usize,
+    pub(super) regs: Vec<Reg>,
+    pub(super) all: RegSet,
+    /// The registers that overlap a callee-saved one.
+    pub(super) saved: RegSet,
+    /// The registers that some policy finds dear to encode.
+    pub(super) dear: RegSet,
+    /// Whether no two of the registers overlap.
+    pub(super) disjoint: bool,
+    pub(super) slot: Option<SlotShape>,
+    first_unit: usize,
+    masks: Vec<u64>,
+    units: u64,
+    by_class: Vec<RegSet>,
+    /// For each byte of a unit mask, the registers that those units block.
+    blocked_by: Vec<[RegSet; 256]>,
+}
+
+impl Family {
+    fn new(machine: &Machine, class: ClassId) -> Self {
+        let target = machine.target();
+        let regs: Vec<Reg> = machine.order(class).iter().copied().take(64).collect();
+        let unit = regs.first().and_then(|&reg| target.units(reg).iter().next());
+        let bank = unit.and_then(|unit| target.bank_of(unit)).unwrap_or(0);
+        let first_unit = target.banks()[bank].start;
+        let masks: Vec<u64> = regs.iter().map(|&reg| (target.units(reg).0 >> first_unit) as u64).collect();
+        let units = masks.iter().fold(0, |all, mask| all | mask);
+        let having =
+            |test: &dyn Fn(Reg) -> bool| RegSet(regs.iter().rev().fold(0, |set, &reg| set << 1 | u64::from(test(reg))));
+        let saved_units = machine.callee_saved().iter().fold(Units::NONE, |all, &reg| all | target.units(reg));
+        let mut blocked_by = vec![[RegSet::NONE; 256]; (64 - units.leading_zeros() as usize).div_ceil(8)];
+        for (byte, table) in blocked_by.iter_mut().enumerate() {
+            for bit in 0..8 {
+                let blocked = having(&|reg| target.units(reg).0 >> first_unit >> (8 * byte + bit) & 1 != 0);
+                for low in 0..1 << bit {
+                    table[1 << bit | low] = table[low] | blocked;
+                }
+            }
+        }
+        Self {
+            class,
+            bank,
+            all: having(&|_| true),
+            saved: having(&|reg| target.units(reg).overlaps(saved_units)),
+            dear: having(&|reg| machine.encoding_cost(reg) > 0 || machine.cost_per_use(reg) > 0),
+            disjoint: masks.iter().map(|mask| mask.count_ones()).sum::<u32>() == units.count_ones(),
+            slot: machine.spill_code(class).map(|code| SlotShape { bytes: code.bytes, align: code.align }),
+            by_class: (0..target.class_count())
+                .map(|each| having(&|reg| target.class_contains(ClassId::new(each), reg)))
+                .collect(),
+            first_unit,
+            masks,
+            units,
+            blocked_by,
+            regs,
+        }
+    }
+
+    /// The units of `pick`.
+    #[inline]
+    pub(super) fn mask(&self, pick: Pick) -> u64 {
+        self.masks[pick.index()]
+    }
+
+    /// The part of `units` that lies in this bank.
+    #[inline]
+    pub(super) fn in_bank(&self, units: Units) -> u64 {
+        (units.0 >> self.first_unit) as u64
+    }
+
+    /// The registers that are in `class` too.
+    #[inline]
+    pub(super) fn within(&self, class: ClassId) -> RegSet {
+        self.by_class[class.index()]
+    }
+
+    /// The registers that overlap the units `busy`.
+    #[inline]
+    pub(super) fn blocked(&self, busy: u64) -> RegSet {
+        let mut rest = busy & self.units;
+        let mut blocked = RegSet::NONE;
+        for table in &self.blocked_by {
+            blocked |= table[usize::from(rest as u8)];
+            rest >>= 8;
+        }
+        blocked
+    }
+
+    /// The register whose part `sub` is `reg`.
+    #[inline]
+    pub(super) fn matching(&self, target: &Target, reg: Reg, sub: SubIndex) -> Option<Pick> {
+        let overlapping = self.blocked(self.in_bank(target.units(reg)));
+        overlapping.iter().find(|&pick| target.sub_reg(self.regs[pick], sub) == Some(reg))
+    }
+}
+
+/// The families of one machine, built as its classes are met.
+#[derive(Clone, Debug, Default)]
+pub(super) struct RegisterFile {
+    pub families: Vec<Family>,
+    by_class: Vec<Option<FamilyId>>,
+}
+
+impl RegisterFile {
+    /// The family of values declared as `class`.
+    #[inline]
+    pub fn family_of(&mut self, machine: &Machine, class: ClassId) -> FamilyId {
+        self.by_class.get(class.index()).copied().flatten().unwrap_or_else(|| self.add(machine, class))
+    }
+
+    #[cold]
+    fn add(&mut self, machine: &Machine, class: ClassId) -> FamilyId {
+        let widest = machine.widest(class);
+        // A wide class may leave out of its order what a narrow one needs, such as high byte registers.
+        let covered = machine.order(class).iter().all(|reg| machine.order(widest).contains(reg));
+        let head = if covered { widest } else { class };
+        let id = FamilyId::new(self.families.iter().position(|family| family.class == head).unwrap_or_else(|| {
+            self.families.push(Family::new(machine, head));
+            self.families.len() - 1
+        }));
+        self.by_class.resize(machine.target().class_count(), None);
+        self.by_class[class.index()] = Some(id);
+        id
+    }
+}

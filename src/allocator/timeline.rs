@@ -1,0 +1,125 @@
+//! A bit mask for every program point, with a summary per chunk so that long intervals are cheap.
+
+use crate::analysis::{Interval, Point};
+
+const CHUNK: usize = 32;
+
+/// Which of up to 64 resources are taken at each point.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Timeline {
+    points: Vec<u64>,
+    chunks: Vec<u64>,
+}
+
+#[inline]
+fn union(masks: &[u64]) -> u64 {
+    masks.iter().fold(0, |all, mask| all | mask)
+}
+
+impl Timeline {
+    /// Starts again with these masks.
+    pub fn fill(&mut self, masks: impl Iterator<Item = u64>) {
+        self.points.clear();
+        self.points.extend(masks);
+        self.points.resize(self.points.len().next_multiple_of(CHUNK), 0);
+        self.chunks.clear();
+        self.chunks.extend(self.points.chunks_exact(CHUNK).map(union));
+    }
+
+    /// Starts again as a copy of `other`.
+    pub fn copy(&mut self, other: &Self) {
+        self.points.clone_from(&other.points);
+        self.chunks.clone_from(&other.chunks);
+    }
+
+    #[inline]
+    pub fn at(&self, point: Point) -> u64 {
+        self.points[point as usize]
+    }
+
+    /// Everything that is taken somewhere in `interval`.
+    #[inline]
+    pub fn any(&self, interval: Interval) -> u64 {
+        let (start, end) = (interval.start as usize, interval.end as usize);
+        let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
+        if first >= last {
+            return union(&self.points[start..end]);
+        }
+        union(&self.points[start..first * CHUNK])
+            | union(&self.chunks[first..last])
+            | union(&self.points[last * CHUNK..end])
+    }
+
+    /// The first point of `interval` at which any of `mask` is taken.
+    #[inline]
+    pub fn first(&self, interval: Interval, mask: u64) -> Option<Point> {
+        let (mut at, end) = (interval.start as usize, interval.end as usize);
+        while at < end {
+            let stop = end.min((at / CHUNK + 1) * CHUNK);
+            if self.chunks[at / CHUNK] & mask != 0
+                && let Some(offset) = self.points[at..stop].iter().position(|taken| taken & mask != 0)
+            {
+                return Some((at + offset) as Point);
+            }
+            at = stop;
+        }
+        None
+    }
+
+    /// Takes `mask` throughout `interval`.
+    #[inline]
+    pub fn take(&mut self, interval: Interval, mask: u64) {
+        let (start, end) = (interval.start as usize, interval.end as usize);
+        self.points[start..end].iter_mut().for_each(|taken| *taken |= mask);
+        self.chunks[start / CHUNK..end.div_ceil(CHUNK)].iter_mut().for_each(|taken| *taken |= mask);
+    }
+
+    /// Gives `mask` back throughout `interval`, except where `floor` has it.
+    #[inline]
+    pub fn release(&mut self, interval: Interval, mask: u64, floor: &Self) {
+        let (start, end) = (interval.start as usize, interval.end as usize);
+        let restore = |(taken, floor): (&mut u64, &u64)| *taken = *taken & !mask | floor;
+        self.points[start..end].iter_mut().zip(&floor.points[start..end]).for_each(restore);
+        let (first, last) = (start / CHUNK, (end - 1) / CHUNK);
+        self.chunks[first..last].iter_mut().zip(&floor.chunks[first..last]).for_each(restore);
+        self.chunks[last] = union(&self.points[last * CHUNK..][..CHUNK]);
+        if first != last {
+            self.chunks[first] = union(&self.points[first * CHUNK..][..CHUNK]);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_chacha::ChaCha8Rng;
+
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_plain_array() {
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
+        let base: Vec<u64> =
+            (0..300).map(|_| if rng.random_bool(0.02) { 1 << rng.random_range(0..4) } else { 0 }).collect();
+        let (mut floor, mut timeline, mut plain) = (Timeline::default(), Timeline::default(), base.clone());
+        floor.fill(base.iter().copied());
+        timeline.copy(&floor);
+        for _ in 0..3000 {
+            let start = rng.random_range(0..300);
+            let (end, mask) = (rng.random_range(start + 1..=300), 1 << rng.random_range(0..4));
+            let interval = Interval::new(start as Point, end as Point);
+            assert_eq!(timeline.any(interval), union(&plain[start..end]));
+            assert_eq!(
+                timeline.first(interval, mask),
+                (start..end).find(|&at| plain[at] & mask != 0).map(|at| at as Point)
+            );
+            if rng.random_bool(0.3) {
+                timeline.take(interval, mask);
+                (start..end).for_each(|at| plain[at] |= mask);
+            } else {
+                timeline.release(interval, mask, &floor);
+                (start..end).for_each(|at| plain[at] = plain[at] & !mask | base[at]);
+            }
+        }
+    }
+}

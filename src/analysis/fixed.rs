@@ -1,0 +1,172 @@
+//! Which registers the input itself occupies at each point: arguments, results, flags and call clobbers.
+
+use super::{Interval, Liveness, Point, Points};
+use crate::ir::{Block, Function, Inst, InstFlags, InstId, OperandFlags, Value};
+use crate::target::{Reg, SubIndex, Units};
+
+/// A fixed register that holds a copy of a value, so that value alone may overlap it:
+///
+/// ```text
+/// $rdi = COPY %1
+/// $rsi = LEA %1, 8     %1 can be in $rdi here
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    /// The copied value.
+    pub value: Value,
+    /// Where both hold the same content.
+    pub interval: Interval,
+    /// The fixed register.
+    pub reg: Reg,
+    /// The part of the value that it holds.
+    pub sub: SubIndex,
+}
+
+/// How many instructions a share may span. Fixed registers are set just before they are used.
+const LONGEST_SHARE: usize = 24;
+
+/// The occupation of fixed registers.
+#[derive(Clone, Debug)]
+pub struct FixedLiveness {
+    busy: Vec<Units>,
+    shares: Vec<Share>,
+    written: Units,
+}
+
+/// What one instruction does to fixed registers.
+#[derive(Clone, Copy, Default)]
+struct Effect {
+    read: Units,
+    written: Units,
+    early: Units,
+    clobbered: Units,
+}
+
+impl Effect {
+    #[inline]
+    fn of(function: &Function, inst: &Inst) -> Self {
+        let target = function.machine.target();
+        let mut effect = Self::default();
+        for operand in function.code.operands_of(inst) {
+            let Some(reg) = operand.reg() else { continue };
+            let units = target.units(reg);
+            if operand.writes() {
+                effect.written |= units;
+                if operand.flags.contains(OperandFlags::EARLY) {
+                    effect.early |= units;
+                }
+            } else if operand.reads() {
+                effect.read |= units;
+            }
+        }
+        if let Some(call) = inst.call {
+            effect.clobbered = function.calls[call].clobbers;
+        }
+        effect
+    }
+}
+
+impl FixedLiveness {
+    pub(super) fn new(function: &Function, points: &Points, liveness: &Liveness) -> Self {
+        let mut fixed =
+            Self { busy: vec![Units::NONE; points.end() as usize], shares: Vec::new(), written: Units::NONE };
+        let tracked = !function.machine.reserved();
+        let mut live_in = vec![Units::NONE; function.cfg.block_count()];
+        let mut copies = Vec::new();
+        // Few fixed registers cross an edge, so one sweep nearly always settles it.
+        let mut stale = Vec::new();
+        for block in function.cfg.blocks().rev() {
+            fixed.sweep(function, points, block, &mut live_in, tracked, &mut copies);
+            if !live_in[block.index()].is_empty() {
+                stale.extend(function.cfg.predecessors(block).filter(|&before| before >= block));
+            }
+        }
+        while let Some(block) = stale.pop() {
+            if fixed.sweep(function, points, block, &mut live_in, tracked, &mut Vec::new()) {
+                stale.extend(function.cfg.predecessors(block));
+            }
+        }
+        fixed.shares.extend(
+            copies.iter().rev().filter_map(|&(block, copy)| share(function, liveness, &fixed.busy, block, copy)),
+        );
+        fixed.shares.sort_by_key(|share| share.value);
+        fixed
+    }
+
+    /// The occupied units, by point.
+    #[inline]
+    pub fn busy(&self) -> &[Units] {
+        &self.busy
+    }
+
+    /// Every share, ordered by value and then by point.
+    #[inline]
+    pub fn shares(&self) -> &[Share] {
+        &self.shares
+    }
+
+    /// The units that the input's own instructions write.
+    #[inline]
+    pub fn written(&self) -> Units {
+        self.written
+    }
+
+    /// Recomputes one block and notes its copies into fixed registers; true if its live-in set grew.
+    fn sweep(
+        &mut self,
+        function: &Function,
+        points: &Points,
+        block: Block,
+        live_in: &mut [Units],
+        tracked: Units,
+        copies: &mut Vec<(Block, InstId)>,
+    ) -> bool {
+        let mut live = function.cfg.successors(block).fold(Units::NONE, |live, next| live | live_in[next.index()]);
+        let span = points.block(block);
+        self.busy[span.end as usize - 1] = live;
+        for id in function.code.ids(block).rev() {
+            let inst = &function.code.insts[id];
+            let effect = Effect::of(function, inst);
+            let point = Points::of(block, id) as usize;
+            self.busy[point + 1] = live | effect.written | effect.clobbered;
+            live = (live & !(effect.written | effect.clobbered) | effect.read) & tracked;
+            self.busy[point] = live | effect.early;
+            if inst.is(InstFlags::COPY) && !effect.written.is_empty() {
+                copies.push((block, id));
+            }
+            if !inst.is(InstFlags::FREE) && inst.call.is_none() {
+                self.written |= effect.written;
+            }
+        }
+        self.busy[span.start as usize] = live;
+        std::mem::replace(&mut live_in[block.index()], live) != live
+    }
+}
+
+/// The share that `copy` opens, if its source is read again while the fixed register is live.
+fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block, copy: InstId) -> Option<Share> {
+    let code = &function.code;
+    let [to, from] = code.operands_of(&code.insts[copy]) else { return None };
+    let start = Points::of(block, copy) + 1;
+    let (value, reg) = (from.value().filter(|&value| from.reads() && liveness.is_live(value, start))?, to.reg()?);
+    let units = function.machine.target().units(reg);
+    let mut end: Point = start + 1;
+    let later = &code.insts[copy.index() + 1..code.blocks[block.index()].end as usize];
+    for inst in later.iter().take(LONGEST_SHARE) {
+        let effect = Effect::of(function, inst);
+        let rewrites = code.operands_of(inst).iter().any(|operand| operand.writes() && operand.value() == Some(value));
+        if rewrites || !busy[end as usize].overlaps(units) || effect.early.overlaps(units) {
+            break;
+        }
+        if (effect.written | effect.clobbered).overlaps(units) {
+            end += 1;
+            break;
+        }
+        end += 2;
+    }
+    // Past its last read the register is free for anybody, and must not look free when taken.
+    while end > start && !busy[end as usize - 1].contains(units) {
+        end -= 1;
+    }
+    Some(Share { value, interval: Interval::new(start, end), reg, sub: from.sub })
+}

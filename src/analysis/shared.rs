@@ -1,0 +1,35 @@
+//! Everything that the allocator asks about a function, computed once.
+
+use super::{Bundles, FixedLiveness, FlowAnalysis, FrequencySource, Liveness, Points};
+use crate::ir::Function;
+
+/// The analyses of one function. Variants with the same frequency source can share them.
+#[derive(Clone, Debug)]
+pub struct Analyses {
+    /// Dominators, loops and frequencies.
+    pub flow: FlowAnalysis,
+    /// The numbering of program points.
+    pub points: Points,
+    /// Where values are live.
+    pub liveness: Liveness,
+    /// Where fixed registers are.
+    pub fixed: FixedLiveness,
+    /// The edge bundles.
+    pub bundles: Bundles,
+}
+
+impl Analyses {
+    /// Analyses `function`.
+    pub fn new(function: &Function, source: FrequencySource) -> Self {
+        let points = Points::new(function);
+        let liveness = Liveness::new(function, &points);
+        let fixed = FixedLiveness::new(function, &points, &liveness);
+        Self {
+            flow: FlowAnalysis::new(function, source),
+            points,
+            liveness,
+            fixed,
+            bundles: Bundles::new(&function.cfg),
+        }
+    }
+}
