@@ -28,6 +28,6 @@ pub mod allocator;
 
 pub mod experiment;
 
-// report
+pub mod report;
 
 pub mod cli;

@@ -2,9 +2,11 @@
 //!
 //! Each command is one file with an `Args` struct, whose doc comment is its help, and a `run` function.
 
+mod compare;
 mod completions;
 mod failure;
 mod output;
+mod plot;
 
 use std::process::ExitCode;
 
@@ -31,6 +33,8 @@ macro_rules! commands {
 }
 
 commands! {
+    Compare => compare,
+    Plot => plot,
     Completions => completions,
 }
 

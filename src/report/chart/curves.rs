@@ -1,0 +1,136 @@
+//! Line charts and histograms of any data.
+
+use super::{Axis, Chart, Ink, Mark, Panel, Point, Scale};
+
+/// A curve with more points has no markers.
+const MARKED_UP_TO: usize = 24;
+
+/// The most series that a legend names.
+const NAMED: usize = 10;
+
+const BINS: usize = 40;
+
+/// A named series of points.
+#[derive(Clone, Debug, Default)]
+pub struct Curve {
+    name: String,
+    points: Vec<Point>,
+    /// Each is an x, then the ends of an interval in y.
+    intervals: Vec<(f64, (f64, f64))>,
+    scattered: bool,
+}
+
+impl Curve {
+    /// Points joined in the order given.
+    pub fn new(name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self { name: name.into(), points: points.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Points that are not joined.
+    pub fn scattered(name: impl Into<String>, points: impl IntoIterator<Item = (f64, f64)>) -> Self {
+        Self { scattered: true, ..Self::new(name, points) }
+    }
+
+    /// Adds upright bars, each given as its x and its two ends.
+    pub fn with_intervals(self, intervals: impl IntoIterator<Item = (f64, (f64, f64))>) -> Self {
+        Self { intervals: intervals.into_iter().collect(), ..self }
+    }
+
+    pub(in crate::report) fn xs(&self) -> impl Iterator<Item = f64> {
+        self.points.iter().map(|point| point.0)
+    }
+
+    fn ys(&self) -> impl Iterator<Item = f64> {
+        let ends = self.intervals.iter().flat_map(|&(_, (low, high))| [low, high]);
+        self.points.iter().map(|point| point.1).chain(ends)
+    }
+}
+
+/// Curves on the axis `x`, and on whatever range of `y` they need.
+pub(in crate::report) fn curve_panel(x: Axis, y: Scale, curves: &[Curve]) -> Panel {
+    let mut panel = Panel::new("", x, y.over(curves.iter().flat_map(Curve::ys)));
+    for (index, curve) in curves.iter().enumerate() {
+        let ink = Ink::of(index, curves.len());
+        let shown = |&(x, y): &Point| panel.x.shows(x) && panel.y.shows(y);
+        let points: Vec<_> = curve.points.iter().copied().filter(shown).collect();
+        panel.marks.extend(curve.intervals.iter().map(|&(x, (low, high))| Mark::Rule([(x, low), (x, high)], ink)));
+        if !curve.scattered {
+            panel.line(&points, ink);
+        }
+        if points.len() <= MARKED_UP_TO {
+            panel.marks.extend(points.iter().map(|&point| Mark::Marker(point, ink)));
+        } else if curve.scattered {
+            panel.cloud(points.into_iter(), 96, ink);
+        }
+    }
+    panel
+}
+
+/// Names the curves. Of many, whose colours are a ramp, it names some at even steps.
+pub(in crate::report) fn legend_of(curves: &[Curve]) -> Vec<(String, Ink)> {
+    let named = curves.len().min(NAMED);
+    let picks = (0..named).map(|step| step * (curves.len() - 1) / (named - 1).max(1));
+    let entries = picks.map(|index| (curves[index].name.clone(), Ink::of(index, curves.len())));
+    entries.filter(|(name, _)| !name.is_empty()).collect()
+}
+
+impl Chart {
+    /// A line chart. Points that a scale cannot show are left out.
+    pub fn lines(title: impl Into<String>, x: Scale, y: Scale, curves: &[Curve]) -> Self {
+        let panel = curve_panel(x.over(curves.iter().flat_map(Curve::xs)), y, curves);
+        Self::new(title, vec![panel], 1).with_legend(legend_of(curves))
+    }
+
+    /// A histogram of each named sample, on common bins. `counted` says what the values are of.
+    /// The heading of a sample says how many of its values the scale cannot show.
+    pub fn histogram(title: impl Into<String>, x: Scale, counted: &str, samples: &[(&str, &[f64])]) -> Self {
+        let (low, high) = x.extent(samples.iter().flat_map(|(_, values)| values.iter().copied()));
+        let edge = |bin: f64| x.back(low + (high - low) * bin / BINS as f64);
+        let tally = |(_, values): &(&str, &[f64])| {
+            let mut counts = [0usize; BINS];
+            for &value in values.iter().filter(|&&value| x.shows(value)) {
+                counts[(((x.forward(value) - low) / (high - low) * BINS as f64) as usize).min(BINS - 1)] += 1;
+            }
+            counts
+        };
+        let tallies: Vec<_> = samples.iter().map(tally).collect();
+        let y = Scale::linear(counted).over(tallies.iter().flatten().map(|&count| count as f64).chain([0.0, 4.0]));
+        let panel = |(index, counts): (usize, &[usize; BINS])| {
+            let (name, values) = samples[index];
+            let heading = match values.len() - counts.iter().sum::<usize>() {
+                0 => name.into(),
+                hidden => format!("{name} ({hidden} off the scale)"),
+            };
+            let mut panel = Panel::new(heading, x.clone().over([edge(0.0), edge(BINS as f64)]), y.clone());
+            for (bin, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
+                let corners = [(edge(bin as f64), count as f64), (edge(bin as f64 + 0.85), 0.0)];
+                panel.marks.push(Mark::Bar(corners, Ink::of(index, samples.len())));
+            }
+            panel
+        };
+        Self::new(title, tallies.iter().enumerate().map(panel).collect(), 2)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_points_make_a_small_file_that_keeps_a_spike() {
+        let points = || (0..200_000).map(|i| (f64::from(i), if i == 77_777 { 9.0 } else { f64::from(i % 7) }));
+        let curves = [Curve::new("line", points()), Curve::scattered("dots", points())];
+        let chart = Chart::lines("title", Scale::linear("x"), Scale::linear("y"), &curves);
+        assert!(matches!(&chart.panels[0].marks[0], Mark::Line(kept, _) if kept.contains(&(77_777.0, 9.0))));
+        assert!(chart.svg().len() < 150_000, "{}", chart.svg().len());
+    }
+
+    #[test]
+    fn a_histogram_accounts_for_every_value() {
+        let chart = Chart::histogram("<gap>", Scale::log("gap"), "networks", &[("a", &[0.0, 1.0, 1.0, 50.0])]);
+        let height = |mark: &Mark| if let Mark::Bar(corners, _) = mark { corners[0].1 } else { 0.0 };
+        assert_eq!(chart.panels[0].marks.iter().map(height).collect::<Vec<_>>(), [2.0, 1.0]);
+        let svg = chart.svg();
+        assert!(svg.contains("a (1 off the scale)") && svg.contains("&lt;gap&gt;"));
+    }
+}

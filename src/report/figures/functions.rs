@@ -1,0 +1,113 @@
+//! Charts that show every function: the scatter and the performance profile.
+
+use crate::report::chart::{Chart, DISTINCT, Ink, Panel, Scale};
+use crate::report::comparison::{Comparison, Pair, Standing};
+use crate::report::ranking::Best;
+use crate::report::show::counted;
+use crate::report::tables::capitalised;
+
+const SCATTERS: usize = 6;
+
+/// The factors at which a profile is evaluated.
+const STEPS: usize = 160;
+
+/// The share of the functions that are behind the best that a profile's axis must reach.
+const REACH: f64 = 0.98;
+
+/// The most variants drawn in grey.
+const BACKGROUND: usize = 64;
+
+pub(super) fn scatter(comparison: &Comparison) -> Option<Chart> {
+    let (metric, mut shown) = (comparison.metric, comparison.extremes(SCATTERS));
+    shown.first()?;
+    shown.sort_by_key(|standing| standing.contest.variant);
+    let point = move |pair: Pair| (pair.baseline + metric.offset(), pair.log_ratio.exp());
+    let points = || shown.iter().flat_map(|standing| metric.pairs(standing.contest)).map(point);
+    let x = Scale::log(format!("baseline's {}", metric.term())).over(points().map(|point| point.0));
+    let y = Scale::ratio("ratio").over(points().map(|point| point.1));
+    let columns = if shown.len() == 4 { 2 } else { shown.len().min(3) };
+    let panel = |standing: &&Standing| {
+        let mut panel = Panel::new(comparison.name(standing.contest.variant), x.clone(), y.clone());
+        for (sign, ink) in [(0.0, Ink::MUTED), (-1.0, Ink::LOWER), (1.0, Ink::HIGHER.round())] {
+            let side = |pair: &Pair| pair.log_ratio.partial_cmp(&0.0) == f64::partial_cmp(&sign, &0.0);
+            panel.cloud(metric.pairs(standing.contest).filter(side).map(point), [96, 56, 40][columns - 1], ink);
+        }
+        panel
+    };
+    let (noun, title) = (metric.data.noun(), metric.title());
+    let mut note = format!("Below the line a {noun} has lower {title}. A darker dot stands for more {noun}s.");
+    if comparison.ranked().len() > SCATTERS {
+        note += " These are the lowest and the highest variants.";
+    }
+    let title = format!("Each {noun} against {}", comparison.baseline);
+    Some(Chart::new(title, shown.iter().map(panel).collect(), columns).with_note(note))
+}
+
+/// For each factor, the share of functions on which a variant is within that factor of the best.
+pub(super) fn profile(comparison: &Comparison) -> Option<Chart> {
+    let metric = comparison.metric;
+    let best = Best::new(metric);
+    let baseline = comparison.standings.iter().find(|standing| standing.contest.is_baseline())?;
+    let (named, all) = (comparison.extremes(DISTINCT - 1), comparison.extremes(BACKGROUND));
+    // Where a variant has no row the curves would not be comparable. Where it failed, it is never within reach.
+    let tried = |subject: usize| all.iter().all(|it| metric.was_tried(it.contest.variant, subject));
+    let common: Vec<_> = (0..metric.data.subjects.len()).map(|it| best.exists(it) && tried(it)).collect();
+    let count = common.iter().filter(|&&common| common).count();
+    if named.is_empty() || count == 0 {
+        return None;
+    }
+    let gaps = |standing: &Standing| {
+        best.pairs(standing.contest.variant).filter(|pair| common[pair.subject]).map(|pair| pair.log_ratio)
+    };
+    let reach = named.iter().chain([&baseline]).map(|it| reach(gaps(it))).fold(0.01, f64::max);
+    let curve = |standing: &Standing| shares(gaps(standing), reach, count);
+    let others = all.iter().filter(|it| named.iter().all(|other| other.contest != it.contest));
+    let mut curves: Vec<_> = others.map(|standing| (curve(standing), Ink::MUTED)).collect();
+    let mut legend = Vec::new();
+    for (index, standing) in named.iter().chain([&baseline]).enumerate() {
+        let ink = if standing.contest.is_baseline() { Ink::BASELINE } else { Ink::of(index, DISTINCT) };
+        curves.push((curve(standing), ink));
+        legend.push((comparison.name(standing.contest.variant).into(), ink));
+    }
+    legend.extend((all.len() > named.len()).then(|| ("other variants".into(), Ink::MUTED)));
+    let noun = metric.data.noun();
+    let x = Scale::log(format!("{} as a multiple of the best variant's", metric.term())).over([1.0, reach.exp()]);
+    let y = Scale::linear(format!("% of {noun}s")).over(curves.iter().map(|(points, _)| points[0].1).chain([100.0]));
+    let mut panel = Panel::new("", x, y);
+    curves.iter().for_each(|(points, ink)| panel.line(points, *ink));
+    let note = format!(
+        "The share of {} within a factor of the best variant for each. Higher is better.",
+        counted(count, noun)
+    );
+    let title = format!("{}: performance profile", capitalised(&metric.title()));
+    Some(Chart::new(title, vec![panel], 1).with_note(note).with_legend(legend))
+}
+
+/// The gap that nearly all of the `gaps` above zero stay under.
+fn reach(gaps: impl Iterator<Item = f64>) -> f64 {
+    let mut behind: Vec<_> = gaps.filter(|&gap| gap > 0.0).collect();
+    let rank = (behind.len() as f64 * REACH) as usize;
+    if behind.is_empty() { 0.0 } else { *behind.select_nth_unstable_by(rank, f64::total_cmp).1 }
+}
+
+fn shares(gaps: impl Iterator<Item = f64>, reach: f64, count: usize) -> Vec<(f64, f64)> {
+    let mut within = [0usize; STEPS + 1];
+    gaps.filter(|&gap| gap <= reach).for_each(|gap| within[(gap / reach * STEPS as f64).ceil() as usize] += 1);
+    let mut total = 0;
+    let point = |(step, added): (usize, &usize)| {
+        total += added;
+        ((reach * step as f64 / STEPS as f64).exp(), 100.0 * total as f64 / count as f64)
+    };
+    within.iter().enumerate().map(point).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_profile_counts_ties_at_once_and_failures_never() {
+        let points = shares([0.0, 0.0, 2f64.ln(), 4f64.ln()].into_iter(), 4f64.ln(), 5);
+        assert_eq!([0, STEPS / 2 - 1, STEPS / 2, STEPS].map(|step| points[step].1), [40.0, 40.0, 60.0, 80.0]);
+    }
+}

@@ -1,0 +1,119 @@
+//! Names and numbers made fit to show: demangled, printable, short enough, or quoted for a shell.
+
+use std::borrow::Cow;
+
+use unicode_width::UnicodeWidthStr;
+
+/// The source name of a Rust or C++ symbol; any other as it is.
+pub fn demangle(symbol: &str) -> Cow<'_, str> {
+    // Rust's legacy symbols are also valid C++ ones, and end in a hash that the alternate form hides.
+    let rust = rustc_demangle::try_demangle(symbol).ok().filter(|_| symbol.starts_with('_'));
+    let cpp = || {
+        // Without its prefix a name can parse as a type: `f` would be `float`.
+        let mangled = Some(symbol).filter(|symbol| symbol.starts_with("_Z") || symbol.starts_with("__Z"))?;
+        cpp_demangle::Symbol::new(mangled).ok()?.demangle().ok()
+    };
+    rust.map(|name| format!("{name:#}")).or_else(cpp).map_or(symbol.into(), Cow::Owned)
+}
+
+/// `text` with control characters spelled out, since they break terminals, tables and XML.
+pub(super) fn printable(text: &str) -> Cow<'_, str> {
+    let hidden = |letter: char| letter.is_control() || matches!(letter, '\u{fffe}' | '\u{ffff}');
+    if !text.contains(hidden) {
+        return text.into();
+    }
+    text.chars()
+        .map(|letter| if hidden(letter) { letter.escape_default().to_string() } else { letter.into() })
+        .collect()
+}
+
+/// `text` with as little cut from its middle as makes it fit. The end stays: it tells sweep points apart.
+pub(super) fn shorten(text: &str, fits: impl Fn(&str) -> bool) -> String {
+    if fits(text) {
+        return text.into();
+    }
+    let letters: Vec<char> = text.chars().collect();
+    let keeping = |count: usize| -> String {
+        let (head, tail) = (&letters[..count / 2], &letters[letters.len() - count.div_ceil(2)..]);
+        head.iter().chain(&['…']).chain(tail).collect()
+    };
+    let counts: Vec<_> = (1..letters.len()).collect();
+    keeping(counts.partition_point(|&count| fits(&keeping(count))))
+}
+
+/// `text` in at most `columns` of a terminal.
+pub(super) fn clip(text: &str, columns: usize) -> String {
+    shorten(text, |text| text.width() <= columns)
+}
+
+/// `text` broken at spaces into lines that fit.
+pub(super) fn wrap(text: &str, fits: impl Fn(&str) -> bool) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ').filter(|word| !word.is_empty()) {
+        match lines.last_mut() {
+            Some(line) if fits(&format!("{line} {word}")) => *line += &format!(" {word}"),
+            _ => lines.push(shorten(word, &fits)),
+        }
+    }
+    lines
+}
+
+/// `word` as one argument of a POSIX shell.
+pub(super) fn quote(word: &str) -> Cow<'_, str> {
+    shlex::Quoter::new().allow_nul(true).quote(word).expect("only NUL is ever refused")
+}
+
+/// "1 file", "2 files".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    match (count, noun) {
+        (1, _) => format!("1 {noun}"),
+        (_, "corpus") => format!("{count} corpora"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+/// A measurement of any size, in a few characters.
+pub(super) fn amount(number: f64) -> String {
+    let decimals = match number.abs() {
+        0.0 => return "0".into(),
+        size if !(0.001..1e9).contains(&size) => return format!("{number:.2e}"),
+        1000.0.. => return format!("{number:.0}"),
+        1.0.. => 2,
+        _ => 3,
+    };
+    format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').into()
+}
+
+/// A ratio, fine enough to show a hundredth of a percent.
+pub(super) fn ratio(ratio: f64) -> String {
+    if ratio == 0.0 || (0.001..100.0).contains(&ratio) { format!("{ratio:.4}") } else { amount(ratio) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn demangles_only_what_is_mangled() {
+        assert_eq!(demangle("_ZN3foo3barIiEEvT_"), "void foo::bar<int>(int)");
+        assert_eq!(demangle("_ZN4core3fmt5write17h0123456789abcdefE"), "core::fmt::write");
+        assert_eq!(demangle("_RNvCs1234_7mycrate3foo"), "mycrate::foo");
+        for plain in ["f", "i", "main", "_Z", "ZN3fooE", "RNvC1a1b", "größe", ""] {
+            assert_eq!(demangle(plain), plain);
+        }
+    }
+
+    #[test]
+    fn amounts_are_short_and_never_a_false_zero() {
+        let shown = [0.0, 100.0, 4.2, -0.25, 0.00002, 12345.6, 3e12].map(amount);
+        assert_eq!(shown, ["0", "100", "4.2", "-0.25", "2.00e-5", "12346", "3.00e12"]);
+    }
+
+    #[test]
+    fn clipping_keeps_both_ends_and_counts_columns() {
+        assert_eq!(clip("biased[eviction.bias=4]", 12), "biase…ias=4]");
+        assert_eq!(clip("寄存器分配器", 7), "寄…配器");
+        assert_eq!(clip("short", 5), "short");
+        assert_eq!(printable("a\u{1b}[1m\n"), "a\\u{1b}[1m\\n");
+    }
+}

@@ -1,0 +1,66 @@
+//! `summary.csv`: every figure of every comparison, a row for each metric, variant and scope.
+
+use super::comparison::{Comparison, Contest, Figures};
+use super::document::{Cell, Grid};
+use super::statistics::Ratio;
+
+pub(super) fn csv(comparisons: &[Comparison]) -> String {
+    let mut rows = Vec::new();
+    for comparison in comparisons {
+        for standing in &comparison.standings {
+            rows.push(row(comparison, standing.contest, None, &standing.overall));
+        }
+        for (position, corpus) in comparison.metric.data.corpora.iter().enumerate() {
+            for standing in &comparison.standings {
+                rows.push(row(comparison, standing.contest, Some(&corpus.name), &standing.by_corpus[position]));
+            }
+        }
+    }
+    Grid::from_iter(rows).csv()
+}
+
+fn row(comparison: &Comparison, contest: Contest, corpus: Option<&str>, it: &Figures) -> Vec<(&'static str, Cell)> {
+    let data = comparison.metric.data;
+    let number = |number: Option<f64>| Cell::number(number, |_| String::new());
+    let subject = |subject: Option<usize>| Cell::text(subject.map_or("", |subject| &data.subjects[subject].name));
+    let (geomean, totals) = it.estimate.map(|estimate| (estimate.geomean, estimate.totals)).unzip();
+    let low = |ratio: Option<Ratio>| number(ratio.and_then(|ratio| Some(ratio.interval?.0)));
+    let high = |ratio: Option<Ratio>| number(ratio.and_then(|ratio| Some(ratio.interval?.1)));
+    vec![
+        ("metric", Cell::text(comparison.metric.name)),
+        ("per", Cell::text(data.noun())),
+        ("scope", Cell::text(if corpus.is_some() { "corpus" } else { "overall" })),
+        ("corpus", Cell::text(corpus.unwrap_or_default())),
+        ("variant", Cell::text(comparison.name(contest.variant))),
+        ("baseline", Cell::text(comparison.name(contest.baseline))),
+        ("verdict", Cell::text(if contest.is_baseline() { "baseline" } else { it.verdict().word() })),
+        ("geomean", number(it.geomean())),
+        ("geomean_low", low(geomean)),
+        ("geomean_high", high(geomean)),
+        ("p", number(it.corrected_p.and(it.estimate).map(|estimate| estimate.p))),
+        ("p_holm", number(it.corrected_p)),
+        ("unit", Cell::text(comparison.unit_noun())),
+        ("units", Cell::count(it.estimate.map_or(0, |estimate| estimate.units))),
+        ("pairs", Cell::count(it.pairs())),
+        ("wins", Cell::count(it.wins)),
+        ("ties", Cell::count(it.ties)),
+        ("losses", Cell::count(it.losses)),
+        ("baseline_total", number(Some(it.baseline_total))),
+        ("total", number(Some(it.total))),
+        ("total_ratio", number(totals.map(|totals| totals.ratio))),
+        ("total_ratio_low", low(totals)),
+        ("total_ratio_high", high(totals)),
+        ("largest", subject(it.largest.map(|(subject, _)| subject))),
+        ("largest_share", number(it.largest.map(|(_, share)| share))),
+        ("worst", subject(it.worst.map(|pair| pair.subject))),
+        ("worst_ratio", number(it.worst.map(|pair| pair.log_ratio.exp()))),
+        ("spilling_pairs", Cell::count(it.spilling_pairs)),
+        ("spilling", number(it.spilling)),
+        ("bare", number(it.bare)),
+        ("both_zero", Cell::count(it.both_zero)),
+        ("below_zero", Cell::count(it.below_zero)),
+        ("failed", Cell::count(it.failed)),
+        ("baseline_failed", Cell::count(it.baseline_failed)),
+        ("unmeasured", Cell::count(it.unmeasured)),
+    ]
+}
