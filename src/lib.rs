@@ -24,7 +24,7 @@ pub mod mir;
 
 pub mod allocator;
 
-// llvm
+pub mod llvm;
 
 pub mod experiment;
 

@@ -2,9 +2,13 @@
 //!
 //! Each command is one file with an `Args` struct, whose doc comment is its help, and a `run` function.
 
+mod alloc;
+mod allocation;
 mod compare;
+mod compile;
 mod completions;
 mod failure;
+mod import;
 mod output;
 mod plot;
 
@@ -35,6 +39,9 @@ macro_rules! commands {
 commands! {
     Compare => compare,
     Plot => plot,
+    Alloc => alloc,
+    Import => import,
+    Compile => compile,
     Completions => completions,
 }
 

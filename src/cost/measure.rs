@@ -145,14 +145,16 @@ pub struct Executed {
 pub fn executed(before: &Function, after: &Code, split_edges: &[EdgeId]) -> Option<Executed> {
     let counts = before.measured_counts.as_ref()?;
     let calls = counts[Block::ENTRY.index()];
-    let inferred = (calls > 0 && !split_edges.is_empty()).then(|| Frequencies::from_counts(&before.cfg, counts));
+    let must_infer = before.measured_edge_counts.is_none() && calls > 0 && !split_edges.is_empty();
+    let inferred = must_infer.then(|| Frequencies::from_counts(&before.cfg, counts));
     let mut sums = Executed::default();
     walk(before, after, split_edges, |site, tally| {
         let runs = match site {
             Site::Block(block) => counts[block.index()],
-            Site::Edge(edge) => {
-                inferred.as_ref().map_or(0, |known| (known.edge_relative(edge) * calls as f64).round() as u64)
-            }
+            Site::Edge(edge) => match &before.measured_edge_counts {
+                Some(taken) => taken[edge.index()],
+                None => inferred.as_ref().map_or(0, |known| (known.edge_relative(edge) * calls as f64).round() as u64),
+            },
         };
         let add = |sum: &mut u64, each: u64| *sum = sum.saturating_add(runs.saturating_mul(each));
         add(&mut sums.spills, tally.spills.stores as u64);

@@ -1,6 +1,7 @@
 //! Configs, sweeps, the runner and stored results.
 
 mod assignment;
+pub mod measured;
 pub mod results;
 
 pub use assignment::Assignment;

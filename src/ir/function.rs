@@ -50,6 +50,8 @@ pub struct Function {
     pub stated_frequencies: Option<Vec<f64>>,
     /// Per block, how often it ran in a measured workload.
     pub measured_counts: Option<Vec<u64>>,
+    /// Per edge, how often that workload took it. Without these, the blocks' counts give an estimate.
+    pub measured_edge_counts: Option<Vec<u64>>,
     /// Whether it is compiled for size.
     pub optimise_size: bool,
 }

@@ -50,6 +50,7 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
         name: module.name(index).to_owned(),
         optimise_size: definition.attributes.has("optsize") || definition.attributes.has("minsize"),
         measured_counts: None,
+        measured_edge_counts: None,
         machine,
         cfg,
         code,

@@ -1,0 +1,80 @@
+//! `overspill import`: source files to a corpus.
+
+use std::path::PathBuf;
+
+use super::allocation::{CompilerArgs, show_notices};
+use super::{Exit, Failure, notice, print};
+use crate::llvm::{self, Cache, Program, Source, Workload};
+
+/// Turns C, C++ or LLVM IR into a corpus of MIR that is safe to allocate and resume.
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// C, C++, .ll or .bc files, or a compile_commands.json.
+    #[arg(value_name = "SRC", required = true)]
+    sources: Vec<PathBuf>,
+    /// The corpus folder. Files from other sources in it are kept.
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// Makes the folder a program: what clang needs to link it besides its objects, such as "-lm".
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    link: Option<String>,
+    /// Makes the folder a program: the arguments of its workload, which runs in a copy of the folder.
+    #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
+    run: Option<String>,
+    /// Runs the workload once with counters, and keeps how often each block ran.
+    #[arg(long)]
+    count_blocks: bool,
+    #[command(flatten)]
+    compiler: CompilerArgs,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    let workload =
+        Workload { link: words("--link", &args.link)?, run: words("--run", &args.run)?, ..Workload::default() };
+    let (mut files, mut functions, mut exit) = (0, 0, Exit::Fine);
+    for result in llvm::import(&sources(&args)?, &args.output, args.compiler.stop())? {
+        match result {
+            Ok(imported) => {
+                show_notices(&imported);
+                (files, functions) = (files + 1, functions + imported.functions);
+            }
+            Err(missing @ llvm::Error::Missing { .. }) => return Err(missing.into()),
+            Err(error) => exit = Failure::from(error).show(),
+        }
+    }
+    print(format!("{}: {files} files, {functions} functions\n", args.output.display()))?;
+    if exit == Exit::Fine && (args.link.is_some() || args.run.is_some()) {
+        workload.save(&args.output)?;
+    }
+    if exit == Exit::Fine && args.count_blocks {
+        let program = Program::open(&args.output)?;
+        let program = program.ok_or_else(|| Failure::input("--count-blocks needs a workload: give --link or --run"))?;
+        program.count_blocks(&Cache::shared()?)?;
+    }
+    Ok(exit)
+}
+
+fn words(option: &str, line: &Option<String>) -> Result<Vec<String>, Failure> {
+    let words = shlex::split(line.as_deref().unwrap_or_default());
+    words.ok_or_else(|| Failure::input(format_args!("{option} has an unclosed quote")))
+}
+
+fn sources(args: &Args) -> Result<Vec<Source>, Failure> {
+    let mut sources = Vec::new();
+    for path in &args.sources {
+        if path.extension().is_some_and(|extension| extension == "json") {
+            let (supported, others) = llvm::read_database(path)?;
+            others.iter().for_each(|other| notice(format_args!("left out {}: not C or C++", other.path().display())));
+            sources.extend(supported);
+        } else {
+            sources.push(Source { file: path.clone(), ..Source::default() });
+        }
+    }
+    // Build systems list a file once for each target that it belongs to.
+    let mut seen = std::collections::HashSet::new();
+    sources.retain(|source| seen.insert((source.path(), source.clang_flags.clone())));
+    if sources.is_empty() {
+        return Err(Failure::input("there is no C, C++ or IR file to import"));
+    }
+    Ok(sources.into_iter().map(|source| args.compiler.applied_to(source)).collect())
+}

@@ -1,0 +1,69 @@
+//! Reading files, and replacing them so that a reader sees the old content or the new.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use super::Error;
+
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+    fs::read(path).map_err(Error::io(path))
+}
+
+/// A text file of the user's, without its byte-order mark.
+pub(super) fn read_input(path: &Path) -> Result<String, Error> {
+    let text = fs::read_to_string(path).map_err(|cause| Error::in_file(path, cause))?;
+    Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
+}
+
+/// Replaces `path` with `pieces`, one after another.
+pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
+    replace(path, pieces).map_err(Error::io(path))
+}
+
+fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(file);
+        pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))?;
+        out.flush()
+    };
+    // A device or a pipe must not be renamed over.
+    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
+        return fill(&File::create(path)?);
+    }
+    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
+    let folder = path.parent().unwrap_or(&path);
+    let draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
+    fill(draft.as_file())?;
+    draft.persist(&path)?;
+    Ok(())
+}
+
+/// A file kept beside a MIR file: `lvm.mir.counts` for `lvm.mir`.
+pub(super) fn companion(mir: &Path, extension: &str) -> PathBuf {
+    let mut name = OsString::from(mir);
+    name.push(format!(".{extension}"));
+    name.into()
+}
+
+/// Every file below `folder` that `wanted` accepts, as sorted relative paths. Hidden ones are left out.
+pub(super) fn below(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
+    let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
+    while let Some(relative) = folders.pop() {
+        let current = folder.join(&relative);
+        for entry in fs::read_dir(&current).map_err(Error::io(&current))? {
+            let entry = entry.map_err(Error::io(&current))?;
+            let path = relative.join(entry.file_name());
+            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+                continue;
+            } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                folders.push(path);
+            } else if entry.path().is_file() && wanted(&path) {
+                files.push(path);
+            }
+        }
+    }
+    files.sort();
+    Ok(files)
+}

@@ -1,0 +1,41 @@
+//! Everything that starts clang, llc or a built program.
+//!
+//! ```text
+//! Source --clang--> IR --llc, stopped--> MirFile --Engine--> MIR --llc, restarted--> object --> Program
+//!                    \--------- llc alone, for what a restart would break ---------/
+//! ```
+
+mod allocate;
+mod build;
+mod cache;
+mod counters;
+mod counts;
+mod database;
+mod error;
+mod execute;
+mod files;
+mod import;
+mod ir_text;
+mod llc;
+mod mir_file;
+mod object;
+mod program;
+mod settings;
+mod source;
+mod tools;
+mod variant;
+
+pub use allocate::allocate_module;
+pub use build::{Built, Engine};
+pub use cache::Cache;
+pub use counts::Counts;
+pub use database::read_database;
+pub use error::Error;
+pub use execute::{Executed, Execution};
+pub use files::write;
+pub use import::{Imported, Stop, compile, import};
+pub use mir_file::{LeftToLlvm, MirFile};
+pub use object::{FunctionSize, Sizes};
+pub use program::{Program, Workload};
+pub use source::Source;
+pub use variant::{LlvmAllocator, LlvmOutput, LlvmVariant, RegisterLimit};

@@ -1,0 +1,127 @@
+//! How llc must be driven for each machine, and how its programs run.
+
+/// What stopping and restarting llc needs to know of a machine.
+#[derive(Debug)]
+pub struct LlcFacts {
+    /// The name of the built-in target.
+    pub target: &'static str,
+    /// The triple for MIR that names none.
+    pub triple: &'static str,
+    /// Flags without which a restart gives wrong code. Both sides of a comparison get them.
+    pub flags: &'static [&'static str],
+    /// A pass whose decisions MIR does not record, so that it must be left out.
+    pub skipped_pass: Option<&'static str>,
+    /// The pass that overspill replaces.
+    pub allocator_pass: &'static str,
+    /// The pass after which llc takes over again.
+    pub rewriter_pass: &'static str,
+    /// The host that runs its programs directly, as [`std::env::consts::ARCH`] names it.
+    pub host: &'static str,
+    /// The program that runs them elsewhere.
+    pub emulator: &'static str,
+    /// Instructions that count blocks, where there are any.
+    pub counter: Option<CounterCode>,
+}
+
+/// MIR that counts edges and leaves the flags alone.
+///
+/// In the text, `{n}` makes a value's name unique, `{table}` is an array of 64-bit counters
+/// whose first entry holds the number of the edge being taken, and `{offset}` is in bytes.
+#[derive(Debug)]
+pub struct CounterCode {
+    /// Adds one to the counter at `{offset}`.
+    pub count: &'static [&'static str],
+    /// Adds one to the counter that lies the noted number of entries past `{offset}`.
+    pub count_noted: &'static [&'static str],
+    /// Notes `{number}`.
+    pub note: &'static [&'static str],
+}
+
+const X86_64_COUNTER: CounterCode = CounterCode {
+    count: &[
+        "%old{n}:gr64 = MOV64rm $rip, 1, $noreg, &{table} + {offset}, $noreg",
+        "%new{n}:gr64 = LEA64r %old{n}, 1, $noreg, 1, $noreg",
+        "MOV64mr $rip, 1, $noreg, &{table} + {offset}, $noreg, %new{n}",
+    ],
+    count_noted: &[
+        "%noted{n}:gr64_nosp = MOV64rm $rip, 1, $noreg, &{table}, $noreg",
+        "%base{n}:gr64 = LEA64r $rip, 1, $noreg, &{table} + {offset}, $noreg",
+        "%old{n}:gr64 = MOV64rm %base{n}, 8, %noted{n}, 0, $noreg",
+        "%new{n}:gr64 = LEA64r %old{n}, 1, $noreg, 1, $noreg",
+        "MOV64mr %base{n}, 8, %noted{n}, 0, $noreg, %new{n}",
+    ],
+    note: &["MOV64mi32 $rip, 1, $noreg, &{table}, $noreg, {number}"],
+};
+
+const X86: LlcFacts = LlcFacts {
+    target: "i386",
+    triple: "i386-unknown-linux-gnu",
+    flags: &["-no-x86-call-frame-opt"],
+    skipped_pass: None,
+    allocator_pass: "greedy",
+    rewriter_pass: "virtregrewriter",
+    host: "x86",
+    emulator: "qemu-i386",
+    counter: None,
+};
+
+const ARM: LlcFacts = LlcFacts {
+    target: "thumb2",
+    triple: "thumbv7a-unknown-linux-gnueabihf",
+    flags: &["-enable-machine-outliner=never"],
+    skipped_pass: Some("localstackalloc"),
+    host: "arm",
+    emulator: "qemu-arm",
+    ..X86
+};
+
+// The first instance of each pass allocates vector registers.
+const RISCV: LlcFacts = LlcFacts {
+    target: "riscv64",
+    triple: "riscv64-unknown-linux-gnu",
+    allocator_pass: "greedy,1",
+    rewriter_pass: "virtregrewriter,1",
+    host: "riscv64",
+    emulator: "qemu-riscv64",
+    ..ARM
+};
+
+static MACHINES: [LlcFacts; 6] = [
+    LlcFacts {
+        target: "x86-64",
+        triple: "x86_64-unknown-linux-gnu",
+        host: "x86_64",
+        emulator: "qemu-x86_64",
+        counter: Some(X86_64_COUNTER),
+        ..X86
+    },
+    X86,
+    ARM,
+    RISCV,
+    LlcFacts {
+        target: "riscv32",
+        triple: "riscv32-unknown-linux-gnu",
+        host: "riscv32",
+        emulator: "qemu-riscv32",
+        ..RISCV
+    },
+    LlcFacts {
+        target: "aarch64",
+        triple: "aarch64-unknown-linux-gnu",
+        host: "aarch64",
+        emulator: "qemu-aarch64",
+        ..ARM
+    },
+];
+
+impl LlcFacts {
+    /// The facts for a built-in target; llc knows nothing of a user's machine.
+    pub fn of(target: &str) -> Option<&'static Self> {
+        MACHINES.iter().find(|facts| facts.target == target)
+    }
+
+    /// Whether this computer runs its programs without an emulator.
+    pub fn is_native(&self) -> bool {
+        self.host == std::env::consts::ARCH
+    }
+}

@@ -1,0 +1,52 @@
+//! `overspill alloc` between two runs of stock llc.
+
+use crate::sandbox::{AARCH64, Machine, RISCV64, Sandbox, THUMB2, X86_64};
+
+fn stop(sandbox: &Sandbox, machine: Machine, source: &str, llc_flags: &str) {
+    sandbox.run(&format!("clang-22 {} -O2 -fno-pic -emit-llvm -c {source} -o input.bc", machine.clang));
+    sandbox.run(&format!("llc-22 -O2 {llc_flags} input.bc -o in.mir"));
+}
+
+#[test]
+fn stock_llc_finishes_what_alloc_writes() {
+    let sandbox = Sandbox::new();
+    for (machine, instance) in [(X86_64, ""), (RISCV64, ",1")] {
+        stop(&sandbox, machine, "pressure.c", &format!("-stop-before=greedy{instance}"));
+        sandbox.run("overspill alloc in.mir -o out.mir");
+        let restart = format!("-verify-machineinstrs -start-after=virtregrewriter{instance}");
+        sandbox.run(&format!("llc-22 -O2 {restart} out.mir -filetype=obj -o ours.o"));
+        assert_eq!(sandbox.link_and_run(machine, "ours.o"), sandbox.link_and_run(machine, "input.bc"));
+        assert_eq!(sandbox.run("overspill alloc in.mir -o -").out, sandbox.read("out.mir"));
+    }
+}
+
+#[test]
+fn what_is_unsafe_to_resume_is_refused_with_its_cure() {
+    let sandbox = Sandbox::new();
+    sandbox.write("out.mir", "earlier result");
+    for (machine, source, function, cure) in [
+        (X86_64, "frames.c", "main", "-no-x86-call-frame-opt"),
+        (AARCH64, "frames.c", "far_locals", "localstackalloc"),
+        (THUMB2, "thread_local.c", "bump", "overspill compile"),
+        (X86_64, "exceptions.cpp", "", "overspill compile"),
+    ] {
+        stop(&sandbox, machine, source, "-stop-before=greedy");
+        let message = sandbox.refusal("overspill alloc in.mir -o out.mir", 2);
+        assert!(message.contains(function) && message.contains(cure), "{message}");
+        assert_eq!(sandbox.read("out.mir"), "earlier result");
+    }
+}
+
+#[test]
+fn i386_and_llvm_19_can_be_allocated_and_scored() {
+    let sandbox = Sandbox::new();
+    for (version, target) in [(22, "i386"), (19, "x86_64"), (19, "aarch64"), (19, "thumbv7a")] {
+        let name = format!("{target}-{version}");
+        let clang = format!("clang-{version} --target={target}-linux-gnu -O2 -fno-pic -emit-llvm -c");
+        sandbox.run(&format!("{clang} wide-switch.c -o input.bc"));
+        sandbox.run(&format!("llc-{version} -O2 -stop-before=greedy input.bc -o {name}.mir"));
+        sandbox.run(&format!("overspill run --corpus {name}.mir --out {name}"));
+        let rows = sandbox.rows(&format!("{name}/functions.csv"));
+        assert!(!rows.is_empty() && rows.iter().all(|row| row["status"] == "ok"), "{name}: {rows:?}");
+    }
+}

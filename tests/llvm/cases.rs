@@ -1,0 +1,40 @@
+//! The files of tests/cases: each compiles with its own flags, and computes what clang's build does.
+
+use std::fs;
+use std::path::Path;
+
+use overspill::allocator::Params;
+
+use crate::sandbox::{AARCH64, RISCV64, Sandbox, X86_64};
+
+const PORTABLE: &str = "cold-callee-saved computed-goto cost-per-use-riscv eviction-chain ipra-chain setjmp-live \
+                        vector-shuffle wide-switch";
+
+#[test]
+fn each_case_passes_the_verifier_under_every_preset() {
+    let sandbox = Sandbox::new();
+    for case in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")).unwrap() {
+        let name = case.unwrap().file_name().into_string().unwrap();
+        let text = sandbox.read(&name);
+        let flags = text.lines().nth(1).unwrap().strip_prefix("// flags: ").unwrap();
+        for preset in Params::PRESETS {
+            assert_eq!(sandbox.compile(&name, &format!("--preset {preset}"), flags, "case.o"), "", "{name}");
+        }
+    }
+}
+
+#[test]
+fn cases_compute_what_clangs_build_does() {
+    let sandbox = Sandbox::new();
+    for (machine, own) in [(X86_64, "crowded-asm regcall"), (RISCV64, ""), (AARCH64, "")] {
+        let names: Vec<_> = PORTABLE.split_whitespace().chain(own.split_whitespace()).collect();
+        let with = |extension| names.iter().map(|name| format!("{name}.{extension} ")).collect::<String>();
+        let flags = "-O2 -fwrapv -fno-slp-vectorize -w";
+        for name in &names {
+            sandbox.compile(&format!("{name}.c"), "", &format!("{} {flags}", machine.clang), &format!("{name}.o"));
+        }
+        let [expected, found] =
+            ["c", "o"].map(|kind| sandbox.link_and_run(machine, &format!("{flags} cases_driver.c {}", with(kind))));
+        assert_eq!(found, expected, "{}", machine.clang);
+    }
+}

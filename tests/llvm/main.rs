@@ -1,0 +1,10 @@
+//! Tests that start LLVM 22 and run what it builds. Run them with `cargo test --test llvm`.
+
+mod alloc;
+mod cases;
+mod folds;
+mod import;
+mod measure;
+mod programs;
+mod sandbox;
+mod traps;
