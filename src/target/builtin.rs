@@ -39,6 +39,11 @@ const BUILTINS: &[Builtin] = &[
     from_llvm!("riscv32", "riscv", rules ["riscv", "riscv32"], arches ["riscv32"]),
     from_llvm!("riscv64", "riscv", rules ["riscv", "riscv64"], arches ["riscv64"]),
     from_llvm!("aarch64", "aarch64", rules ["aarch64"], arches ["aarch64", "arm64"]),
+    Builtin {
+        name: "blackfin",
+        arches: &["bfin"],
+        decode: || Target::described("blackfin.toml", include_str!("data/blackfin.toml")).expect("the tests load it"),
+    },
 ];
 
 static DECODED: [OnceLock<Target>; BUILTINS.len()] = [const { OnceLock::new() }; BUILTINS.len()];

@@ -5,6 +5,7 @@
 
 mod builtin;
 mod classes;
+mod described;
 mod dialect;
 mod folds;
 mod ids;
@@ -26,6 +27,7 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 pub use classes::ClassInfo;
+pub use described::TargetError;
 pub use folds::{Fold, FoldOperand};
 pub use ids::{ClassId, Opcode, Reg, SubIndex, Units};
 pub(crate) use llc::{CounterCode, LlcFacts};
@@ -64,6 +66,7 @@ struct Source<'a> {
 /// An instruction set and its registers.
 pub struct Target {
     name: &'static str,
+    description: Option<&'static str>,
     regs: Vec<RegInfo>,
     /// A dense copy of the registers' units, which the allocator reads all the time.
     units: Vec<Units>,
@@ -115,6 +118,7 @@ impl Target {
         let opcodes = opcodes::OpcodeTable::new(source.opcodes, source.shapes);
         let mut target = Self {
             name: source.name,
+            description: None,
             units: regs.iter().map(|reg| reg.units).collect(),
             all_units: regs.iter().fold(Units::NONE, |all, reg| all | reg.units),
             fixed_units: Units::NONE,
