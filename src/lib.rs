@@ -20,7 +20,7 @@ pub mod cost;
 
 pub mod mir;
 
-// generate
+pub mod generate;
 
 pub mod allocator;
 

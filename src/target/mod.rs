@@ -16,6 +16,7 @@ mod opcodes;
 mod registers;
 mod rules;
 mod spill;
+pub(crate) mod templates;
 #[cfg(test)]
 mod tests;
 mod text;

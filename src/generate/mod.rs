@@ -1,0 +1,88 @@
+//! Seeded functions for any target, as MIR text, and the embedded corpus of real code.
+//!
+//! A function is a tree of loops and branches around statements that update its variables. The
+//! instructions come from the target's templates, so nothing here knows an opcode.
+
+mod builder;
+mod dice;
+pub mod embedded;
+mod jumps;
+mod listing;
+mod recipe;
+mod repertoire;
+mod shapes;
+mod statements;
+mod template;
+
+use std::ops::Range;
+
+use builder::Builder;
+pub use recipe::{Recipe, Shape};
+use repertoire::Repertoire;
+
+use crate::target::Target;
+use crate::target::templates::Templates;
+
+/// Why functions cannot be generated for a target.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, miette::Diagnostic)]
+#[error("{0}")]
+pub struct GenerateError(String);
+
+/// A recipe, with its target's templates ready for use.
+pub struct Generator {
+    recipe: Recipe,
+    target: &'static Target,
+    templates: Templates,
+    repertoire: Repertoire,
+}
+
+impl Generator {
+    /// Finds the recipe's target and checks its templates.
+    pub fn new(recipe: &Recipe) -> Result<Self, GenerateError> {
+        let target = Target::builtin(&recipe.target).ok_or_else(|| GenerateError(recipe.target.clone()))?;
+        let file = Templates::embedded(target).unwrap_or_default();
+        let locate = |(offset, cause): (usize, String)| {
+            let line = 1 + file.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+            GenerateError(format!("{}:{line}: {cause}", recipe.target))
+        };
+        let templates = Templates::parse(file)
+            .map_err(|error| locate((error.span().unwrap_or_default().start, error.message().into())))?
+            .ok_or_else(|| {
+                GenerateError(format!("{} has no [generate] table of instruction templates", recipe.target))
+            })?;
+        let repertoire = Repertoire::new(&templates, target, recipe.floats > 0.0).map_err(locate)?;
+        Ok(Self { recipe: recipe.clone(), target, templates, repertoire })
+    }
+
+    /// The machine that the functions are for.
+    pub fn target(&self) -> &'static Target {
+        self.target
+    }
+
+    /// The name of function number `index`.
+    pub fn function_name(index: u32) -> String {
+        format!("f{index}")
+    }
+
+    /// A whole MIR file with the functions numbered `indices`. A function's text depends only on the
+    /// recipe, the seed and its own number.
+    pub fn file(&self, seed: u64, indices: Range<u32>) -> String {
+        let mut text = self.preamble(indices.clone());
+        let jump_table = self.templates.jump_table.as_deref().unwrap_or("block-address");
+        for index in indices {
+            Builder::function(self, seed, index).finish(&Self::function_name(index), jump_table, &mut text);
+        }
+        text
+    }
+
+    /// llc takes a function's processor from the IR, and wants every function defined there.
+    fn preamble(&self, indices: Range<u32>) -> String {
+        let Some(triple) = &self.templates.triple else { return format!("# target: {}\n", self.recipe.target) };
+        let mut text = format!("--- |\n  target triple = \"{triple}\"\n");
+        for index in indices {
+            text.extend(["  define void @", &Self::function_name(index), "() #0 { ret void }\n"]);
+        }
+        text.extend(["  attributes #0 = { nounwind ", &self.templates.attributes, " }\n...\n"]);
+        text
+    }
+}

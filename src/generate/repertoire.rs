@@ -1,0 +1,166 @@
+//! A target's templates, checked and sorted by what the generator asks of them.
+
+use std::ops::Index;
+
+use super::template::{Piece, Template, class_named};
+use crate::target::templates::{List, Templates, Text};
+use crate::target::{ClassId, Target};
+
+/// A fault in the templates, and its byte offset in their file.
+pub(super) type Fault = (usize, String);
+
+/// Values of one bank can be copied to each other, whatever their classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Bank {
+    Integer,
+    Float,
+}
+
+/// A list for each bank.
+pub(super) struct ByBank<T>([Vec<T>; 2]);
+
+impl<T> Index<Bank> for ByBank<T> {
+    type Output = [T];
+
+    fn index(&self, bank: Bank) -> &[T] {
+        &self.0[bank as usize]
+    }
+}
+
+/// A class that long-lived values can have.
+pub(super) struct Kind {
+    pub class: ClassId,
+    /// The operations that can update such a value without a copy.
+    pub in_place: Vec<Template>,
+}
+
+pub(super) struct Repertoire {
+    pub banks: Banks,
+    pub kinds: ByBank<Kind>,
+    pub constants: ByBank<Template>,
+    pub loads: ByBank<Template>,
+    /// By the bank of the value stored.
+    pub stores: ByBank<Template>,
+    pub operations: ByBank<Template>,
+    pub rare: ByBank<Template>,
+    pub calls: Vec<Template>,
+    pub branches: Vec<Template>,
+    pub jump: Template,
+    pub switch: Template,
+    pub ret: Template,
+}
+
+/// Each class's bank.
+pub(super) struct Banks(Vec<Bank>);
+
+impl Banks {
+    pub fn of(&self, class: ClassId) -> Bank {
+        self.0[class.index()]
+    }
+}
+
+/// What the templates of one list must be like, and how to say so.
+type Rule = (fn(&Template, &Banks) -> bool, &'static str);
+
+const CONSTANT: Rule = (|t, _| t.result().is_some() && t.inputs().next().is_none(), "needs an {out} and no input");
+const LOAD: Rule = (
+    |t, banks| t.result().is_some() && t.inputs().all(|class| banks.of(class) == Bank::Integer),
+    "needs a result, and only integer inputs",
+);
+const STORE: Rule = (|t, _| t.result().is_none() && t.first_input().is_some(), "needs an {in} and no result");
+const OPERATION: Rule = (
+    |t, banks| t.result().is_some_and(|out| t.first_input().is_some_and(|first| banks.of(first) == banks.of(out))),
+    "needs a result and a first input of the same bank; others belong in `rare`",
+);
+const RARE: Rule = (|t, _| t.result().is_some(), "needs a result");
+const BRANCH: Rule = (|t, _| t.pieces.contains(&Piece::Block), "needs a {block}");
+const ANY: Rule = (|_, _| true, "");
+
+struct Compiler<'a> {
+    target: &'a Target,
+    banks: Banks,
+    /// The banks that functions will have values of.
+    used: &'static [Bank],
+}
+
+impl Compiler<'_> {
+    fn one(&self, text: &Text, (holds, otherwise): Rule) -> Result<Template, Fault> {
+        let fault = |cause| (text.span().start, cause);
+        let template = Template::parse(text.get_ref(), self.target).map_err(fault)?;
+        if holds(&template, &self.banks) { Ok(template) } else { Err(fault(format!("this template {otherwise}"))) }
+    }
+
+    /// Leaves out the templates that touch an unused bank.
+    fn usable(&self, texts: &[Text], rule: Rule) -> Result<Vec<Template>, Fault> {
+        let mut templates = texts.iter().map(|text| self.one(text, rule)).collect::<Result<Vec<_>, _>>()?;
+        templates.retain(|each| each.classes.iter().flatten().all(|&class| self.used.contains(&self.banks.of(class))));
+        Ok(templates)
+    }
+
+    fn required(&self, list: &List, rule: Rule) -> Result<Vec<Template>, Fault> {
+        let templates = self.usable(list.get_ref(), rule)?;
+        if templates.is_empty() { Err(lacking(list, Bank::Integer)) } else { Ok(templates) }
+    }
+
+    fn by_bank(&self, templates: Vec<Template>) -> ByBank<Template> {
+        let is_integer = |class| self.banks.of(class) == Bank::Integer;
+        ByBank(<(Vec<_>, Vec<_>)>::into(
+            templates.into_iter().partition(|each| each.result().or(each.first_input()).is_some_and(is_integer)),
+        ))
+    }
+
+    fn for_each_bank(&self, list: &List, rule: Rule) -> Result<ByBank<Template>, Fault> {
+        let templates = self.by_bank(self.usable(list.get_ref(), rule)?);
+        self.used
+            .iter()
+            .find(|&&bank| templates[bank].is_empty())
+            .map_or(Ok(templates), |&bank| Err(lacking(list, bank)))
+    }
+
+    fn kind(&self, class: ClassId, operations: &[Template]) -> Kind {
+        let allows = |allowed: Option<ClassId>| allowed.is_some_and(|allowed| self.target.is_subclass(class, allowed));
+        let suits = |each: &&Template| each.updates_in_place && allows(each.result()) && allows(each.first_input());
+        Kind { class, in_place: operations.iter().filter(suits).cloned().collect() }
+    }
+}
+
+fn lacking(list: &List, bank: Bank) -> Fault {
+    let values = if bank == Bank::Integer { "integers" } else { "floats" };
+    (list.span().start, format!("this list needs an entry for {values}"))
+}
+
+fn classes(names: &[Text], target: &Target) -> Result<Vec<ClassId>, Fault> {
+    names.iter().map(|name| class_named(name.get_ref(), target).map_err(|cause| (name.span().start, cause))).collect()
+}
+
+impl Repertoire {
+    pub fn new(source: &Templates, target: &Target, wants_floats: bool) -> Result<Self, Fault> {
+        let (integers, mut floats) = (classes(source.integers.get_ref(), target)?, classes(&source.floats, target)?);
+        if integers.is_empty() {
+            return Err(lacking(&source.integers, Bank::Integer));
+        }
+        let meets =
+            |class, others: &[ClassId]| others.iter().any(|&other| target.common_subclass(class, other).is_some());
+        let bank = |class| if meets(class, &floats) && !meets(class, &integers) { Bank::Float } else { Bank::Integer };
+        let banks = Banks((0..target.class_count()).map(ClassId::new).map(bank).collect());
+        floats.retain(|&class| wants_floats && banks.of(class) == Bank::Float);
+        let used: &[Bank] = if floats.is_empty() { &[Bank::Integer] } else { &[Bank::Integer, Bank::Float] };
+        let compiler = Compiler { target, banks, used };
+        let operations = compiler.for_each_bank(&source.operations, OPERATION)?;
+        let kind = |class| compiler.kind(class, &operations[compiler.banks.of(class)]);
+        Ok(Self {
+            kinds: ByBank([integers, floats].map(|classes| classes.into_iter().map(kind).collect())),
+            constants: compiler.for_each_bank(&source.constants, CONSTANT)?,
+            loads: compiler.for_each_bank(&source.loads, LOAD)?,
+            stores: compiler.for_each_bank(&source.stores, STORE)?,
+            rare: compiler.by_bank(compiler.usable(&source.rare, RARE)?),
+            calls: compiler.required(&source.calls, ANY)?,
+            branches: compiler.required(&source.branches, BRANCH)?,
+            jump: compiler.one(&source.jump, BRANCH)?,
+            switch: compiler.one(&source.switch, ANY)?,
+            ret: compiler.one(&source.ret, ANY)?,
+            operations,
+            banks: compiler.banks,
+        })
+    }
+}
