@@ -329,7 +329,7 @@ impl<'a> Walker<'a> {
             _ if self.spaces.is_padding(need) => {
                 format!("the zero extension of what {source} defines is lost in a slot that is stored too narrowly")
             }
-            LOST => format!("on a path from {source}, {culprit} overwrites it or what it is rebuilt from"),
+            LOST => format!("on a path from {source}, {culprit} overwrites it"),
             CLEARED => format!("on a path from {source}, {culprit} is too narrow and drops its upper part"),
             _ => format!("on a path from {source}, it is taken from {}, where it was not put", self.place_name(need)),
         };
