@@ -11,6 +11,7 @@ mod failure;
 mod import;
 mod output;
 mod plot;
+mod reduce;
 
 use std::process::ExitCode;
 
@@ -42,6 +43,7 @@ commands! {
     Alloc => alloc,
     Import => import,
     Compile => compile,
+    Reduce => reduce,
     Completions => completions,
 }
 

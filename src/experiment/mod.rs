@@ -2,6 +2,7 @@
 
 mod assignment;
 pub mod measured;
+pub mod reduce;
 pub mod results;
 
 pub use assignment::Assignment;

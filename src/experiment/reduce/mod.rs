@@ -1,0 +1,88 @@
+//! Shrinks a function while a condition holds.
+//!
+//! The function is held as a draft of MIR text. Each pass tries one kind of edit, first on large runs of
+//! its items and then on smaller ones, and keeps an edit only if the draft reads back and the condition
+//! still holds. The passes repeat until none finds anything, so no single edit can shrink the result.
+
+mod condition;
+mod detach;
+mod draft;
+mod edits;
+mod print;
+
+pub use condition::{Condition, Symptom};
+
+use draft::Draft;
+use edits::{PASSES, Pass};
+
+use crate::mir::{Module, Parsed};
+
+/// A function that has been shrunk.
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    /// A whole MIR file that holds the function alone.
+    pub text: String,
+    /// How many candidates were tried.
+    pub trials: usize,
+}
+
+/// Shrinks function number `index` of `module`, which is `parsed`, for as long as `holds` is true of it.
+/// The result is the last candidate that `holds` accepted; `None` if it accepted none.
+pub fn reduce(module: &Module, index: usize, parsed: &Parsed, holds: impl FnMut(&Parsed) -> bool) -> Option<Reduction> {
+    let draft = Draft::new(module, index, parsed);
+    let mut search = Search { name: module.file_name(), draft, text: String::new(), holds, trials: 0 };
+    // Losing the IR module first makes every later trial quick to read.
+    let detached = search.attempt(|draft| detach::detach(draft, &parsed.function));
+    if !detached && !search.attempt(|_| {}) {
+        return None;
+    }
+    search.attempt(edits::drop_call_frames);
+    while PASSES.iter().fold(false, |shrunk, pass| search.run(pass) | shrunk) {}
+    Some(Reduction { text: search.text, trials: search.trials })
+}
+
+struct Search<'a, F> {
+    /// The input's path, against which the path of a machine file is resolved.
+    name: &'a str,
+    /// The smallest draft of which the condition holds, and its text.
+    draft: Draft,
+    text: String,
+    holds: F,
+    trials: usize,
+}
+
+impl<F: FnMut(&Parsed) -> bool> Search<'_, F> {
+    /// Says whether any edit was kept.
+    fn run(&mut self, pass: &Pass) -> bool {
+        let (mut shrunk, mut width) = (false, (pass.count)(&self.draft));
+        while width > 0 {
+            // Last items first: an edit then leaves the numbers of the untried ones alone.
+            let mut end = (pass.count)(&self.draft);
+            while end > 0 {
+                let start = end.saturating_sub(width);
+                shrunk |= self.attempt(|draft| (pass.apply)(draft, start..end));
+                end = start.min((pass.count)(&self.draft));
+            }
+            width = (width / 2).min((pass.count)(&self.draft));
+        }
+        shrunk
+    }
+
+    /// Keeps `edit` if it changes the text and the condition survives it.
+    fn attempt(&mut self, edit: impl FnOnce(&mut Draft)) -> bool {
+        let mut candidate = self.draft.clone();
+        edit(&mut candidate);
+        let text = candidate.to_string();
+        if text == self.text {
+            self.draft = candidate;
+            return false;
+        }
+        self.trials += 1;
+        let Ok(module) = Module::parse(self.name, text.clone()) else { return false };
+        let kept = module.len() == 1 && module.function(0).is_ok_and(|parsed| (self.holds)(&parsed));
+        if kept {
+            (self.draft, self.text) = (candidate, text);
+        }
+        kept
+    }
+}
