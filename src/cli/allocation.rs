@@ -22,11 +22,16 @@ pub(super) struct AllocatorArgs {
 
 impl AllocatorArgs {
     pub(super) fn params(&self) -> Result<Params, Failure> {
-        let mut params = Params::preset(&self.preset).ok_or_else(|| Failure::input("unknown preset"))?;
-        self.assignments.iter().try_for_each(|assignment| assignment.apply(&mut params)).map_err(Failure::input)?;
-        params.validate().map_err(Failure::input)?;
-        Ok(params)
+        params(&self.preset, &self.assignments)
     }
+}
+
+/// A preset, changed by `assignments`.
+pub(super) fn params(preset: &str, assignments: &[Assignment]) -> Result<Params, Failure> {
+    let mut params = Params::preset(preset).ok_or_else(|| Failure::input("unknown preset"))?;
+    assignments.iter().try_for_each(|assignment| assignment.apply(&mut params)).map_err(Failure::input)?;
+    params.validate().map_err(Failure::input)?;
+    Ok(params)
 }
 
 #[derive(clap::Args)]

@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use clap::builder::PossibleValuesParser;
 
+use super::allocation::{AllocatorArgs, params};
 use super::{Exit, Failure, notice};
 use crate::allocator::Params;
 use crate::experiment::Assignment;
-use crate::experiment::reduce::{Condition, Symptom, reduce};
+use crate::experiment::reduce::{Baseline, Condition, Symptom, reduce};
+use crate::llvm::{Cache, LlvmVariant};
 use crate::mir::{Module, Parsed};
+
+const LLVM: &str = "llvm";
 
 /// Shrink a function while a condition holds, and write it as a small MIR test.
 #[derive(clap::Args)]
@@ -21,14 +25,10 @@ pub(super) struct Args {
     /// The function to shrink [default: the first of which the condition holds].
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
-    /// The preset of the variant under study.
-    #[arg(long, default_value = "default", value_parser = PossibleValuesParser::new(Params::PRESETS))]
-    preset: String,
-    /// Change a parameter of that variant.
-    #[arg(long, value_name = "KEY=VALUE")]
-    set: Vec<Assignment>,
-    /// For costs-more: the preset of the variant that does better.
-    #[arg(long, value_name = "PRESET", default_value = "greedy", value_parser = PossibleValuesParser::new(Params::PRESETS))]
+    #[command(flatten)]
+    allocator: AllocatorArgs,
+    /// For costs-more: the preset that does better, or LLVM's own greedy allocator.
+    #[arg(long, default_value = "greedy", value_parser = PossibleValuesParser::new([Params::PRESETS, &[LLVM]].concat()))]
     baseline: String,
     /// For costs-more: change a parameter of the baseline.
     #[arg(long, value_name = "KEY=VALUE")]
@@ -56,12 +56,11 @@ fn factor(text: &str) -> Result<f64, &'static str> {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
-    let variant = params(&args.preset, &args.set)?;
-    let baseline = Box::new(params(&args.baseline, &args.baseline_set)?);
+    let variant = args.allocator.params()?;
     let condition = match args.condition {
         Kind::CheckerFails => Condition::CheckerFails(variant),
         Kind::AllocationFails => Condition::AllocationFails(variant),
-        Kind::CostsMore => Condition::CostsMore { variant, baseline, factor: args.factor },
+        Kind::CostsMore => Condition::CostsMore { baseline: baseline(&args, &variant)?, variant, factor: args.factor },
     };
     let module = Module::read(&args.input).map_err(|error| Failure::diagnostic(Exit::BadInput, error))?;
     if args.output.canonicalize().is_ok_and(|output| args.input.canonicalize().is_ok_and(|input| input == output)) {
@@ -71,8 +70,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let (name, before) = (module.name(index), size(&parsed));
     notice(format_args!("{name}: {before}; {}", symptom.description));
     let mut after = before;
-    let holds = |candidate: &Parsed| {
-        let same = condition.observe(&candidate.function).filter(|seen| seen.kind == symptom.kind);
+    let holds = |file: &Module, candidate: &Parsed| {
+        let same = condition.observe(file, &candidate.function).filter(|seen| seen.kind == symptom.kind);
         same.map(|seen| (symptom, after) = (seen, size(candidate))).is_some()
     };
     let reduction = reduce(&module, index, &parsed, holds)
@@ -88,11 +87,16 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     Ok(Exit::Fine)
 }
 
-fn params(preset: &str, changes: &[Assignment]) -> Result<Params, Failure> {
-    let mut params = Params::preset(preset).ok_or_else(|| Failure::input(format!("unknown preset {preset}")))?;
-    changes.iter().try_for_each(|change| change.apply(&mut params)).map_err(Failure::input)?;
-    params.validate().map_err(Failure::input)?;
-    Ok(params)
+fn baseline(args: &Args, variant: &Params) -> Result<Baseline, Failure> {
+    if args.baseline != LLVM {
+        return Ok(Baseline::Ours(Box::new(params(&args.baseline, &args.baseline_set)?)));
+    }
+    if !args.baseline_set.is_empty() || variant.registers.limit != 0 {
+        return Err(Failure::input("--baseline llvm goes with neither --baseline-set nor registers.limit"));
+    }
+    let llvm = LlvmVariant::default();
+    llvm.probe()?;
+    Ok(Baseline::Llvm(llvm, Cache::temporary()?))
 }
 
 /// The named function, or else the first one, of which `condition` holds.
@@ -102,7 +106,7 @@ fn find(module: &Module, name: Option<&str>, condition: &Condition) -> Result<(u
         found = true;
         match module.function(index) {
             Ok(parsed) => {
-                if let Some(symptom) = condition.observe(&parsed.function) {
+                if let Some(symptom) = condition.observe(module, &parsed.function) {
                     return Ok((index, parsed, symptom));
                 }
             }

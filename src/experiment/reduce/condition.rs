@@ -6,10 +6,11 @@ use crate::allocator::{Allocator, Params};
 use crate::analysis::{Analyses, FlowAnalysis};
 use crate::check::check;
 use crate::cost::{Weights, measure};
-use crate::ir::{Allocation, Function};
+use crate::ir::{Allocation, Code, Function};
+use crate::llvm::{Cache, LlvmVariant, MirFile};
+use crate::mir::Module;
 
 /// What makes a function interesting.
-#[derive(Clone, Debug)]
 pub enum Condition {
     /// The checker rejects its allocation.
     CheckerFails(Params),
@@ -17,13 +18,21 @@ pub enum Condition {
     AllocationFails(Params),
     /// Both allocations pass the checker, and (cost + 1) under `variant` is over `factor` times that under `baseline`.
     CostsMore {
-        /// The parameters that do worse.
+        /// The parameters that do worse. Both sides are scored with their frequencies and the default weights.
         variant: Params,
-        /// The parameters that do better. Both are scored with its frequencies and the default weights.
-        baseline: Box<Params>,
+        /// What does better.
+        baseline: Baseline,
         /// The least ratio that is still interesting.
         factor: f64,
     },
+}
+
+/// What a variant is compared with.
+pub enum Baseline {
+    /// Our allocator, with other parameters.
+    Ours(Box<Params>),
+    /// One of LLVM's, and where its results go.
+    Llvm(LlvmVariant, Cache),
 }
 
 /// How a condition shows in one function.
@@ -36,8 +45,8 @@ pub struct Symptom {
 }
 
 impl Condition {
-    /// The symptom, if the condition holds of `function`.
-    pub fn observe(&self, function: &Function) -> Option<Symptom> {
+    /// The symptom, if the condition holds of `function`, which is in `module`.
+    pub fn observe(&self, module: &Module, function: &Function) -> Option<Symptom> {
         match self {
             Self::AllocationFails(params) => allocate(function, params).err(),
             Self::CheckerFails(params) => {
@@ -45,17 +54,30 @@ impl Condition {
                 Some(Symptom { kind: format!("{:?}", error.fault), description: error.to_string() })
             }
             Self::CostsMore { variant, baseline, factor } => {
-                let frequencies = FlowAnalysis::new(function, baseline.frequency.source).frequencies;
-                let cost = |params| {
+                let frequencies = FlowAnalysis::new(function, variant.frequency.source).frequencies;
+                let cost =
+                    |code: &Code, split: &[_]| measure(function, code, split, &frequencies, &Weights::default()).total;
+                let ours = |params| {
                     let done = allocate(function, params).ok().filter(|done| check(function, done).is_ok())?;
-                    Some(measure(function, &done.code, &done.split_edges, &frequencies, &Weights::default()).total)
+                    Some(cost(&done.code, &done.split_edges))
                 };
-                let (worse, better) = (cost(variant)?, cost(baseline)?);
+                // Nothing costs less than 0, so the baseline often need not run.
+                let worse = ours(variant).filter(|worse| worse + 1.0 > *factor)?;
+                let better = match baseline {
+                    Baseline::Ours(params) => ours(params)?,
+                    Baseline::Llvm(llvm, cache) => cost(&by_llvm(llvm, cache, module, function)?, &[]),
+                };
                 let description = format!("the variant costs {worse:.2} and the baseline {better:.2}");
                 (worse + 1.0 > factor * (better + 1.0)).then_some(Symptom { kind: "cost".into(), description })
             }
         }
     }
+}
+
+fn by_llvm(llvm: &LlvmVariant, cache: &Cache, module: &Module, function: &Function) -> Option<Code> {
+    let file = MirFile::new(module.file_name().as_ref(), module.clone()).ok()?;
+    let code = llvm.allocate(&file, cache).ok()?.function(&function.name).ok()?.function.code;
+    (code.blocks.len() == function.code.blocks.len()).then_some(code)
 }
 
 fn allocate(function: &Function, params: &Params) -> Result<Allocation, Symptom> {

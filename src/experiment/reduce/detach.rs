@@ -47,7 +47,9 @@ pub(super) fn detach(draft: &mut Draft, function: &Function) {
         (symbol, declaration)
     };
     draft.declarations = Some(symbols.into_iter().filter(|symbol| *symbol != own).map(declare).collect());
-    draft.preamble = module.into();
+    // Comments can name the target and llc's flags.
+    let comments: String = draft.preamble.split_inclusive('\n').take_while(|line| !line.starts_with("---")).collect();
+    draft.preamble = (comments + &module).into();
 }
 
 /// The function's symbol, and an unclosed module that only defines it. `None` if there is no definition.

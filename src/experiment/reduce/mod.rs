@@ -10,7 +10,7 @@ mod draft;
 mod edits;
 mod print;
 
-pub use condition::{Condition, Symptom};
+pub use condition::{Baseline, Condition, Symptom};
 
 use draft::Draft;
 use edits::{PASSES, Pass};
@@ -28,7 +28,12 @@ pub struct Reduction {
 
 /// Shrinks function number `index` of `module`, which is `parsed`, for as long as `holds` is true of it.
 /// The result is the last candidate that `holds` accepted; `None` if it accepted none.
-pub fn reduce(module: &Module, index: usize, parsed: &Parsed, holds: impl FnMut(&Parsed) -> bool) -> Option<Reduction> {
+pub fn reduce(
+    module: &Module,
+    index: usize,
+    parsed: &Parsed,
+    holds: impl FnMut(&Module, &Parsed) -> bool,
+) -> Option<Reduction> {
     let draft = Draft::new(module, index, parsed);
     let mut search = Search { name: module.file_name(), draft, text: String::new(), holds, trials: 0 };
     // Losing the IR module first makes every later trial quick to read.
@@ -51,7 +56,7 @@ struct Search<'a, F> {
     trials: usize,
 }
 
-impl<F: FnMut(&Parsed) -> bool> Search<'_, F> {
+impl<F: FnMut(&Module, &Parsed) -> bool> Search<'_, F> {
     /// Says whether any edit was kept.
     fn run(&mut self, pass: &Pass) -> bool {
         let (mut shrunk, mut width) = (false, (pass.count)(&self.draft));
@@ -79,7 +84,7 @@ impl<F: FnMut(&Parsed) -> bool> Search<'_, F> {
         }
         self.trials += 1;
         let Ok(module) = Module::parse(self.name, text.clone()) else { return false };
-        let kept = module.len() == 1 && module.function(0).is_ok_and(|parsed| (self.holds)(&parsed));
+        let kept = module.len() == 1 && module.function(0).is_ok_and(|parsed| (self.holds)(&module, &parsed));
         if kept {
             (self.draft, self.text) = (candidate, text);
         }
