@@ -1,8 +1,8 @@
 //! The lines of a function's body: labels, successors, live-ins, comments, bundles and instructions.
 
+use super::context::Context;
 use super::cursor::Cursor;
 use super::error::{Read, malformed};
-use super::instruction::Context;
 use super::lex::Line;
 use super::parsed::{BlockText, DebugLine, Text};
 use super::values::Values;

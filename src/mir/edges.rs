@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::body::{Body, Mention, Successor};
+use super::context::Context;
 use super::error::{Read, fail, malformed};
-use super::instruction::Context;
 use crate::ir::{Block, Cfg, Edge, EdgeKind, Inst, InstFlags, InstId};
 use crate::target::OpcodeFlags;
 

@@ -17,8 +17,6 @@ pub(super) struct Header {
     pub tracks_liveness: bool,
     pub calls_returns_twice: bool,
     pub lists_registers: bool,
-    /// It bears the mark that LLVM's rewriter leaves.
-    pub is_rewritten: bool,
     /// An LLVM older than the target's data printed it, so it may have opcodes that the data lacks.
     pub is_from_older_llvm: bool,
     /// The keys that are true and may bear on the reserved registers.
@@ -74,7 +72,6 @@ impl Header {
                 "registers" => header.lists_registers = declare_registers(value, target, values)?,
                 "tracksRegLiveness" => header.tracks_liveness = is_true(value),
                 "exposesReturnsTwice" => header.calls_returns_twice = is_true(value),
-                "tracksDebugUserValues" => header.is_rewritten = is_true(value),
                 "isSSA" => claims_ssa = is_true(value).then_some(value.at),
                 "noPhis" => may_have_phis = !is_true(value),
                 "calleeSavedRegisters" => {

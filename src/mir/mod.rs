@@ -7,6 +7,8 @@
 
 mod allocated;
 mod body;
+mod constraints;
+mod context;
 mod cursor;
 mod edges;
 mod error;
@@ -19,6 +21,7 @@ mod memory;
 mod module;
 mod parsed;
 mod platform;
+mod purity;
 mod reader;
 mod repair;
 mod symbols;

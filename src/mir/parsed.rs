@@ -1,18 +1,22 @@
 //! A function together with the text that it came from.
 
+use std::sync::Arc;
+
 use super::cursor::Cursor;
 use super::header::Header;
 use super::lex::{Line, Marks};
 use super::module::Module;
 use crate::index::Span;
 use crate::ir::{Block, Function, InstId, Value};
-use crate::target::Reg;
+use crate::target::{Machine, Reg, Units};
 
 /// A function that has been read, and what is needed to write it back.
 #[derive(Debug)]
 pub struct Parsed {
-    /// What the allocator sees.
+    /// What the allocator sees. If its call masks or its machine's saved list are changed, the new ones are written.
     pub function: Function,
+    /// The machine as read.
+    pub(super) machine: Arc<Machine>,
     pub(super) module: Module,
     pub(super) index: usize,
     pub(super) header: Header,
@@ -30,6 +34,8 @@ pub(super) struct Text {
     pub values: Vec<Span>,
     pub debug_lines: Vec<DebugLine>,
     pub live_ins: Vec<Reg>,
+    /// One for each call.
+    pub masks: Vec<MaskText>,
 }
 
 #[derive(Debug, Default)]
@@ -63,6 +69,13 @@ pub(super) struct InstText {
 pub(super) struct OperandText {
     pub span: Span,
     pub marks: Marks,
+}
+
+/// A call mask, and what it clobbered as written.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct MaskText {
+    pub span: Span,
+    pub clobbers: Units,
 }
 
 /// A debug instruction.

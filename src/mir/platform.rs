@@ -37,6 +37,7 @@ impl Platform {
             (None, Some(triple)) => by_triple(triple, offset_in(text, triple))?,
             (None, None) => infer(text, preamble_end)?,
         };
+        let triple = triple.or(named.filter(|name| Target::builtin(name).is_none()));
         let triple = triple.filter(|triple| Target::for_triple(triple).is_ok_and(|own| std::ptr::eq(own, target)));
         let owned = |text: Option<&str>| text.unwrap_or_default().to_owned();
         Ok(Self { target, triple: owned(triple), cpu: owned(option("mcpu")), features: owned(option("mattr")) })

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::body::Body;
+use super::context::Context;
 use super::cursor::offset_in;
 use super::error::{Read, fail};
 use super::header::Header;
-use super::instruction::Context;
 use super::lex::Marks;
 use super::liveness::LiveIns;
 use super::module::Module;
@@ -16,7 +16,7 @@ use super::parsed::Parsed;
 use super::platform::Platform;
 use super::symbols::Definition;
 use super::values::Values;
-use super::{edges, instruction};
+use super::{constraints, edges};
 use crate::index::Span;
 use crate::ir::{Function, ValueInfo};
 use crate::target::{FramePointer, Machine, MachineSpec};
@@ -42,7 +42,7 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
         machine = machine_for(module.platform(), &definition, &header, true)?;
     }
     expect_supported(document, &machine, &values, &names)?;
-    instruction::resolve_values(&machine, &values, &mut body)?;
+    constraints::resolve_values(&machine, &values, &mut body)?;
 
     let Body { code, calls, mut text, .. } = body;
     text.values = names.iter().map(|name| span_in(document, name)).collect();
@@ -62,14 +62,15 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     if !header.tracks_liveness {
         infer_live_ins(&mut function);
     }
-    Ok(Parsed { function, module: module.clone(), index, header, text, is_exact })
+    Ok(Parsed { machine: function.machine.clone(), function, module: module.clone(), index, header, text, is_exact })
 }
 
 /// Refuses a function that some allocator has already finished.
 pub(super) fn expect_unallocated(parsed: Parsed) -> Read<Parsed> {
     let Parsed { function, header, text, .. } = &parsed;
     let was_assigned = || text.operands.iter().any(|operand| operand.marks.contains(Marks::RENAMABLE));
-    if function.values.is_empty() && !header.lists_registers && (header.is_rewritten || was_assigned()) {
+    if function.values.is_empty() && !header.lists_registers && (!header.frame.spill_slots.is_empty() || was_assigned())
+    {
         return fail(0, "already allocated", "its registers are already allocated; stop llc with -stop-before=greedy");
     }
     Ok(parsed)

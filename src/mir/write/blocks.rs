@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::Job;
 use super::debug::DebugWriter;
 use super::instruction::{self, Site};
-use crate::ir::{Block, EdgeKind, Inst, InstFlags, InstId, Origin};
+use crate::ir::{Block, CallId, EdgeKind, Inst, InstFlags, InstId, Origin};
 use crate::mir::cursor::Cursor;
 use crate::mir::error::Read;
 use crate::mir::liveness::{clobbers, defines, reads};
@@ -183,6 +183,9 @@ impl BlockWriter<'_> {
             let (live_after, surviving) =
                 if is_member || has_follower { (!Units::NONE, !Units::NONE) } else { (live_after, surviving) };
             instruction::write(&Site { job, id, inst, live_after, surviving }, origin, out)?;
+            if let Some(call) = inst.call {
+                self.update_mask(call, text_start, out);
+            }
             if inst.is(InstFlags::TERMINATOR) && !job.allocation.split_edges.is_empty() {
                 self.retarget(block, text_start, out);
             }
@@ -198,6 +201,20 @@ impl BlockWriter<'_> {
             self.declare_undefined(live_after & clobbered & !defined, out);
         }
         Ok(())
+    }
+
+    /// Gives the call that was written from `start` its present mask, if that is not the input's.
+    fn update_mask(&self, call: CallId, start: usize, out: &mut String) {
+        let job = self.job;
+        let (old, clobbers) = (job.parsed.text.masks[call.index()], job.parsed.function.calls[call].clobbers);
+        if clobbers == old.clobbers {
+            return;
+        }
+        let operand = format!(" {}", &job.document[old.span.range()]);
+        let names: Vec<_> =
+            job.target.preserved_by(clobbers).map(|reg| format!("${}", job.target.reg(reg).name)).collect();
+        let line = out.split_off(start);
+        out.push_str(&line.replacen(&operand, &format!(" CustomRegMask({})", names.join(",")), 1));
     }
 
     /// Points the branch that was written from `start` at the blocks on its edges.

@@ -13,11 +13,13 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
     out.push_str("---\n");
     let name_at = out.len();
     let mut additions = [("stack", slots(job)), ("debugValueSubstitutions", debug::substitutions(job))];
+    let has_new_saved_list = job.machine.callee_saved() != job.parsed.machine.callee_saved();
     for section in yaml::sections(job.document) {
         let section = section?;
         let text = job.document[section.span.range()].trim_ascii_end();
         match section.key {
             "name" => out.insert_str(name_at, &format!("{text}\n")),
+            "calleeSavedRegisters" if has_new_saved_list => {}
             "body" | "tracksRegLiveness" => {}
             // Call sites are listed by their positions in blocks, which have changed.
             "registers" | "callSites" => out.extend([section.key, ": []\n"]),
@@ -33,6 +35,10 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
     for (key, records) in additions.iter().filter(|(_, records)| !records.is_empty()) {
         out.extend([key, ":\n"]);
         write_records("  ", records, out);
+    }
+    if has_new_saved_list {
+        let names = job.machine.callee_saved().iter().map(|&reg| format!("'${}'", job.target.reg(reg).name));
+        let _ = writeln!(out, "calleeSavedRegisters: [ {} ]", names.collect::<Vec<_>>().join(", "));
     }
     out.push_str("tracksRegLiveness: true\nbody:             |\n");
     Ok(())

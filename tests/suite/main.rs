@@ -1,0 +1,3 @@
+//! The integration tests that need only Rust.
+
+mod mir;

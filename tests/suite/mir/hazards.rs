@@ -1,0 +1,42 @@
+//! Functions that llc cannot resume are recognised, and their harmless neighbours are not.
+
+use super::{file, first_function};
+
+fn hazard(target: &str, header: &str, body: &str) -> Option<&'static str> {
+    first_function(&file(target, header, &format!("bb.0:\n{body}"))).resume_hazard().map(|hazard| hazard.name)
+}
+
+#[test]
+fn each_trap_is_seen() {
+    let below = "fixedStack:\n  - { id: 0, offset: -8, size: 8 }\n";
+    let pool = "constants:\n  - id: 0\n    value: 'x(tpoff)'\n    isTargetSpecific: true\n";
+    let cases = [
+        ("x86-64", "", " PUSH64r undef $rax, implicit-def $rsp, implicit $rsp", Some("pushed arguments")),
+        ("x86-64", "", " EH_LABEL <mcsymbol >", Some("landing pad")),
+        ("x86-64", "", " INLINEASM_BR &nop, 1, 13, %bb.0", Some("asm goto")),
+        ("x86-64", "", " ANNOTATION_LABEL <mcsymbol >", Some("nameless label")),
+        ("x86-64", below, " RET 0", None),
+        ("thumb2", below, " tBX_RET 14, $noreg", Some("argument save area")),
+        ("thumb2", pool, " tBX_RET 14, $noreg", Some("target-specific constant pool entry")),
+        ("riscv64", below, " PseudoRET", None),
+    ];
+    for (target, header, body, expected) in cases {
+        assert_eq!(hazard(target, header, body), expected, "{target}: {body}");
+    }
+}
+
+#[test]
+fn a_local_stack_block_matters_only_with_a_base_register() {
+    let frame = |bytes| {
+        format!(
+            "stack:\n  - {{ id: 0, size: 4, local-offset: -4 }}\n  - {{ id: 1, size: {bytes}, local-offset: -9000 }}\n"
+        )
+    };
+    let address = " %0:gpr64sp = ADDXri %stack.0, 0, 0\n %1:gpr64common = COPY %0\n";
+    let as_base = format!("{address} %2:gpr32 = LDRWui %1, 3 :: (load (s32))");
+    let as_data = format!("{address} STRXui %1, %stack.1, 0 :: (store (s64))");
+    assert_eq!(hazard("aarch64", &frame(8000), &as_base), Some("local stack block"));
+    assert_eq!(hazard("aarch64", &frame(8000), &as_data), None);
+    assert_eq!(hazard("aarch64", &frame(8), &as_base), None);
+    assert_eq!(hazard("aarch64", &frame(8000).replace("local-offset", "offset"), &as_base), None);
+}
