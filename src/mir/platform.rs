@@ -1,5 +1,5 @@
 //! Which machine a file is for. In order: a `# target:` comment, the IR's triple, llc's options on a
-//! `# RUN:` line, and last the one embedded target that has the file's opcodes, classes and registers.
+//! `# RUN:` line, and last the one LLVM target that has the file's opcodes, classes and registers.
 
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub(super) struct Platform {
 }
 
 impl Platform {
-    pub fn of(_path: &Path, text: &str, preamble_end: usize, ir: Span) -> Read<Self> {
+    pub fn of(path: &Path, text: &str, preamble_end: usize, ir: Span) -> Read<Self> {
         let before_ir = if ir.is_empty() { preamble_end } else { ir.start as usize };
         let comments = || text[..before_ir].lines().filter_map(|line| Some(line.trim().strip_prefix('#')?.trim()));
         let run_line = || comments().filter_map(|comment| comment.strip_prefix("RUN:")).flat_map(str::split_whitespace);
@@ -33,7 +33,7 @@ impl Platform {
         let triple = symbols::triple(&text[ir.range()]).or_else(|| option("mtriple")).or_else(|| option("march"));
         let named = comments().find_map(|comment| comment.strip_prefix("target:")).map(str::trim);
         let target = match (named, triple) {
-            (Some(name), _) => by_triple(name, offset_in(text, name))?,
+            (Some(name), _) => by_name(path, name, offset_in(text, name))?,
             (None, Some(triple)) => by_triple(triple, offset_in(text, triple))?,
             (None, None) => infer(text, preamble_end)?,
         };
@@ -50,6 +50,13 @@ fn llc_option<'a>(mut words: impl Iterator<Item = &'a str>, name: &str) -> Optio
     rest.strip_prefix('=').or_else(|| words.next()).map(yaml::bare)
 }
 
+fn by_name(path: &Path, name: &str, at: usize) -> Read<&'static Target> {
+    if !name.ends_with(".toml") {
+        return by_triple(name, at);
+    }
+    Target::load(path.parent().unwrap_or(path).join(name)).or_else(|error| fail(at, "bad target file", error))
+}
+
 fn by_triple(triple: &str, at: usize) -> Read<&'static Target> {
     match Target::builtin(triple).or_else(|| Target::for_triple(triple).ok()) {
         Some(target) => Ok(target),
@@ -61,7 +68,8 @@ fn by_triple(triple: &str, at: usize) -> Read<&'static Target> {
 }
 
 fn infer(text: &str, start: usize) -> Read<&'static Target> {
-    let mut fitting: Vec<_> = Target::builtin_names().filter_map(Target::builtin).collect();
+    let embedded = Target::builtin_names().filter_map(Target::builtin);
+    let mut fitting: Vec<_> = embedded.filter(|target| target.dialect().lists_every_opcode).collect();
     let (mut cursor, mut line) = (Cursor { text, at: start }, Line::default());
     for _ in 0..INFERENCE_LINES {
         cursor.skip_blanks();
