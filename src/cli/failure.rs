@@ -7,6 +7,7 @@ use miette::{Diagnostic, MietteHandlerOpts, Report};
 
 use super::notice;
 use crate::experiment::results::StoreError;
+use crate::experiment::{ConfigError, RunError};
 
 /// How the process ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,5 +65,21 @@ impl Failure {
 impl From<StoreError> for Failure {
     fn from(error: StoreError) -> Self {
         Self::new(if matches!(error, StoreError::Io { .. }) { Exit::Failed } else { Exit::BadInput }, error)
+    }
+}
+
+impl From<ConfigError> for Failure {
+    fn from(error: ConfigError) -> Self {
+        Self::diagnostic(Exit::BadInput, error)
+    }
+}
+
+impl From<RunError> for Failure {
+    fn from(error: RunError) -> Self {
+        match error {
+            RunError::Input(message) => Self::input(message),
+            RunError::System(message) => Self::new(Exit::Failed, message),
+            RunError::Store(error) => error.into(),
+        }
     }
 }

@@ -8,10 +8,15 @@ mod compare;
 mod compile;
 mod completions;
 mod failure;
+mod generate;
 mod import;
+mod list;
+mod merge;
 mod output;
 mod plot;
+mod progress;
 mod reduce;
+mod run;
 
 use std::process::ExitCode;
 
@@ -38,12 +43,16 @@ macro_rules! commands {
 }
 
 commands! {
+    Run => run,
     Compare => compare,
     Plot => plot,
     Alloc => alloc,
     Import => import,
     Compile => compile,
     Reduce => reduce,
+    Merge => merge,
+    Generate => generate,
+    List => list,
     Completions => completions,
 }
 

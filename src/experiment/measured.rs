@@ -61,7 +61,7 @@ pub const PROGRAM_COLUMNS: [&str; 6] =
     ["bytes", "llvm_alone", "executed_instructions", "memory_accesses", "memory_reads", "memory_writes"];
 
 impl Row {
-    fn failed(status: impl Into<String>, message: impl ToString, columns: &[&str]) -> Self {
+    pub(super) fn failed(status: impl Into<String>, message: impl ToString, columns: &[&str]) -> Self {
         Self { status: status.into(), failure: Some(message.to_string()), values: vec![None; columns.len()] }
     }
 

@@ -69,6 +69,8 @@ pub struct CorpusRecord {
     pub generate: Option<Settings>,
     /// The generator's seed, if it was generated.
     pub seed: Option<u64>,
+    /// The positions of the files that were used, if not all were.
+    pub subset: Option<Vec<usize>>,
 }
 
 /// A file of a corpus.
@@ -128,14 +130,19 @@ pub struct Shard {
     pub count: u32,
 }
 
+impl Shard {
+    /// The most parts. A merge keeps a file of each open, and systems commonly allow 1024.
+    pub const MOST: u32 = 1000;
+}
+
 impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
         let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
         match numbers {
-            Some((index, count)) if (1..=count).contains(&index) => Ok(Self { index, count }),
-            _ => Err("expected I/N with I from 1 to N, such as 2/8".into()),
+            Some((index, count)) if (1..=count).contains(&index) && count <= Self::MOST => Ok(Self { index, count }),
+            _ => Err(format!("expected I/N, such as 2/8, with I from 1 to N and N at most {}", Self::MOST)),
         }
     }
 }
@@ -169,8 +176,7 @@ impl Manifest {
 
     /// Writes a manifest file.
     pub fn write(&self, path: &Path) -> Result<(), StoreError> {
-        let text = serde_json::to_string_pretty(self).map_err(|error| StoreError::invalid(path, error))?;
-        std::fs::write(path, text + "\n").map_err(StoreError::io(path))
+        super::writer::write_json(path, self)
     }
 
     /// For each variant, the position of the one it is compared with; a baseline gets its own.

@@ -6,12 +6,17 @@
 
 pub(crate) mod cell;
 mod manifest;
+mod merge;
 mod reader;
+mod writer;
 
 use std::path::{Path, PathBuf};
 
 pub use manifest::{CorpusRecord, FileRecord, Manifest, Settings, Shard, Tally, VariantRecord};
+pub use merge::{MergeError, merge};
 pub use reader::{Column, Row, Rows};
+pub use writer::Finished;
+pub(crate) use writer::{Claim, Writer};
 
 /// The `status` of a row that did not fail.
 pub const OK: &str = "ok";

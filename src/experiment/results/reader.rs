@@ -32,6 +32,11 @@ impl Rows {
         self.header.iter()
     }
 
+    /// The cells of the row that was read last, as they are stored.
+    pub(super) fn cells(&self) -> impl Iterator<Item = &str> {
+        self.record.iter()
+    }
+
     /// The column called `name`, if there is one.
     pub fn find(&self, name: &str) -> Option<Column> {
         self.columns().position(|column| column == name).map(Column)

@@ -1,0 +1,171 @@
+//! Expands the `[[variant]]` sections.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use super::document::{Item, Section};
+use super::error::Mistake;
+use super::keys::{LLVM_KEYS, flags_of, shapes_variant};
+use super::sweep::{Layers, Point};
+use super::{Expansion, name_of};
+use crate::allocator::Params;
+use crate::experiment::variant::External;
+use crate::experiment::{Corpus, Variant};
+use crate::llvm::{self, LlvmVariant, RegisterLimit};
+use crate::parameter::closest;
+
+/// The preset of a variant that names none.
+const DEFAULT_PRESET: &str = "default";
+
+/// A sweep of more points than this reuses results, unless `timing` is set.
+const MOST_TIMED_POINTS: usize = 8;
+
+fn is_llvm(item: &Item) -> bool {
+    LLVM_KEYS.contains(&item.key.as_str())
+}
+
+impl Expansion<'_> {
+    pub(super) fn variants(&mut self) -> Result<Vec<Variant>, Mistake> {
+        let (mut variants, mut groups, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+        for section in &self.document.variants {
+            let group = name_of(section, None, "variant", &mut groups)?;
+            let optional = section.flag("optional")?;
+            let layers = self.layers(section)?;
+            let points = layers.points(section, variants.len(), "variants")?;
+            let mut left_out = Vec::new();
+            for point in &points {
+                let mut variant = self.variant(section, &group, point)?;
+                variant.reuses = points.len() > MOST_TIMED_POINTS && !self.settings.timing;
+                if !names.insert(variant.name.clone()) {
+                    return Err(section
+                        .place
+                        .error(format_args!("duplicate name: two variants are called `{}`", variant.name)));
+                }
+                match self.find_llvm(point, &mut variant)? {
+                    Err(error @ llvm::Error::Missing { .. }) if optional => {
+                        left_out.push(format!("left out the optional variant `{}`: {error}", variant.name));
+                    }
+                    Err(error) => return Err(section.place.error(format_args!("variant `{group}`: {error}"))),
+                    Ok(()) => variants.push(variant),
+                }
+            }
+            self.notices.extend(left_out);
+        }
+        Ok(variants)
+    }
+
+    fn layers<'a>(&'a self, section: &'a Section) -> Result<Layers<'a>, Mistake> {
+        let external = section.mentions().any(|item| item.key == "llvm");
+        let applies =
+            |item: &Item| if external { is_llvm(item) || item.is_in("registers") } else { shapes_variant(item) };
+        if let Some(stray) = section.mentions().find(|item| (is_llvm(item) || shapes_variant(item)) && !applies(item)) {
+            let cause = if external { "does not apply to LLVM's allocators; use `llc_flags`" } else { "needs `llvm`" };
+            return Err(stray.key_place.error(format_args!("`{}` {cause}", stray.key)));
+        }
+        let mut layers = Layers::default();
+        [&self.document.top, section, &self.flags].into_iter().for_each(|layer| layers.add(layer, applies));
+        Ok(layers)
+    }
+
+    fn variant(&self, section: &Section, group: &str, point: &Point) -> Result<Variant, Mistake> {
+        let preset = point.get("preset").map_or(Ok(DEFAULT_PRESET.to_string()), Item::read)?;
+        let mut params = Params::preset(&preset).ok_or_else(|| section.place.error("unknown preset"))?;
+        // The allocator minimises what the run reports, unless the variant has prices of its own.
+        for item in self.document.top.items.iter().chain(&self.flags.items) {
+            item.offer("cost.", &mut params.price)?;
+        }
+        for item in &point.items {
+            item.offer("", &mut params)?;
+        }
+        let name = format!("{group}{}", point.suffix);
+        params.validate().map_err(|cause| section.place.error(format_args!("variant `{name}`: {cause}")))?;
+        Ok(Variant {
+            group: group.into(),
+            swept: point.swept.clone(),
+            preset: Some(preset),
+            ..Variant::new(&name, params)
+        })
+    }
+
+    /// Makes `variant` LLVM's, if `point` says so. The inner error is about the installation.
+    fn find_llvm(&self, point: &Point, variant: &mut Variant) -> Result<Result<(), llvm::Error>, Mistake> {
+        let Some(allocator) = point.get("llvm") else { return Ok(Ok(())) };
+        let llc = point.get("llc").map(Item::read::<String>).transpose()?.map(PathBuf::from);
+        let registers = &variant.params.registers;
+        let class = Some(registers.class.clone()).filter(|class| !class.is_empty());
+        let llvm = LlvmVariant {
+            allocator: allocator.read()?,
+            flags: point.get("llc_flags").map_or(Ok(Vec::new()), flags_of)?,
+            // A bare name is looked for on PATH.
+            llc: llc.map(|llc| if llc.components().count() > 1 { self.absolute(&llc) } else { llc }),
+            limit: (registers.limit > 0).then_some(RegisterLimit { class, keep: registers.limit as usize }),
+        };
+        Ok(llvm.probe().map(|identity| variant.llvm = Some(External { variant: llvm, identity })))
+    }
+
+    /// Drops the variants that have no corpus to run on, and checks that the rest can be compared.
+    pub(super) fn fit_together(&mut self, variants: &mut Vec<Variant>, corpora: &[Corpus]) -> Result<(), Mistake> {
+        let loaded = corpora.iter().filter(|corpus| corpus.root().is_some()).count();
+        let mut externals: Vec<_> = variants.iter().filter(|it| it.llvm.is_some()).map(|it| it.group.clone()).collect();
+        externals.dedup();
+        for group in externals.iter().filter(|_| loaded < corpora.len()) {
+            self.notices.push(match loaded {
+                0 => format!("left out the variant `{group}`: LLVM runs only on corpora that are loaded from files"),
+                _ => format!("the variant `{group}` runs only on the corpora that are loaded from files"),
+            });
+        }
+        variants.retain(|variant| variant.llvm.is_none() || loaded > 0);
+        if let (true, Some(first)) = (variants.is_empty(), self.document.variants.first()) {
+            return Err(first.place.error(format_args!("no variant is left: {}", self.notices.join("; "))));
+        }
+        self.check_limits(variants)?;
+        self.choose_baseline(variants)
+    }
+
+    /// A comparison with LLVM means nothing if only our side is short of registers.
+    fn check_limits(&mut self, variants: &[Variant]) -> Result<(), Mistake> {
+        let (theirs, ours): (Vec<_>, Vec<_>) = variants.iter().partition(|variant| variant.llvm.is_some());
+        let is_matched =
+            |variant: &&Variant| theirs.iter().any(|llvm| llvm.params.registers == variant.params.registers);
+        let alone = ours.iter().find(|variant| variant.params.registers.limit > 0 && !is_matched(variant));
+        let Some((variant, llvm)) = alone.zip(theirs.first()) else { return Ok(()) };
+        let message = format!(
+            "`{}` has a register limit that the LLVM variant `{}` lacks; set registers.limit at the top of the file, for both",
+            variant.name, llvm.name
+        );
+        if ours.iter().any(is_matched) {
+            self.notices.push(message);
+            return Ok(());
+        }
+        let section = self.section_of(&variant.group);
+        let item = section.and_then(|section| section.mentions().find(|item| item.is_in("registers")));
+        Err(item.map_or(&self.document.top.place, |item| &item.key_place).error(message))
+    }
+
+    fn section_of(&self, group: &str) -> Option<&Section> {
+        self.document
+            .variants
+            .iter()
+            .find(|section| section.get("name").is_some_and(|name| name.value.as_str() == Some(group)))
+    }
+
+    fn choose_baseline(&mut self, variants: &[Variant]) -> Result<(), Mistake> {
+        let Some(item) = self.flags.get("baseline").or(self.document.top.get("baseline")) else { return Ok(()) };
+        let wanted = &self.settings.baseline;
+        if wanted.is_empty() || variants.iter().any(|variant| variant.group == *wanted || variant.name == *wanted) {
+            return Ok(());
+        }
+        if let (Some(_), Some(first)) = (self.section_of(wanted), variants.first()) {
+            self.notices.push(format!("the baseline `{wanted}` is left out, so `{}` takes its place", first.group));
+            self.settings.baseline.clone_from(&first.group);
+            return Ok(());
+        }
+        let mut groups: Vec<_> = variants.iter().map(|variant| variant.group.as_str()).collect();
+        groups.dedup();
+        let advice = match closest(wanted, groups.iter().copied()) {
+            Some(name) => format!("did you mean `{name}`?"),
+            None => format!("the variants are: {}", groups.join(", ")),
+        };
+        Err(item.bad_value(format_args!("no variant is called `{wanted}`; {advice}")))
+    }
+}

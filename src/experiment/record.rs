@@ -1,0 +1,119 @@
+//! Describes an experiment for its manifest, and gives it an id.
+
+use std::hash::Hasher;
+use std::io::Read;
+use std::path::Path;
+
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use super::corpus::Source;
+use super::results::{CorpusRecord, FileRecord, Manifest, Settings, VariantRecord};
+use super::session::Session;
+use super::tables::Layout;
+use super::{Corpus, RunError, Variant};
+use crate::parameter::Parameters;
+
+/// The manifest of the whole run, before any row is counted.
+pub(super) fn manifest(session: &Session, layout: &Layout) -> Result<Manifest, RunError> {
+    let experiment = session.experiment;
+    let (settings, variants) = (&experiment.settings, &experiment.variants);
+    let (build, corpora) = rayon::join(build_hash, || experiment.corpora.par_iter().map(corpus).collect());
+    let mut manifest = Manifest {
+        format: Manifest::FORMAT,
+        version: env!("CARGO_PKG_VERSION").into(),
+        build,
+        name: settings.name.clone(),
+        seed: settings.seed,
+        baseline: if settings.baseline.is_empty() { &variants[0].group } else { &settings.baseline }.clone(),
+        settings: values(settings),
+        swept: layout.swept.clone(),
+        corpora,
+        variants: variants.iter().map(variant).collect(),
+        ..Manifest::default()
+    };
+    manifest.id = id(&manifest, &session.toolchain.fingerprints)?;
+    manifest.config.clone_from(&experiment.config);
+    manifest.overrides.clone_from(&experiment.overrides);
+    manifest.notices = [&experiment.notices[..], &session.toolchain.notices].concat();
+    for (record, corpus) in manifest.corpora.iter_mut().zip(&experiment.corpora) {
+        record.root = corpus.root().map(Into::into);
+    }
+    Ok(manifest)
+}
+
+/// `essentials` has no comments or folders in it, so that shards on different machines agree.
+fn id(essentials: &Manifest, fingerprints: &[String]) -> Result<String, RunError> {
+    let mut hasher = Sha256::new();
+    serde_json::to_writer(&mut hasher, &(essentials, fingerprints))
+        .map_err(|error| RunError::Input(error.to_string()))?;
+    Ok(format!("{:x}", hasher.finalize()))
+}
+
+pub(super) fn values(group: &impl Parameters) -> Settings {
+    group.entries().into_iter().map(|entry| (entry.key, entry.value)).collect()
+}
+
+fn corpus(corpus: &Corpus) -> CorpusRecord {
+    let Corpus { name, group, swept, subset, .. } = corpus;
+    let (name, group, swept, subset) = (name.clone(), group.clone(), swept.clone(), subset.clone());
+    let mut record = CorpusRecord { name, group, swept, subset, ..CorpusRecord::default() };
+    if let Source::Generated { recipe, seed, .. } = &corpus.source {
+        (record.generate, record.seed) = (Some(values(recipe)), Some(*seed));
+        let machine = Path::new(&recipe.target);
+        record
+            .files
+            .extend(machine.is_file().then(|| FileRecord { name: recipe.target.clone(), sha256: file_hash(machine) }));
+    } else {
+        let file = |file| FileRecord { name: corpus.file_name(file), sha256: content_hash(corpus, file) };
+        record.files = corpus.files().collect::<Vec<_>>().into_par_iter().map(file).collect();
+    }
+    record
+}
+
+fn content_hash(corpus: &Corpus, file: usize) -> String {
+    match &corpus.source {
+        Source::Embedded(files) => format!("{:x}", Sha256::digest(files[file].1)),
+        _ => corpus.file_path(file).map(|path| file_hash(&path)).unwrap_or_default(),
+    }
+}
+
+/// The SHA-256 of a file; empty if it cannot be read, which its rows will say.
+pub(super) fn file_hash(path: &Path) -> String {
+    let mut hasher = Sha256::new();
+    read_blocks(path, |block| hasher.update(block)).map(|()| format!("{:x}", hasher.finalize())).unwrap_or_default()
+}
+
+/// Tells builds apart, since a changed policy changes rows. Speed matters here, and secrecy does not.
+fn build_hash() -> String {
+    let mut hasher = rustc_hash::FxHasher::default();
+    let read = std::env::current_exe().and_then(|path| read_blocks(&path, |block| hasher.write(block)));
+    read.map(|()| format!("{:016x}", hasher.finish())).unwrap_or_default()
+}
+
+fn read_blocks(path: &Path, mut visit: impl FnMut(&[u8])) -> std::io::Result<()> {
+    const BLOCK: usize = 1 << 16;
+    let (file, mut block) = (std::fs::File::open(path)?, Vec::with_capacity(BLOCK));
+    while (&file).take(BLOCK as u64).read_to_end(&mut block)? > 0 {
+        visit(&block);
+        block.clear();
+    }
+    Ok(())
+}
+
+fn variant(variant: &Variant) -> VariantRecord {
+    let mut parameters = values(&variant.params);
+    if let Some(llvm) = variant.llvm.as_ref().map(|llvm| &llvm.variant) {
+        parameters.retain(|key, _| key.starts_with("registers."));
+        parameters.insert("llvm".into(), llvm.allocator.name().into());
+        parameters.insert("llc_flags".into(), llvm.flags.clone().into());
+        parameters.extend(llvm.llc.as_ref().map(|llc| ("llc".into(), llc.display().to_string().into())));
+    }
+    VariantRecord {
+        name: variant.name.clone(),
+        group: variant.group.clone(),
+        swept: variant.swept.clone(),
+        llvm: variant.llvm.as_ref().map(|llvm| format!("{}, {}", llvm.variant.allocator.name(), llvm.identity)),
+        parameters,
+    }
+}

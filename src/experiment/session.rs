@@ -1,0 +1,206 @@
+//! Cuts an experiment into steps, and works out the rows of each.
+//!
+//! A step is a file, a part of a large file, or a program. The steps depend on neither the number of
+//! threads nor the clock, so a run can resume after any of them.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use rayon::ThreadPool;
+use rayon::prelude::*;
+
+use super::corpus::Part;
+use super::evaluate::{Evaluator, Fault, Row};
+use super::external::{FileInputs, Toolchain};
+use super::results::{Shard, Table};
+use super::tables::Columns;
+use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, schedule};
+use crate::mir::Module;
+
+/// The most MIR that one step allocates, in bytes times variants: a few seconds of work.
+const STEP_BYTES: u64 = 1 << 28;
+
+/// What a program counts for in the progress, in bytes of MIR.
+const PROGRAM_WEIGHT: u64 = 1 << 22;
+
+/// Room for the recursion in users' policies.
+const STACK_BYTES: usize = 16 << 20;
+
+#[derive(Clone, Copy)]
+enum Work {
+    File(usize, Part),
+    Program(usize),
+}
+
+#[derive(Clone, Copy)]
+struct Step {
+    corpus: usize,
+    work: Work,
+    /// Its share of the progress.
+    weight: u64,
+}
+
+/// What one step found. Every list of rows follows `variants`.
+pub(super) struct StepRows<'a> {
+    pub(super) corpus: &'a Corpus,
+    pub(super) variants: Vec<&'a Variant>,
+    /// The file or program.
+    pub(super) name: String,
+    /// Empty if the file could not be read. It then has one nameless function.
+    pub(super) target: &'static str,
+    pub(super) functions: Vec<(String, Vec<Row>)>,
+    /// The rows of the file's object, or of the program.
+    pub(super) built: Option<(Table, Vec<measured::Row>)>,
+}
+
+/// An experiment with its threads and tools.
+pub(super) struct Session<'a> {
+    pub(super) experiment: &'a Experiment,
+    pub(super) pool: &'a ThreadPool,
+    pub(super) toolchain: Toolchain,
+    pub(super) columns: Columns,
+    shard: Shard,
+}
+
+/// `jobs` threads; 0 is one for each core.
+pub(super) fn thread_pool(jobs: usize) -> Result<ThreadPool, RunError> {
+    if jobs > RunOptions::MOST_JOBS {
+        return Err(RunError::Input(format!("--jobs is {jobs}, and the limit is {}", RunOptions::MOST_JOBS)));
+    }
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(jobs).stack_size(STACK_BYTES).build();
+    pool.map_err(|error| RunError::System(format!("cannot start threads: {error}")))
+}
+
+impl<'a> Session<'a> {
+    pub(super) fn new(
+        experiment: &'a Experiment,
+        pool: &'a ThreadPool,
+        shard: Option<Shard>,
+    ) -> Result<Self, RunError> {
+        let toolchain = pool.install(|| Toolchain::new(experiment))?;
+        let columns = toolchain.columns();
+        Ok(Self { experiment, pool, toolchain, columns, shard: shard.unwrap_or(Shard { index: 1, count: 1 }) })
+    }
+
+    /// Does the steps after the first `done`. Each one's rows go through `digest` on any thread, and then,
+    /// in order, to `accept`.
+    pub(super) fn run<T: Send>(
+        &self,
+        done: usize,
+        observer: &dyn Observer,
+        digest: impl Fn(StepRows<'a>) -> T + Sync,
+        accept: impl FnMut(T) -> Result<(), RunError>,
+    ) -> Result<(), RunError> {
+        let weights = || self.steps().map(|step| step.weight);
+        observer.start(weights().sum(), weights().take(done).sum());
+        let work = |step| digest(self.rows(step, observer));
+        let result = schedule::in_order(self.pool, self.steps().skip(done), work, accept);
+        observer.end();
+        result
+    }
+
+    fn steps(&self) -> impl Iterator<Item = Step> {
+        self.experiment.corpora.iter().enumerate().flat_map(move |(position, corpus)| {
+            let variants = self.experiment.variants_on(corpus);
+            let (whole, count) = (self.needs_whole_files(corpus, &variants), variants.len() as u64);
+            let files = corpus.files().flat_map(move |file| {
+                let (parts, weight) = self.parts(position + file, corpus.file_bytes(file), count, whole);
+                parts.map(move |part| Step { corpus: position, work: Work::File(file, part), weight })
+            });
+            let programs =
+                (0..self.toolchain.programs(position).len()).filter(move |program| self.has_turn(position + program));
+            files.chain(programs.map(move |program| Step {
+                corpus: position,
+                work: Work::Program(program),
+                weight: PROGRAM_WEIGHT,
+            }))
+        })
+    }
+
+    /// Whether a file's functions must be handled together.
+    fn needs_whole_files(&self, corpus: &Corpus, variants: &[&Variant]) -> bool {
+        corpus.root().is_some() && (self.columns.sizes || variants.iter().any(|variant| variant.llvm.is_some()))
+    }
+
+    fn has_turn(&self, turn: usize) -> bool {
+        turn % self.shard.count as usize == self.shard.index as usize - 1
+    }
+
+    /// This shard's parts of a file, and the weight of each.
+    fn parts(&self, turn: usize, bytes: u64, variants: u64, whole: bool) -> (impl Iterator<Item = Part> + use<>, u64) {
+        let (shard, shards) = (u64::from(self.shard.index - 1), u64::from(self.shard.count));
+        let each = (bytes * variants).div_ceil(STEP_BYTES * shards).max(1);
+        let (ours, count) = match whole {
+            true => (0..u64::from(self.has_turn(turn)), 1),
+            false => (shard * each..(shard + 1) * each, shards * each),
+        };
+        (ours.map(move |index| Part { index, count, turn: turn as u64 * each }), bytes / count + 1)
+    }
+
+    fn rows(&self, step: Step, observer: &dyn Observer) -> StepRows<'a> {
+        let corpus = &self.experiment.corpora[step.corpus];
+        let variants = self.experiment.variants_on(corpus);
+        let mut rows =
+            StepRows { corpus, variants, name: String::new(), target: "", functions: Vec::new(), built: None };
+        let mut reported = 0;
+        match step.work {
+            Work::Program(program) => self.toolchain.run_program(step.corpus, program, &mut rows),
+            Work::File(file, part) => {
+                rows.name = corpus.file_name(file);
+                match Fault::catch(|| corpus.open(file, part).map_err(|error| Fault::new(&error.reason, &error))) {
+                    Ok((module, functions)) => {
+                        let share = step.weight / functions.len().max(1) as u64;
+                        reported = share * functions.len() as u64;
+                        self.file_rows(file, &module, functions, &mut rows, &|| observer.advance(share));
+                    }
+                    Err(_) if part.of(1).is_empty() => {}
+                    Err(fault) => rows.functions.push((String::new(), vec![Row::failed(fault); rows.variants.len()])),
+                }
+            }
+        }
+        observer.advance(step.weight - reported);
+        rows
+    }
+
+    fn file_rows(
+        &self,
+        file: usize,
+        module: &Module,
+        functions: Range<usize>,
+        rows: &mut StepRows,
+        tick: &(dyn Fn() + Sync),
+    ) {
+        let path = rows.corpus.file_path(file);
+        let inputs = self.toolchain.inputs(path.as_deref(), module, &rows.variants);
+        // The longest go first, so that no thread is left alone with one at the end.
+        let mut order: Vec<_> = functions.collect();
+        order.sort_by_key(|&index| Reverse(module.document(index).len()));
+        let evaluate = |index| (index, self.function_rows(module, index, &rows.variants, &inputs));
+        let mut found: Vec<_> = order.into_iter().par_bridge().map(evaluate).inspect(|_| tick()).collect();
+        found.sort_unstable_by_key(|(index, _)| *index);
+        rows.functions = found.into_iter().map(|(index, found)| (module.name(index).into(), found)).collect();
+        rows.target = module.target().name();
+        if let Some(path) = path {
+            self.toolchain.build_file(&path, module, rows);
+        }
+    }
+
+    fn function_rows(&self, module: &Module, index: usize, variants: &[&Variant], inputs: &FileInputs) -> Vec<Row> {
+        let function = Fault::catch(|| {
+            let mut function = module.function(index).map_err(|error| Fault::new(&error.reason, &error))?.function;
+            inputs.add_counts(index, &mut function)?;
+            Ok(function)
+        });
+        let function = match function {
+            Ok(function) => function,
+            Err(fault) => return vec![Row::failed(fault); variants.len()],
+        };
+        let mut evaluator = Evaluator::new(&function, &self.experiment.settings, self.columns);
+        let row = |(position, variant)| match inputs.llvm_output(position) {
+            None => evaluator.ours(variant),
+            Some(Ok(output)) => evaluator.theirs(output),
+            Some(Err(fault)) => Row::failed(fault.clone()),
+        };
+        variants.iter().copied().enumerate().map(row).collect()
+    }
+}

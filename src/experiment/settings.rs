@@ -1,0 +1,47 @@
+//! The parameters that hold for a whole run.
+
+use toml::Value;
+
+use super::measured;
+use crate::analysis::FrequencySource;
+use crate::cost::Weights;
+use crate::parameter::{Setting, parameters};
+
+parameters! {
+    /// The top-level keys of a config.
+    pub struct RunSettings {
+        /// The experiment's name; empty means the name of the config file.
+        name: String = String::new();
+        /// Seeds the generator and the bootstrap.
+        seed: u64 = 1;
+        /// The variant that the others are compared with; empty means the first.
+        baseline: String = String::new();
+        /// Allocate afresh at every point of a large sweep, so that each has a time.
+        timing: bool = false;
+        /// The weights that every variant is scored with.
+        cost: Weights = Weights::default();
+        /// Scoring.
+        score: Scoring = Scoring::default();
+        /// Real measurements.
+        measure: measured::Options = measured::Options::default();
+    }
+}
+
+parameters! {
+    /// How variants are scored, besides the weights.
+    pub struct Scoring {
+        /// The block frequencies that every variant is scored with, whichever it allocated with.
+        frequency: FrequencySource = FrequencySource::Probabilities;
+    }
+}
+
+impl Setting for u64 {
+    fn read(value: &Value) -> Result<Self, String> {
+        let number = value.as_integer().and_then(|number| number.try_into().ok());
+        number.ok_or_else(|| format!("expected a whole number from 0 to {}, found {value}", i64::MAX))
+    }
+
+    fn show(&self) -> Value {
+        Value::Integer((*self).try_into().unwrap_or(i64::MAX))
+    }
+}

@@ -1,0 +1,40 @@
+//! One way of allocating.
+
+use super::results::Settings;
+use crate::allocator::Params;
+use crate::llvm::{Engine, LlvmVariant};
+
+/// A variant, or one point of a swept one.
+#[derive(Clone)]
+pub(super) struct Variant {
+    pub(super) name: String,
+    /// Its name in the config.
+    pub(super) group: String,
+    pub(super) swept: Settings,
+    /// The preset that `params` started from.
+    pub(super) preset: Option<String>,
+    pub(super) params: Params,
+    /// Present if LLVM allocates. Only the register limit of `params` then counts.
+    pub(super) llvm: Option<External>,
+    /// Whether it may take over another variant's result, and so go untimed.
+    pub(super) reuses: bool,
+}
+
+/// An LLVM allocator that is known to be installed.
+#[derive(Clone)]
+pub(super) struct External {
+    pub(super) variant: LlvmVariant,
+    /// The version and build of its llc.
+    pub(super) identity: String,
+}
+
+impl Variant {
+    pub(super) fn new(name: &str, params: Params) -> Self {
+        let (name, group) = (name.into(), name.into());
+        Self { name, group, swept: Settings::new(), preset: None, params, llvm: None, reuses: false }
+    }
+
+    pub(super) fn engine(&self) -> Engine<'_> {
+        self.llvm.as_ref().map_or(Engine::Ours(&self.params), |llvm| Engine::Llvm(&llvm.variant))
+    }
+}
