@@ -11,6 +11,36 @@ use crate::target::{Machine, Target};
 /// The cost of what cannot be done. Finite, so that it can be added to and subtracted from.
 pub(super) const FORBIDDEN: f32 = 1e30;
 
+/// The cost of splitting an edge against the parameters, which only the value of a terminator can force.
+pub(super) const LAST_RESORT: f32 = 1e24;
+
+/// What it takes to put an instruction somewhere.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Toll {
+    frequency: f32,
+    extra: f32,
+}
+
+impl Toll {
+    pub const CLOSED: Self = Self { frequency: 0.0, extra: FORBIDDEN };
+
+    #[inline]
+    pub fn at(frequency: f32) -> Self {
+        Self { frequency, extra: 0.0 }
+    }
+
+    /// The cost of an instruction that costs `price` each time.
+    #[inline]
+    pub fn on(self, price: f32) -> f32 {
+        price * self.frequency + self.extra
+    }
+
+    #[inline]
+    pub fn is_closed(self) -> bool {
+        self.extra >= LAST_RESORT
+    }
+}
+
 /// What one execution of each kind of instruction costs.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Prices {
@@ -50,7 +80,8 @@ pub(super) struct Job<'a> {
     pub liveness: &'a Liveness,
     pub params: &'a Params,
     pub prices: Prices,
-    relative: &'a [f64],
+    frequencies: Vec<f32>,
+    tolls: OnceCell<Vec<Toll>>,
     coldest: OnceCell<f64>,
     sizes: OnceCell<SizeModel>,
 }
@@ -72,7 +103,8 @@ impl<'a> Job<'a> {
                 load: price.load as f32,
                 store: price.store as f32,
             },
-            relative: analyses.flow.frequencies.relative(),
+            frequencies: analyses.flow.frequencies.relative().iter().map(|&each| tempered(each, params)).collect(),
+            tolls: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
         }
@@ -81,7 +113,7 @@ impl<'a> Job<'a> {
     /// How often `block` runs for each entry.
     #[inline]
     pub fn frequency(&self, block: Block) -> f32 {
-        bounded(self.relative[block.index()])
+        self.frequencies[block.index()]
     }
 
     #[inline]
@@ -91,7 +123,7 @@ impl<'a> Job<'a> {
 
     /// The frequency of the coldest block.
     pub fn coldest(&self) -> f64 {
-        *self.coldest.get_or_init(|| self.relative.iter().fold(1.0, |least, &each| each.min(least)))
+        *self.coldest.get_or_init(|| self.frequencies.iter().fold(1.0, |least, &each| f64::from(each).min(least)))
     }
 
     pub fn sizes(&self) -> &SizeModel {
@@ -114,19 +146,24 @@ impl<'a> Job<'a> {
         }
     }
 
-    /// What an instruction of cost `price` costs on an edge.
+    /// What an instruction costs on an edge.
     #[inline]
-    pub fn on_edge(&self, id: EdgeId, price: f32) -> f32 {
+    pub fn toll(&self, id: EdgeId) -> Toll {
+        let edges = (0..self.function.cfg.edges().len()).map(EdgeId::new);
+        self.tolls.get_or_init(|| edges.map(|each| self.find_toll(each)).collect())[id.index()]
+    }
+
+    fn find_toll(&self, id: EdgeId) -> Toll {
         let edge = self.function.cfg.edge(id);
         match self.edge_room(id) {
-            EdgeRoom::Head => price * self.frequency(edge.to),
-            EdgeRoom::Tail => price * self.frequency(edge.from),
+            EdgeRoom::Head => Toll::at(self.frequency(edge.to)),
+            EdgeRoom::Tail => Toll::at(self.frequency(edge.from)),
             EdgeRoom::NewBlock if self.params.spilling.split_edges => {
-                (price + self.prices.instruction) * bounded(self.analyses.flow.frequencies.edge_relative(id))
+                let frequency = tempered(self.analyses.flow.frequencies.edge_relative(id), self.params);
+                Toll { frequency, extra: self.prices.instruction * frequency }
             }
-            // Still better than no way at all, for the value of a terminator.
-            EdgeRoom::NewBlock => FORBIDDEN / 1e6,
-            EdgeRoom::Nowhere => FORBIDDEN,
+            EdgeRoom::NewBlock => Toll { frequency: 0.0, extra: LAST_RESORT },
+            EdgeRoom::Nowhere => Toll::CLOSED,
         }
     }
 
@@ -147,8 +184,9 @@ impl<'a> Job<'a> {
     }
 }
 
-/// Keeps never-run code from looking free, and the hottest from drowning [`FORBIDDEN`].
+/// A frequency as the allocator believes it. Never-run code must not look free, nor the hottest drown [`LAST_RESORT`].
 #[inline]
-fn bounded(frequency: f64) -> f32 {
-    (frequency as f32).clamp(1e-12, 1e17)
+fn tempered(frequency: f64, params: &Params) -> f32 {
+    let (bounded, contrast) = ((frequency as f32).clamp(1e-12, 1e17), params.frequency.contrast as f32);
+    if contrast == 1.0 { bounded } else { libm::powf(bounded, contrast) }
 }

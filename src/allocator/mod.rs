@@ -18,6 +18,7 @@ mod plugin;
 mod presets;
 mod queue;
 mod ranges;
+mod refine;
 mod registers;
 mod rewrite;
 mod setup;
@@ -52,6 +53,7 @@ pub struct Allocator {
     state: state::State,
     engine: engine::Engine,
     hint_recolouring: hint_recolouring::HintRecolouring,
+    refiner: refine::Refiner,
     rewriter: rewrite::Rewriter,
 }
 
@@ -106,6 +108,7 @@ impl Allocator {
         if job.params.recolouring.hints {
             self.hint_recolouring.run(job, state, &self.engine.missed_hints);
         }
+        self.refiner.run(job, state);
         self.rewriter.run(job, state)
     }
 }

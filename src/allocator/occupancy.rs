@@ -17,7 +17,7 @@ pub(super) struct Occupancy {
     pub touched: u64,
     /// Whether the current function has a value in this bank.
     pub in_use: bool,
-    written_by_input: u64,
+    pub written_by_input: u64,
     users: Vec<u32>,
     /// A row of points per unit. Never cleared: an entry counts only where `all` has the unit and `fixed` has not.
     owners: Vec<u32>,

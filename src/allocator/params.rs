@@ -33,6 +33,8 @@ parameters! {
         spilling: SpillingParams = Default::default();
         /// Recolouring.
         recolouring: RecolouringParams = Default::default();
+        /// The second look.
+        refine: RefineParams = Default::default();
     }
 }
 
@@ -41,6 +43,8 @@ parameters! {
     pub struct FrequencyParams {
         /// The block frequencies to allocate with.
         source: FrequencySource = FrequencySource::Probabilities;
+        /// Frequencies are raised to this power: below 1 trusts them less, and 0 counts instructions, not executions.
+        contrast: f64 = 1.0, 0.0..=1.0;
     }
 }
 
@@ -214,5 +218,29 @@ parameters! {
         hints: bool = true;
         /// How many unspillable ranges may be moved in a chain to make room for another.
         depth: u32 = 5, 0..=16;
+    }
+}
+
+parameters! {
+    /// Improving a finished allocation by its true cost, which `price` gives.
+    pub struct RefineParams {
+        /// Passes over the values; 0 leaves the allocation as it is.
+        rounds: u32 = 0, 0..=1000;
+        /// Work allowed per instruction, in cells placed.
+        effort: f64 = 20.0, 0.0..=1e6;
+        /// Leave a value alone if it causes less than this share of the function's cost.
+        threshold: f64 = 0.002, 0.0..=1.0;
+        /// Take each value out and put it back along a minimum cut.
+        replace: bool = true;
+        /// How many registers a spilled value may contest with those that hold them.
+        contests: u32 = 2, 0..=64;
+        /// Give up callee-saved registers that do not earn their price.
+        vacate: bool = true;
+        /// Exchange two registers among a group of values, to remove copies and bytes.
+        swaps: bool = true;
+        /// A value may change its register at least this often, in instructions.
+        grain: u32 = 16, 1..=1_000_000;
+        /// What one byte of a longer encoding costs.
+        byte: f64 = 0.0, 0.0..=1e6;
     }
 }

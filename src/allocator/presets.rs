@@ -27,6 +27,7 @@ impl Params {
         let mut params = Self::default();
         params.spilling.remat = Remat::Pure;
         params.spilling.split_edges = true;
+        params.refine.rounds = 2;
         params
     }
 }

@@ -87,6 +87,36 @@ pub struct Range {
     pub(super) older: Option<RangeId>,
 }
 
+impl Range {
+    /// A range with no register, no relatives and nothing measured.
+    #[inline]
+    pub(super) fn new(
+        value: Value,
+        family: FamilyId,
+        stage: Stage,
+        allowed: RegSet,
+        segments: Span,
+        sites: Span,
+    ) -> Self {
+        Self {
+            value,
+            family,
+            stage,
+            pick: None,
+            local: false,
+            allowed,
+            segments,
+            sites,
+            points: 0,
+            weight: 0.0,
+            cascade: 0,
+            first_hint: None,
+            parent: None,
+            older: None,
+        }
+    }
+}
+
 /// The weight of a range that spilling could not shorten. Only a `Done` range is heavier.
 pub(super) const TIGHT: f32 = 1e36;
 
@@ -122,11 +152,5 @@ impl Ranges {
     pub fn hull(&self, id: RangeId) -> Interval {
         let segments = self.segments(id);
         Interval::new(segments[0].start, segments[segments.len() - 1].end)
-    }
-
-    /// The range at the other end of a copy or joint.
-    #[inline]
-    pub fn partner_range(&self, site: &Site) -> Option<RangeId> {
-        if let Partner::Site(other) = site.partner { self.sites[other].range } else { None }
     }
 }

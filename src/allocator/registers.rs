@@ -109,6 +109,8 @@ pub struct Family {
     pub(super) saved: RegSet,
     /// The registers that some policy finds dear to encode.
     pub(super) dear: RegSet,
+    /// Those that short encodings can name.
+    pub(super) cheap: RegSet,
     /// Whether no two of the registers overlap.
     pub(super) disjoint: bool,
     pub(super) slot: Option<SlotShape>,
@@ -147,6 +149,7 @@ impl Family {
             all: having(&|_| true),
             saved: having(&|reg| target.units(reg).overlaps(saved_units)),
             dear: having(&|reg| machine.encoding_cost(reg) > 0 || machine.cost_per_use(reg) > 0),
+            cheap: having(&|reg| machine.is_cheap(reg)),
             disjoint: masks.iter().map(|mask| mask.count_ones()).sum::<u32>() == units.count_ones(),
             slot: machine.spill_code(class).map(|code| SlotShape { bytes: code.bytes, align: code.align }),
             by_class: (0..target.class_count())
@@ -188,6 +191,13 @@ impl Family {
             rest >>= 8;
         }
         blocked
+    }
+
+    /// The register with exactly the units `mask`, or else the only one that overlaps them.
+    #[inline]
+    pub(super) fn counterpart(&self, mask: u64) -> Option<Pick> {
+        let overlapping = self.blocked(mask);
+        overlapping.iter().find(|&pick| self.mask(pick) == mask || overlapping.len() == 1)
     }
 
     /// The register whose part `sub` is `reg`.

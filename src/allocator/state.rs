@@ -67,6 +67,17 @@ impl State {
         self.range(id).pick.map(|pick| self.family(id).regs[pick])
     }
 
+    /// The register that holds `value` at `point`.
+    pub fn reg_at(&self, value: Value, point: Point) -> Option<Reg> {
+        self.ranges_of(value).find_map(|id| {
+            let (reg, segments) = (self.reg(id)?, self.ranges.segments(id));
+            segments
+                .get(segments.partition_point(|each| each.end <= point))
+                .filter(|each| each.contains(point))
+                .map(|_| reg)
+        })
+    }
+
     /// Every range that `value` has had, newest first.
     #[inline]
     pub fn ranges_of(&self, value: Value) -> impl Iterator<Item = RangeId> {
@@ -94,22 +105,8 @@ impl State {
     ) -> RangeId {
         let id = RangeId::new(self.ranges.list.len());
         let owner = &mut self.values[value.index()];
-        let mut range = Range {
-            value,
-            family: owner.family,
-            stage,
-            pick: None,
-            local: false,
-            allowed: self.registers.families[owner.family].all,
-            segments,
-            sites,
-            points: 0,
-            weight: 0.0,
-            cascade: 0,
-            first_hint: None,
-            parent,
-            older: owner.newest.replace(id),
-        };
+        let range = Range::new(value, owner.family, stage, self.registers.families[owner.family].all, segments, sites);
+        let mut range = Range { parent, older: owner.newest.replace(id), ..range };
         owner.whole &= range.older.is_none();
         for &site in &self.ranges.site_lists[sites.range()] {
             let site = &mut self.ranges.sites[site];
@@ -196,9 +193,21 @@ impl State {
         interval: Interval,
         visit: &mut impl FnMut(RangeId, Interval) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
-        for unit in bits(family.mask(pick)) {
+        self.each_holder(family.bank, family.mask(pick), interval, visit)
+    }
+
+    /// The same for any units of a bank.
+    #[inline]
+    pub fn each_holder<B>(
+        &self,
+        bank: usize,
+        units: u64,
+        interval: Interval,
+        visit: &mut impl FnMut(RangeId, Interval) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        for unit in bits(units) {
             let mut rest = interval;
-            while let Some((owner, start)) = self.banks[family.bank].next_owner(unit, rest) {
+            while let Some((owner, start)) = self.banks[bank].next_owner(unit, rest) {
                 let segments = self.ranges.segments(owner);
                 rest.start = segments[segments.partition_point(|each| each.end <= start)].end.min(rest.end);
                 visit(owner, Interval::new(start, rest.start))?;

@@ -134,7 +134,7 @@ impl FixedLiveness {
             if inst.is(InstFlags::COPY) && !effect.written.is_empty() {
                 copies.push((block, id));
             }
-            if !inst.is(InstFlags::FREE) && inst.call.is_none() {
+            if !inst.is(InstFlags::FREE) {
                 self.written |= effect.written;
             }
         }

@@ -3,7 +3,7 @@
 use crate::allocator::job::{EdgeRoom, FORBIDDEN, Job};
 use crate::allocator::outcome::AllocError;
 use crate::allocator::registers::Pick;
-use crate::allocator::spilling::{Link, Recipe, Route, SlotColouring, StorePlacer, StoreSite, clobbers};
+use crate::allocator::spilling::{Link, Recipe, Route, Router, SlotColouring, StorePlacer, StoreSite, clobbers};
 use crate::allocator::state::State;
 use crate::analysis::{Interval, Point};
 use crate::index::Span;
@@ -73,6 +73,7 @@ pub(super) struct Plan {
     values: Vec<Settled>,
     held: Vec<(Interval, Pick)>,
     order: Vec<(u64, Value)>,
+    router: Router,
     route: Route,
     stores: StorePlacer,
 }
@@ -117,7 +118,7 @@ impl Plan {
 
     fn plan_value(&mut self, job: &Job, state: &State, value: Value, rank: u32) -> Result<(), AllocError> {
         self.values[value.index()].rank = rank;
-        self.route.trace(job, state, value);
+        self.router.trace(job, state, value, &mut self.route);
         // First see whether the value can do without a slot.
         let first = self.insertions.len();
         self.stores.stores.clear();

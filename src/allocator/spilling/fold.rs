@@ -21,14 +21,17 @@ pub(in crate::allocator) enum MemoryForm {
 impl MemoryForm {
     /// The form that `used` takes with `value` in memory, if there is one and no other value is there too.
     pub fn of(job: &Job, state: &State, value: Value, used: &Use) -> Option<Self> {
-        let form = Self::alone(job, state, value, used)?;
+        Self::alone(job, state, value, used).filter(|_| !Self::is_crowded(job, state, value, used))
+    }
+
+    /// Whether another of the instruction's values has no register there.
+    #[inline]
+    pub fn is_crowded(job: &Job, state: &State, value: Value, used: &Use) -> bool {
         let operands = job.code.insts[used.inst].operands.range();
         let in_memory = |(operand, other): (&Operand, &UseId)| {
             operand.value() != Some(value) && *other != UseId::NONE && state.ranges.sites[other.index()].range.is_none()
         };
-        let crowded =
-            job.code.operands[operands.clone()].iter().zip(&job.liveness.use_of_operand()[operands]).any(in_memory);
-        (!crowded).then_some(form)
+        job.code.operands[operands.clone()].iter().zip(&job.liveness.use_of_operand()[operands]).any(in_memory)
     }
 
     /// The same, whatever the instruction's other values do.

@@ -11,7 +11,7 @@ mod stores;
 
 pub(super) use fold::MemoryForm;
 pub(super) use recipe::{Recipe, clobbers};
-pub(super) use route::{Link, Route};
+pub(super) use route::{Link, Route, Router, Run};
 pub(super) use slots::SlotColouring;
 pub(super) use stores::{StorePlacer, StoreSite};
 

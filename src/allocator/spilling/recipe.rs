@@ -3,7 +3,7 @@
 use crate::allocator::job::Job;
 use crate::allocator::params::Remat;
 use crate::analysis::{Access, UseId};
-use crate::ir::{InstFlags, InstId, Operand, Value};
+use crate::ir::{Inst, InstFlags, InstId, Operand, Value};
 use crate::target::Units;
 
 /// How a value can be had without a spill slot.
@@ -46,6 +46,12 @@ impl Recipe {
         } else {
             Self::None
         }
+    }
+
+    /// The instruction that builds a constant.
+    #[inline]
+    pub fn constant<'a>(self, job: &Job<'a>) -> Option<&'a Inst> {
+        self.inst(job).filter(|_| matches!(self, Self::Constant(_))).map(|def| &job.code.insts[def])
     }
 
     /// The instruction to repeat.

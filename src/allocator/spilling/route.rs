@@ -1,6 +1,6 @@
 //! The way that one value takes through registers and memory, as a graph.
 
-use crate::allocator::job::Job;
+use crate::allocator::job::{Job, Toll};
 use crate::allocator::registers::Pick;
 use crate::allocator::state::State;
 use crate::analysis::{Access, Interval, Point};
@@ -31,22 +31,42 @@ pub(in crate::allocator) struct Link {
     pub to: u32,
     /// `None` within a block.
     pub edge: Option<EdgeId>,
+    pub toll: Toll,
 }
 
-/// The graph of one value, and the buffers to build it.
+/// The graph of one value.
 #[derive(Debug, Default)]
 pub(in crate::allocator) struct Route {
     pub runs: Vec<Run>,
     pub links: Vec<Link>,
+}
+
+impl Route {
+    /// The places at the two ends of `link`.
+    #[inline]
+    pub fn ends(&self, link: &Link) -> (Option<Pick>, Option<Pick>) {
+        (self.runs[link.from as usize].pick, self.runs[link.to as usize].pick)
+    }
+
+    /// The links that lead to run `number`.
+    #[inline]
+    pub fn links_to(&self, number: u32) -> &[Link] {
+        &self.links[self.runs[number as usize].links.range()]
+    }
+}
+
+/// The buffers that build routes.
+#[derive(Debug, Default)]
+pub(in crate::allocator) struct Router {
     /// Where the value is in a register, ascending.
     pub held: Vec<(Interval, Pick)>,
     /// Each block's last run. Valid for the blocks that the value leaves alive.
     last_run: Vec<u32>,
 }
 
-impl Route {
+impl Router {
     /// Follows `value` through its assigned ranges.
-    pub fn trace(&mut self, job: &Job, state: &State, value: Value) {
+    pub fn trace(&mut self, job: &Job, state: &State, value: Value, route: &mut Route) {
         self.held.clear();
         for id in state.ranges_of(value) {
             if let Some(pick) = state.range(id).pick {
@@ -54,18 +74,18 @@ impl Route {
             }
         }
         self.held.sort_unstable_by_key(|held| held.0.start);
-        self.follow(job, value);
+        self.follow(job, value, route);
     }
 
-    /// Follows `value` through `held`.
-    pub fn follow(&mut self, job: &Job, value: Value) {
+    /// Follows `value` through `held`. No run spans two of its entries.
+    pub fn follow(&mut self, job: &Job, value: Value, route: &mut Route) {
         self.last_run.resize(self.last_run.len().max(job.code.blocks.len()), 0);
-        self.cut_runs(job, value);
-        self.link_runs(job);
+        self.cut_runs(job, value, route);
+        self.link_runs(job, route);
     }
 
-    fn cut_runs(&mut self, job: &Job, value: Value) {
-        self.runs.clear();
+    fn cut_runs(&mut self, job: &Job, value: Value, route: &mut Route) {
+        route.runs.clear();
         let (uses, mut unseen) = (job.liveness.all_uses(), job.liveness.use_span(value));
         let mut held = self.held.iter().peekable();
         for live in job.liveness.intervals(value) {
@@ -96,53 +116,45 @@ impl Route {
                     unseen.start += 1;
                 }
                 run.uses = Span { start: first_use, end: unseen.start };
-                self.last_run[block.index()] = self.runs.len() as u32;
-                self.runs.push(run);
+                self.last_run[block.index()] = route.runs.len() as u32;
+                route.runs.push(run);
                 start = end;
             }
         }
     }
 
-    fn link_runs(&mut self, job: &Job) {
-        self.links.clear();
+    fn link_runs(&self, job: &Job, route: &mut Route) {
+        route.links.clear();
         let cfg = &job.function.cfg;
-        for to in 0..self.runs.len() {
-            let (run, first) = (self.runs[to], self.links.len());
+        for to in 0..route.runs.len() {
+            let (run, first) = (route.runs[to], route.links.len());
             if run.interval.start == job.points.block(run.block).start {
                 for &id in cfg.incoming(run.block) {
                     let edge = cfg.edge(id);
                     let mut from = self.last_run[edge.from.index()];
                     if let Some(exit) = job.points.block(edge.from).early_exit.filter(|_| edge.kind == EdgeKind::Early)
                     {
-                        while self.runs[from as usize].interval.start > exit
+                        while route.runs[from as usize].interval.start > exit
                             && from > 0
-                            && self.runs[from as usize - 1].block == edge.from
+                            && route.runs[from as usize - 1].block == edge.from
                         {
                             from -= 1;
                         }
                     }
-                    self.links.push(Link { from, to: to as u32, edge: Some(id) });
+                    route.links.push(Link { from, to: to as u32, edge: Some(id), toll: job.toll(id) });
                 }
             } else if to > 0
-                && self.runs[to - 1].interval.end == run.interval.start
+                && route.runs[to - 1].interval.end == run.interval.start
                 && (run.reads || run.last_write.is_none())
             {
-                self.links.push(Link { from: to as u32 - 1, to: to as u32, edge: None });
+                let toll = if run.interval.start.is_multiple_of(2) {
+                    Toll::at(job.frequency(run.block))
+                } else {
+                    Toll::CLOSED
+                };
+                route.links.push(Link { from: to as u32 - 1, to: to as u32, edge: None, toll });
             }
-            self.runs[to].links = Span::new(first, self.links.len());
+            route.runs[to].links = Span::new(first, route.links.len());
         }
-    }
-
-    /// The places at the two ends of `link`.
-    #[inline]
-    pub fn ends(&self, link: &Link) -> (Option<Pick>, Option<Pick>) {
-        (self.runs[link.from as usize].pick, self.runs[link.to as usize].pick)
-    }
-
-    /// What an instruction of cost `price` costs on `link`.
-    #[inline]
-    pub fn on_link(&self, job: &Job, link: &Link, price: f32) -> f32 {
-        link.edge
-            .map_or_else(|| price * job.frequency(self.runs[link.to as usize].block), |edge| job.on_edge(edge, price))
     }
 }

@@ -63,7 +63,7 @@ impl StorePlacer {
         }
         self.pending.extend((0..).zip(&self.needed).filter(|run| *run.1).map(|run| run.0));
         while let Some(number) = self.pending.pop() {
-            for link in &route.links[route.runs[number as usize].links.range()] {
+            for link in route.links_to(number) {
                 let before = &route.runs[link.from as usize];
                 if before.pick.is_some()
                     && before.last_write.is_none()
@@ -83,13 +83,25 @@ impl StorePlacer {
         let from = if exit.zip(run.last_write).is_some_and(|(exit, write)| job.points.gap_after(write.0) > exit) {
             SOURCE
         } else {
-            *self.ends[link.from as usize].get_or_insert_with(|| {
-                self.pending.push(link.from);
-                self.cut.add_node()
-            })
+            let Some(end) = self.end_of(route, link.from) else { return };
+            end
         };
-        let price = if link.edge.is_some() { route.on_link(job, link, job.prices.of(0, 1)) } else { FORBIDDEN };
+        let price = if link.edge.is_some() { link.toll.on(job.prices.of(0, 1)) } else { FORBIDDEN };
         self.offer(from, to, f64::from(price) * AWAY_FROM_DEFINITION * AWAY_FROM_DEFINITION, StoreSite::Edge(*link));
+    }
+
+    /// The node for the end of a run, which it shares with those before it in the block that can store
+    /// for it. `None` if it was reloaded there, so that the slot is current.
+    fn end_of(&mut self, route: &Route, mut number: u32) -> Option<Node> {
+        while let [link @ Link { edge: None, .. }] = route.links_to(number)
+            && route.runs[number as usize].last_write.is_none()
+        {
+            number = route.ends(link).0.map(|_| link.from)?;
+        }
+        Some(*self.ends[number as usize].get_or_insert_with(|| {
+            self.pending.push(number);
+            self.cut.add_node()
+        }))
     }
 
     fn add_run(&mut self, job: &Job, route: &Route, number: u32) {
@@ -105,7 +117,7 @@ impl StorePlacer {
             None => {
                 let start = self.cut.add_node();
                 self.offer(start, end, price * AWAY_FROM_DEFINITION, site);
-                for link in route.links[run.links.range()].iter().filter(|link| route.ends(link).0.is_some()) {
+                for link in route.links_to(number).iter().filter(|link| route.ends(link).0.is_some()) {
                     self.add_link(job, route, link, start);
                 }
             }
@@ -124,7 +136,7 @@ fn store_gap(job: &Job, run: &Run) -> Option<Point> {
     let gap = match run.last_write {
         Some((write, _)) => job.points.gap_after(write),
         None if run.interval.start == span.start => span.first_gap,
-        // The run before it is in the same block, and can store for the same price.
+
         None => return None,
     };
     (gap <= run.interval.end && gap < span.end).then_some(gap)

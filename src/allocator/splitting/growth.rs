@@ -8,7 +8,7 @@ use crate::allocator::ranges::RangeId;
 use crate::allocator::registers::Pick;
 use crate::allocator::state::State;
 use crate::analysis::Bundle;
-use crate::ir::{Block, Frequency};
+use crate::ir::Frequency;
 
 /// The range being split, block by block.
 #[derive(Debug, Default)]
@@ -23,8 +23,8 @@ pub(super) struct Ground {
     /// For each entry of `through`, the last growth that took it in.
     taken_by: Vec<u32>,
     growths: u32,
-    /// The header and latch of a loop whose counter this range seems to be.
-    induction: Option<Block>,
+    /// Whether the range seems to be a loop's counter.
+    induction: bool,
 }
 
 /// One solved network.
@@ -42,13 +42,15 @@ impl Ground {
     /// Scales the function's frequencies to the width that the parameters ask for.
     pub fn prepare(&mut self, job: &Job) {
         let (exact, bits) = (&job.analyses.flow.frequencies, job.params.placement.bits);
+        let scale = exact.entry().0 as f64;
         self.frequencies.clear();
         self.frequencies.extend(job.function.cfg.blocks().map(|block| {
             if bits == 64 {
-                return exact.block(block);
+                let tempered = || Frequency((f64::from(job.frequency(block)) * scale) as u64).max(Frequency(1));
+                return if job.params.frequency.contrast == 1.0 { exact.block(block) } else { tempered() };
             }
             // Aligned to the top of the word, so that sums saturate where a narrow integer would.
-            let narrow = (exact.relative()[block.index()] * (1u64 << (bits / 2)) as f64) as u64;
+            let narrow = (f64::from(job.frequency(block)) * (1u64 << (bits / 2)) as f64) as u64;
             Frequency(narrow.max(1)) * (1 << (64 - bits))
         }));
         self.through_at.resize(self.through_at.len().max(self.frequencies.len()), 0);
@@ -78,10 +80,10 @@ impl Ground {
         self.taken_by.resize(self.through.len(), 0);
         self.growths = 0;
         let loops = &job.analyses.flow.loops;
-        let counts = |(visit, _): &&(Visit, Survey)| {
+        let counts = |(visit, _): &(Visit, Survey)| {
             visit.live_in && visit.live_out && visit.redefined && loops.is_latch(visit.block)
         };
-        self.induction = self.used.iter().find(counts).filter(|_| self.used.len() == 2).map(|found| found.0.block);
+        self.induction = self.used.len() == 2 && self.used.iter().any(counts);
     }
 
     /// Solves the network for `region.pick`. False if it is empty or outgrew its budget.
@@ -134,7 +136,7 @@ impl Ground {
         !region.bundles.is_empty()
     }
 
-    /// Whether this range's register is taken in a block that the network grew into.
+    /// Adds the term of a block that the range only passes through.
     #[inline]
     fn take_in(&mut self, job: &Job, state: &State, id: RangeId, entry: usize, region: &mut Region) {
         self.taken_by[entry] = self.growths;
@@ -152,10 +154,8 @@ impl Ground {
     /// Whether `batch` starts at the header of the loop that this range counts, and stays inside it.
     fn is_own_loop(&self, job: &Job, batch: &[Term]) -> bool {
         let loops = &job.analyses.flow.loops;
-        let Some(own) = batch
-            .first()
-            .filter(|_| self.induction.is_some() && batch.len() >= 2)
-            .and_then(|first| loops.innermost(first.block))
+        let Some(own) =
+            batch.first().filter(|_| self.induction && batch.len() >= 2).and_then(|first| loops.innermost(first.block))
         else {
             return false;
         };

@@ -74,11 +74,4 @@ impl Survey {
         };
         [bias(&self.sides[0], visit.live_in, true), bias(&self.sides[1], visit.live_out, !visit.blank)]
     }
-
-    /// The sets that tell registers apart here.
-    #[inline]
-    pub fn sets(&self) -> [RegSet; 6] {
-        let [a, b] = self.sides;
-        [a.at_border, a.before_uses, a.among_uses, b.at_border, b.before_uses, b.among_uses]
-    }
 }

@@ -1,0 +1,81 @@
+//! The second look: improves a finished allocation by moves that are each priced at their true cost.
+//!
+//! The engine ranks ranges by weights that only estimate what spilling them costs, and never
+//! revisits a spill. Here values are taken out and routed afresh through whatever is free, alone or
+//! against their rivals, and a move stays only if the function gets cheaper. Every state in between
+//! is a correct allocation, so the work can stop when its allowance runs out.
+
+mod bench;
+mod cells;
+mod colour;
+mod contest;
+mod ledger;
+mod placer;
+mod room;
+mod swap;
+mod travel;
+mod vacate;
+mod wishes;
+
+use super::job::Job;
+use super::state::State;
+use crate::ir::Value;
+
+/// The moves and their buffers.
+#[derive(Debug, Default)]
+pub(super) struct Refiner {
+    bench: bench::Bench,
+    contest: contest::Contest,
+    vacate: vacate::Vacate,
+    swap: swap::Swap,
+    /// The values worth a move, with what each might gain, most first.
+    agenda: Vec<(f32, Value)>,
+}
+
+impl Refiner {
+    pub fn run(&mut self, job: &Job, state: &mut State) {
+        let params = &job.params.refine;
+        if params.rounds == 0 {
+            return;
+        }
+        self.bench.start(job, state);
+        self.contest.start(job, state);
+        self.bench.allowance = (params.effort * (job.code.insts.len() + 100) as f64) as i64;
+        for _ in 0..params.rounds {
+            self.draw_up_agenda(job, state);
+            let Self { bench, contest, vacate, swap, agenda } = self;
+            for &(_, value) in agenda.iter().filter(|_| params.replace) {
+                bench.replace(job, state, value);
+                bench.ledger.forget();
+            }
+            for &(_, value) in agenda.iter().filter(|_| params.contests > 0) {
+                if bench.allowance > 0 && !state.values[value.index()].whole {
+                    contest.run(job, state, bench, value);
+                    bench.ledger.forget();
+                }
+            }
+            if params.vacate && job.params.price.callee_save > 0.0 {
+                vacate.run(job, state, bench, contest);
+            }
+            for value in (0..state.values.len()).map(Value::new).filter(|_| params.swaps) {
+                swap.run(job, state, bench, value);
+            }
+        }
+    }
+
+    fn draw_up_agenda(&mut self, job: &Job, state: &State) {
+        self.agenda.clear();
+        let mut total = 1.0 + self.bench.ledger.saved_in_use(state) as f64 * job.params.price.callee_save;
+        for (value, known) in
+            (0..).map(Value).zip(&state.values).filter(|(_, known)| known.newest.is_some() || !known.whole)
+        {
+            let travel = self.bench.ledger.travel[value.index()];
+            let stake = if known.whole { 0.0 } else { travel } + wishes::cost(job, state, value).max(0.0);
+            total += f64::from(stake);
+            self.agenda.push((stake, value));
+        }
+        self.bench.noise = total * 1e-6;
+        self.agenda.retain(|&(stake, _)| f64::from(stake) > total * job.params.refine.threshold);
+        self.agenda.sort_by(|a, b| b.0.total_cmp(&a.0));
+    }
+}

@@ -1,0 +1,106 @@
+//! Which registers would save a use a copy or some bytes, given the registers of its other operands.
+//!
+//! An operand without a register makes no wish come true and costs nothing. Taking values out one
+//! after another and putting them back therefore counts each instruction exactly once.
+
+use crate::allocator::job::Job;
+use crate::allocator::ranges::Partner;
+use crate::allocator::registers::{FamilyId, RegSet, bits};
+use crate::allocator::state::State;
+use crate::analysis::{Access, UseId};
+use crate::ir::{Place, Value};
+use crate::target::{Reg, SubIndex};
+
+/// A use costs `gain` less in any register of `set`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Wish {
+    pub set: RegSet,
+    pub gain: f32,
+}
+
+/// Reports the wishes of use `number` of `value`, and returns what it costs if none comes true.
+#[inline]
+pub(super) fn of_use(job: &Job, state: &State, value: Value, number: usize, mut report: impl FnMut(Wish)) -> f32 {
+    let (site, family) = (&state.ranges.sites[number], state.values[value.index()].family);
+    if !site.access.contains(Access::COPY) {
+        if job.params.refine.byte > 0.0 {
+            short_forms(job, state, value, family, number, report);
+        }
+        return 0.0;
+    }
+    if matches!(site.partner, Partner::Site(other) if state.ranges.sites[other].range.is_none()) {
+        return 0.0;
+    }
+    let gain = job.prices.instruction * site.frequency;
+    if let Some(pick) = state.wanted(job, family, site) {
+        report(Wish { set: RegSet::single(pick), gain });
+    }
+    gain
+}
+
+/// What the uses of `value` cost in the registers that they have now.
+#[inline]
+pub(super) fn cost(job: &Job, state: &State, value: Value) -> f32 {
+    let mut total = 0.0;
+    for number in job.liveness.use_span(value).range() {
+        if let Some(pick) = state.ranges.sites[number].range.and_then(|id| state.range(id).pick) {
+            let mut gained = 0.0;
+            total += of_use(job, state, value, number, |wish| {
+                gained += if wish.set.contains(pick) { wish.gain } else { 0.0 }
+            }) - gained;
+        }
+    }
+    total
+}
+
+/// Reports disjoint sets, each with the best saving that it allows.
+fn short_forms(job: &Job, state: &State, value: Value, family: FamilyId, number: usize, mut report: impl FnMut(Wish)) {
+    let inst = job.liveness.all_uses()[number].inst;
+    let forms = job.sizes().short_forms(inst);
+    if forms.is_empty() {
+        return;
+    }
+    let (span, family) = (job.code.insts[inst].operands.range(), &state.registers.families[family]);
+    let mut others = [None::<Reg>; 16];
+    let mut own = 0u16;
+    for (index, (operand, &used)) in
+        job.code.operands[span.clone()].iter().zip(&job.liveness.use_of_operand()[span]).take(16).enumerate()
+    {
+        match operand.place {
+            Place::Value(other) if other == value => own |= 1 << index,
+            Place::Value(_) if used != UseId::NONE => {
+                let Some(reg) = state.ranges.sites[used.index()].range.and_then(|id| state.reg(id)) else { return };
+                others[index] = Some(reg);
+            }
+            _ => others[index] = operand.reg(),
+        }
+    }
+    let satisfying = |form: &crate::cost::ShortForm| {
+        let cheap =
+            bits((form.cheap & !own).into()).all(|index| others[index].is_none_or(|reg| job.machine.is_cheap(reg)));
+        let set = if !cheap {
+            RegSet::NONE
+        } else if form.cheap & own == 0 {
+            family.all
+        } else {
+            family.cheap
+        };
+        set & match form.same.map(|(a, b)| (others[usize::from(a)], others[usize::from(b)])) {
+            Some((Some(a), Some(b))) if a != b => RegSet::NONE,
+            Some((Some(reg), None) | (None, Some(reg))) => {
+                family.matching(job.target, reg, SubIndex::WHOLE).map_or(RegSet::NONE, RegSet::single)
+            }
+            _ => family.all,
+        }
+    };
+    let (mut covered, mut ceiling) = (RegSet::NONE, u8::MAX);
+    while let Some(saves) = forms.iter().map(|form| form.saves).filter(|&saves| saves < ceiling).max() {
+        let set =
+            forms.iter().filter(|form| form.saves == saves).fold(RegSet::NONE, |set, form| set | satisfying(form))
+                & !covered;
+        if !set.is_empty() {
+            report(Wish { set, gain: job.params.refine.byte as f32 * f32::from(saves) });
+        }
+        (covered, ceiling) = (covered | set, saves);
+    }
+}
