@@ -3,6 +3,7 @@
 //! Units say whether registers overlap, but not how: a register and its low half often have the same
 //! unit. Here each unit is a range of bits in a *space*, and a register is a list of pieces of spaces.
 
+use std::cmp::Reverse;
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError};
 
@@ -113,6 +114,19 @@ impl Lanes {
         Region::Register(&self.footprints[reg.index()])
     }
 
+    /// The first bit and the length of `part` within `reg`, if it is one run of its bits.
+    pub fn span(&self, reg: Reg, part: Reg) -> Option<(u16, u16)> {
+        let start = |piece: &Piece| {
+            let mut outer = self.contents[reg.index()].iter();
+            let outer = outer
+                .find(|outer| outer.space == piece.space && (outer.at..outer.at + outer.bits).contains(&piece.at))?;
+            (outer.offset + (piece.at - outer.at)).checked_sub(piece.offset)
+        };
+        let pieces = &self.contents[part.index()];
+        let (last, first) = (pieces.last()?, start(pieces.first()?)?);
+        pieces[1..].iter().all(|piece| start(piece) == Some(first)).then_some((first, last.offset + last.bits))
+    }
+
     /// The bits of one unit.
     #[inline]
     pub fn unit(&self, unit: usize) -> Region {
@@ -127,27 +141,27 @@ fn share(unit: usize, offset: u16, bits: u16) -> Piece {
 /// Deals the bits of `reg` out to its units, lowest bits first.
 fn shares(target: &Target, reg: Reg) -> Vec<Piece> {
     let (units, bits) = (target.units(reg), target.reg(reg).bits.max(1));
-    let mut parts = Vec::new();
-    if units.0.count_ones() > 1 {
-        for &(index, part) in target.sub_regs(reg) {
-            let info = target.sub_index(index);
-            let inside = info.offset_bits.checked_add(info.bits).is_some_and(|end| end <= bits);
-            if inside && target.units(part) != units {
-                parts.push((info.bits, info.offset_bits, part));
-            }
-        }
-    }
-    parts.sort_unstable_by(|a, b| b.cmp(a));
-    let (mut dealt, mut left) = (Vec::new(), units);
-    for (_, start, part) in parts {
-        if left.contains(target.units(part)) {
+    let mut parts: Vec<_> =
+        target.sub_regs(reg).iter().map(|&(sub, part)| (target.sub_index(sub), sub, part)).collect();
+    parts.sort_by_key(|(info, ..)| Reverse(info.bits));
+    let mut left = units;
+    parts.retain(|&(info, _, part)| {
+        let inside = info.offset_bits.checked_add(info.bits).is_some_and(|end| end <= bits);
+        let fresh = inside && target.units(part) != units && left.contains(target.units(part));
+        if fresh {
             left &= !target.units(part);
-            dealt.extend(shares(target, part).iter().map(|share| Piece { offset: start + share.offset, ..*share }));
         }
+        fresh
+    });
+    parts.sort_by_key(|&(info, sub, _)| (info.offset_bits, sub));
+    let (mut dealt, mut end) = (Vec::new(), 0);
+    for (info, _, part) in parts.into_iter().filter(|&(.., part)| !target.units(part).is_empty()) {
+        // An index that serves tuples of several widths has no one offset, so parts follow each other.
+        let start = info.offset_bits.max(end);
+        dealt.extend(shares(target, part).iter().map(|share| Piece { offset: start + share.offset, ..*share }));
+        end = start + info.bits;
     }
-    dealt.sort_unstable_by_key(|share| share.offset);
     // The bits that no part names go to the units that no part has, or else to the highest unit.
-    let end = dealt.last().map_or(0, |share| share.offset + share.bits);
     let rest = bits.saturating_sub(end);
     match (rest.checked_div(left.0.count_ones() as u16), dealt.last_mut()) {
         (Some(each), _) => {

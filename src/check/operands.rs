@@ -1,6 +1,7 @@
 //! The rules that hold within one instruction: its form, classes, ties, overlaps and memory accesses.
 
-use super::{CheckError, Fault, Subject, access_class, in_memory};
+use super::spaces::Spaces;
+use super::{CheckError, Fault, Subject, access_class, in_memory, input_of};
 use crate::ir::{Inst, InstFlags, InstId, Operand, OperandFlags, Origin, Place};
 use crate::target::{ClassId, Fold, Reg, SubIndex, Units};
 
@@ -226,7 +227,7 @@ impl Site<'_> {
     /// Checks that a memory operand can bear an access of this size and alignment.
     fn access(&self, index: usize, bytes: u32, align: u32) -> Result<(), CheckError> {
         let operand = &self.placed[index];
-        if operand.sub != SubIndex::WHOLE && self.subject.target.sub_index(operand.sub).offset_bits != 0 {
+        if operand.sub != SubIndex::WHOLE && !self.starts_at_zero(index) {
             return Err(self.operand_error(Fault::Fold, index, "the part does not start where the memory does"));
         }
         let (room, aligned) = match operand.place {
@@ -251,6 +252,14 @@ impl Site<'_> {
             return Err(self.operand_error(Fault::Slot, index, &problem));
         }
         Ok(())
+    }
+
+    /// Whether the part of a value that an operand names has the value's first bit.
+    fn starts_at_zero(&self, index: usize) -> bool {
+        let input = input_of(self.subject.allocation.origins[self.id.index()]);
+        let given = input.map(|input| self.subject.given(input)[index]);
+        let span = given.and_then(|given| Spaces::new(self.subject).span(given.value()?, given.sub));
+        span.is_some_and(|(start, _)| start == 0)
     }
 
     /// The size of the value, or part of one, that an input operand names.

@@ -8,7 +8,7 @@ use super::Subject;
 use super::lanes::{Lanes, Region};
 use super::needs::{NAME, Need, PLACE, REGISTERS};
 use crate::ir::{InstId, Operand, Place, Slot, Value};
-use crate::target::SubIndex;
+use crate::target::{Reg, SubIndex};
 
 /// The place of a need whose real place is overwritten. Only an undefined value is there.
 pub(super) const LOST: u32 = REGISTERS;
@@ -73,13 +73,31 @@ impl<'a> Spaces<'a> {
         if operand.sub == SubIndex::WHOLE {
             return self.whole(operand.place);
         }
-        let part = self.subject.target.sub_index(operand.sub);
-        match operand.place {
-            // A part that is not one run of bits stands for the whole.
-            place if part.offset_bits.max(part.bits) == u16::MAX => self.whole(place),
-            Place::Value(value) => Region::new(REGISTERS + value.0, part.offset_bits, part.bits),
-            place => self.whole(self.subject.touched(operand).map_or(place, Place::Reg)),
-        }
+        // A part that is not one run of bits stands for the whole.
+        let part = match operand.place {
+            Place::Value(value) => {
+                self.span(value, operand.sub).map(|(at, bits)| Region::new(REGISTERS + value.0, at, bits))
+            }
+            Place::Reg(reg) => {
+                let part = self.subject.touched(operand).filter(|&part| self.lanes.span(reg, part).is_some());
+                part.map(|part| self.lanes.content(part))
+            }
+            Place::Slot(_) | Place::Source(_) => None,
+        };
+        part.unwrap_or_else(|| self.whole(operand.place))
+    }
+
+    /// The first bit and the length of part `sub` of a value.
+    pub fn span(&self, value: Value, sub: SubIndex) -> Option<(u16, u16)> {
+        let (reg, part) = self.example(value, sub)?;
+        self.lanes.span(reg, part)
+    }
+
+    /// A register that `value` could have, and its part `sub`.
+    fn example(&self, value: Value, sub: SubIndex) -> Option<(Reg, Reg)> {
+        let Subject { function, target, .. } = self.subject;
+        let members = target.class_members(function.values[value].class);
+        members.iter().find_map(|&reg| Some((reg, target.sub_reg(reg, sub)?)))
     }
 
     /// The bits of a whole value, register or memory place.
@@ -109,11 +127,10 @@ impl<'a> Spaces<'a> {
     /// Whether the hardware may define the bits above an input operand when it writes the operand:
     /// they are in the same units, so no other value can be using them.
     pub fn extends(&self, operand: &Operand) -> bool {
-        let Subject { function, target, .. } = self.subject;
-        let Some(class) = operand.class else { return true };
-        function.machine.order(class).first().is_some_and(|&reg| {
-            target.sub_reg(reg, operand.sub).is_some_and(|part| target.units(part) == target.units(reg))
-        })
+        let units = |reg| self.subject.target.units(reg);
+        operand
+            .value()
+            .is_none_or(|value| self.example(value, operand.sub).is_some_and(|(reg, part)| units(reg) == units(part)))
     }
 }
 
