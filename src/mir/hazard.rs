@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use super::lex::Kind;
+use super::frame_base;
 use super::parsed::Parsed;
-use crate::ir::{EdgeKind, Inst, InstFlags, InstId};
+use crate::ir::{EdgeKind, Inst};
 
 const COMPILE_INSTEAD: &str = "use `overspill compile`, which leaves such code to LLVM";
 
@@ -69,10 +69,10 @@ const HAZARDS: [(Sign, Hazard); 9] = [
         },
     ),
     (
-        may_share_frame_base,
+        frame_base::reaches_other_object,
         Hazard {
             name: "local stack block",
-            cause: "locals may be addressed from one base register, and a restart lays them out differently",
+            cause: "several locals are addressed from one base register, and a restart lays them out differently",
             cure: "make the MIR with `overspill import`, or skip the pass: stop llc with \
                    -stop-before=localstackalloc and go on with -start-after=localstackalloc",
         },
@@ -117,52 +117,4 @@ fn has_early_class(parsed: &Parsed) -> bool {
     let has =
         |prefix: &&str| parsed.function.values.iter().any(|value| target.class(value.class).name.starts_with(prefix));
     target.dialect().early_classes.iter().any(has)
-}
-
-/// Whether the address of a local, in a register, is the base of an access with a constant offset.
-/// Instruction selection folds such an address into the access, so this is rare unless LLVM made it a shared base.
-fn may_share_frame_base(parsed: &Parsed) -> bool {
-    let (frame, code) = (&parsed.header.frame, &parsed.function.code);
-    let is_small = frame.local_bytes < parsed.module.target().dialect().shared_base_bytes;
-    if frame.placed_objects < 2 || is_small && !frame.has_variable_sized_object {
-        return false;
-    }
-    let is_address = frame_addresses(parsed);
-    code.insts.iter().enumerate().filter(|(_, inst)| inst.loads > 0 || inst.stores > 0).any(|(index, inst)| {
-        let mut bases = code
-            .operands_of(inst)
-            .iter()
-            .filter(|operand| operand.value().is_some_and(|value| is_address[value.index()]));
-        bases.any(|base| {
-            let line = parsed.tokens(InstId::new(index));
-            let next = line.operands.get(usize::from(base.position) + 1);
-            next.is_some_and(|token| matches!(token.kind, Kind::Immediate(_)))
-        })
-    })
-}
-
-/// Per value, whether it is ever given the address of a local, directly or by copies.
-fn frame_addresses(parsed: &Parsed) -> Vec<bool> {
-    let code = &parsed.function.code;
-    let (mut copies, mut pending) = (Vec::new(), Vec::new());
-    for (index, inst) in code.insts.iter().enumerate() {
-        let operands = code.operands_of(inst);
-        let Some(result) = operands.first().filter(|first| first.writes()).and_then(|first| first.value()) else {
-            continue;
-        };
-        if inst.is(InstFlags::COPY) {
-            copies.extend(operands[1].value().map(|source| (source, result)));
-        } else if inst.loads == 0 && parsed.inst_text(InstId::new(index)).contains("%stack.") {
-            pending.push(result);
-        }
-    }
-    copies.sort_unstable();
-    let mut is_address = vec![false; parsed.function.values.len()];
-    while let Some(value) = pending.pop() {
-        if !std::mem::replace(&mut is_address[value.index()], true) {
-            let from_here = &copies[copies.partition_point(|&(source, _)| source < value)..];
-            pending.extend(from_here.iter().take_while(|&&(source, _)| source == value).map(|&(_, result)| result));
-        }
-    }
-    is_address
 }

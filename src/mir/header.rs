@@ -39,8 +39,11 @@ pub(super) struct Frame {
     pub has_variable_sized_object: bool,
     pub max_align: u32,
     pub local_bytes: u32,
-    /// How many objects LLVM has already placed in one block.
-    pub placed_objects: usize,
+    /// The size of each object that LLVM has already placed in one block.
+    pub placed_objects: FxHashMap<u32, u32>,
+    /// The alignment of the first of them.
+    pub first_placed_align: u32,
+    pub has_protector: bool,
     /// An incoming object lies below the incoming stack pointer.
     pub reaches_below_entry: bool,
     /// The incoming objects that never change, sorted.
@@ -120,6 +123,7 @@ impl Frame {
             match key {
                 "isFrameAddressTaken" => self.is_address_taken = scalar == "true",
                 "hasCalls" => self.has_calls = scalar == "true",
+                "stackProtector" => self.has_protector = !bare(scalar).is_empty(),
                 "hasTailCall" => self.has_tail_call = scalar == "true",
                 "maxCallFrameSize" if amount(scalar) != u32::MAX => self.call_frame_bytes = amount(scalar),
                 "maxAlignment" => self.max_align = self.max_align.max(amount(scalar)),
@@ -134,7 +138,10 @@ impl Frame {
             let (id, bytes, align) = (identifier(value, id)?, amount(size), amount(align).max(1));
             self.free_object = self.free_object.max(id + 1);
             self.max_align = self.max_align.max(align);
-            self.placed_objects += usize::from(!placed.is_empty());
+            if !placed.is_empty() {
+                self.first_placed_align = if self.placed_objects.is_empty() { align } else { self.first_placed_align };
+                self.placed_objects.insert(id, bytes);
+            }
             self.has_variable_sized_object |= kind == "variable-sized";
             if kind == "spill-slot" {
                 self.spill_slots.push(SpillSlot { id, bytes, align });

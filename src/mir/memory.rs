@@ -80,6 +80,13 @@ impl SteadyLoad {
     }
 }
 
+/// The bytes that the first access moves, if it says.
+pub(super) fn first_size(memory: &str) -> Option<u32> {
+    let mut cursor = operands(memory).next()?;
+    leading_words(&mut cursor).for_each(drop);
+    Some(bits(&mut cursor)?.div_ceil(8))
+}
+
 /// Steps over a type such as `(s64)` or `(<4 x s32>)`, and gives its size.
 fn bits(cursor: &mut Cursor) -> Option<u32> {
     cursor.eat(b'(').then_some(())?;

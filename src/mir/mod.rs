@@ -12,6 +12,7 @@ mod context;
 mod cursor;
 mod edges;
 mod error;
+mod frame_base;
 mod hazard;
 mod header;
 mod instruction;

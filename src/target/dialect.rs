@@ -15,8 +15,10 @@ pub(crate) struct Dialect {
     pub pushes: &'static [&'static str],
     /// A stack object below the incoming stack pointer lies in a save area whose size MIR omits.
     pub omits_save_area: bool,
-    /// The smallest block of locals that LLVM may address from a shared base register, in a frame of fixed size.
-    pub shared_base_bytes: u32,
+    /// How the loads and stores begin whose offset counts bytes. The others count in units of at most their size.
+    pub unscaled_accesses: &'static [&'static str],
+    /// The frame holds the locals in their order, and none is moved into a gap.
+    pub keeps_object_order: bool,
     /// How the classes begin that an earlier run of LLVM's allocator serves, with passes of its own.
     pub early_classes: &'static [&'static str],
     /// Opcodes printed without the definition of the flags register that the parser demands, and that register.
@@ -31,7 +33,8 @@ const PLAIN: Dialect = Dialect {
     is_assumed: false,
     pushes: &[],
     omits_save_area: false,
-    shared_base_bytes: 0,
+    unscaled_accesses: &[],
+    keeps_object_order: false,
     early_classes: &[],
     omitted_flag_definitions: None,
     outliner_breaks: false,
@@ -45,22 +48,22 @@ const X86_64: Dialect = Dialect { signs: &["gr64", "$rsp", "csr_64"], is_assumed
 
 const I386: Dialect = Dialect { signs: &["$esp", "csr_32", "%fixed-stack"], ..X86 };
 
-// Each `shared_base_bytes` is the shortest reach of the target's frame accesses, less LLVM's allowance for spills.
 const THUMB2: Dialect = Dialect {
     omits_save_area: true,
-    shared_base_bytes: 768,
+    unscaled_accesses: &["t2"],
     omitted_flag_definitions: Some((&["t2ADCr", "t2SBCr"], "$cpsr")),
     outliner_breaks: true,
     ..PLAIN
 };
 
-const RISCV: Dialect = Dialect { shared_base_bytes: 1536, early_classes: &["vr", "vm"], ..PLAIN };
+const RISCV: Dialect =
+    Dialect { unscaled_accesses: &[""], keeps_object_order: true, early_classes: &["vr", "vm"], ..PLAIN };
 
 const RISCV32: Dialect = Dialect { signs: &["riscv32"], ..RISCV };
 
 const RISCV64: Dialect = Dialect { signs: &[" LD ", " SD ", " LWU ", "ADDW ", "ADDIW ", "SUBW ", "MULW "], ..RISCV };
 
-const AARCH64: Dialect = Dialect { shared_base_bytes: 96, ..PLAIN };
+const AARCH64: Dialect = Dialect { unscaled_accesses: &["LDUR", "STUR"], ..PLAIN };
 
 impl Target {
     /// The quirks of this target's MIR.

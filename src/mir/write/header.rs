@@ -14,12 +14,14 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
     let name_at = out.len();
     let mut additions = [("stack", slots(job)), ("debugValueSubstitutions", debug::substitutions(job))];
     let has_new_saved_list = job.machine.callee_saved() != job.parsed.machine.callee_saved();
+    let is_older = job.parsed.header.is_from_older_llvm;
     for section in yaml::sections(job.document) {
         let section = section?;
         let text = job.document[section.span.range()].trim_ascii_end();
         match section.key {
             "name" => out.insert_str(name_at, &format!("{text}\n")),
             "calleeSavedRegisters" if has_new_saved_list => {}
+            "isSSA" if !is_older => {}
             "body" | "tracksRegLiveness" => {}
             // Call sites are listed by their positions in blocks, which have changed.
             "registers" | "callSites" => out.extend([section.key, ": []\n"]),
@@ -39,6 +41,10 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
     if has_new_saved_list {
         let names = job.machine.callee_saved().iter().map(|&reg| format!("'${}'", job.target.reg(reg).name));
         let _ = writeln!(out, "calleeSavedRegisters: [ {} ]", names.collect::<Vec<_>>().join(", "));
+    }
+    // Left to itself, LLVM takes code without virtual registers for SSA. Older versions lack the key.
+    if !is_older {
+        out.push_str("isSSA: false\n");
     }
     out.push_str("tracksRegLiveness: true\nbody:             |\n");
     Ok(())

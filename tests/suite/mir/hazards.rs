@@ -26,17 +26,15 @@ fn each_trap_is_seen() {
 }
 
 #[test]
-fn a_local_stack_block_matters_only_with_a_base_register() {
-    let frame = |bytes| {
-        format!(
-            "stack:\n  - {{ id: 0, size: 4, local-offset: -4 }}\n  - {{ id: 1, size: {bytes}, local-offset: -9000 }}\n"
-        )
+fn a_local_stack_block_matters_only_if_an_access_leaves_its_object() {
+    let placed = "stack:\n  - { id: 0, size: 16, local-offset: -32 }\n  - { id: 1, size: 16, local-offset: -16 }\n";
+    let with = |frame: &str, access: &str| {
+        hazard("aarch64", frame, &format!(" %0:gpr64sp = ADDXri %stack.0, 4, 0\n %1:gpr64common = COPY %0\n {access}"))
     };
-    let address = " %0:gpr64sp = ADDXri %stack.0, 0, 0\n %1:gpr64common = COPY %0\n";
-    let as_base = format!("{address} %2:gpr32 = LDRWui %1, 3 :: (load (s32))");
-    let as_data = format!("{address} STRXui %1, %stack.1, 0 :: (store (s64))");
-    assert_eq!(hazard("aarch64", &frame(8000), &as_base), Some("local stack block"));
-    assert_eq!(hazard("aarch64", &frame(8000), &as_data), None);
-    assert_eq!(hazard("aarch64", &frame(8), &as_base), None);
-    assert_eq!(hazard("aarch64", &frame(8000).replace("local-offset", "offset"), &as_base), None);
+    let beyond = "%2:gpr32 = LDRWui %1, 3 :: (load (s32))";
+    assert_eq!(with(placed, beyond), Some("local stack block"));
+    assert_eq!(with(placed, "%2:gpr32 = LDRWui %1, 2 :: (load (s32))"), None);
+    assert_eq!(with(placed, "%2:gpr32 = LDURWi %1, 3 :: (load (s32))"), None);
+    assert_eq!(with(placed, "STRXui %1, %stack.1, 1 :: (store (s64))"), None);
+    assert_eq!(with(&placed.replace("local-offset", "offset"), beyond), None);
 }
