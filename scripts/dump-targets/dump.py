@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ask import ROOT, ask, rows_by
-from opcodes import fold_lines, shape
+from opcodes import describe_x86, fold_lines, shape
 from recipes import RECIPES, Recipe
 from registers import RegisterFile
 from subtargets import Subtargets
@@ -27,8 +27,11 @@ def dump_target(recipe: Recipe, folder: Path, with_folds: bool) -> dict[str, str
     """Write the target's registers, and return each opcode's shape."""
     file, rows = RegisterFile(recipe), ask("opcodes", recipe)
     opcodes, commutes = rows_by("opcode", rows), rows_by("commute", rows)
+    if recipe.family == "x86":
+        for row in opcodes.values():
+            describe_x86(row, opcodes)
     subtargets = Subtargets(file, opcodes)
-    rules = "".join((DATA / f"{name}.rules").read_text() for name in recipe.rules)
+    rules = "".join(path.read_text() for name in recipe.rules for path in sorted(DATA.glob(f"{name}.*")))
     lines = [*file.lines(), *subtargets.class_lines(), *subtargets.function_lines()]
     conditions = [line for line in lines + rules.splitlines() if line.startswith("when ")]
     tested = {fact.lstrip("!") for line in conditions for fact in line.split()}

@@ -12,27 +12,39 @@ X86_FIRST_FORM_WITH_MODRM = 18
 FULL_STORE = re.compile(r"V?(MOV(APS|APD|UPS|UPD|DQA|DQU)|EXTRACT[FI]).*rri?(_REV)?|KMOV[WDQ].*")
 
 
-def x86_encoding(flags: int) -> str | None:
-    """Bytes without address or immediate; immediate bytes; and whether a high register adds a byte."""
+def describe_x86(row: Row, opcodes: dict[str, Row]) -> None:
+    """Adds what LLVM keeps in x86's own flags: the size, and the words of the encoding."""
 
     def field(shift: int, width: int) -> int:
-        return flags >> shift & (1 << width) - 1
+        return int(row["target-flags"]) >> shift & (1 << width) - 1
 
     form, size_16, prefix, opcode_map, wide = field(0, 7), field(7, 2) == 1, field(11, 2), field(13, 4), field(17, 1)
-    if form == 0:
-        return None
-    encoding, lock_or_repeat = field(29, 2), field(25, 1) + field(26, 1)
+    encoding, lock_or_repeat, immediate = field(29, 2), field(25, 1) + field(26, 1), X86_IMMEDIATE_BYTES[field(18, 4)]
+    classes, words = [operand["class"] for operand in row["operands"]], []
+    segments = (position for position, name in enumerate(classes) if name == "segment_reg" and position >= 4)
+    if (segment := next(segments, None)) is not None:
+        row["operands"][segment - 3]["scale"] = True
+        words += [f"address:{segment - 4}"] + ["immediate"] * (segment < len(classes) - 1)
     if encoding == 0:
-        head, kind = size_16 + (prefix != 0) + lock_or_repeat + wide + min(opcode_map, 2), "fixed" if wide else "rex"
+        head = size_16 + (prefix != 0) + lock_or_repeat + wide + min(opcode_map, 2)
+        words += ["rex"] * (not wide)
     elif encoding == 1 and opcode_map == 1 and not wide:
-        head, kind = 2, "vex"
+        head = 2
+        words += ["vex"]
     else:
-        head, kind = (4 if encoding == 3 else 3), "fixed"
-    return f"{head + 1 + (form >= X86_FIRST_FORM_WITH_MODRM)},{X86_IMMEDIATE_BYTES[field(18, 4)]},{kind}"
+        head = 4 if encoding == 3 else 3
+    narrow = re.sub(r"i(32)?(?=$|_)", "i8", row["opcode"])
+    if immediate > 1 and narrow != row["opcode"] and narrow in opcodes:
+        words += ["|", str(immediate - 1), "imm:-128..127"]
+    if form == 0:
+        words = [word for word in words if word.startswith("address")]
+    else:
+        row["bytes"] = head + 1 + (form >= X86_FIRST_FORM_WITH_MODRM) + immediate
+    row["encoding"] = ",".join(words)
 
 
 def operand_text(operand: Row) -> str:
-    marks = [mark for mark, key in (("e", "early"), ("p", "predicate"), ("a", "address")) if operand[key]]
+    marks = [key[0] for key in ("early", "predicate", "address", "scale") if operand.get(key)]
     return ":".join([operand["class"], *marks, *([str(operand["tied"])] if operand["tied"] >= 0 else [])])
 
 
@@ -44,7 +56,7 @@ def shape(row: Row, file: RegisterFile, commute: Row | None, spill_code: bool) -
         "writes": ",".join(reg for reg in row["writes"] if reg in file.regs),
         "reads": ",".join(reg for reg in row["reads"] if reg in file.regs),
         "commute": commute and ",".join(map(str, commute["positions"])),
-        "encoding": file.recipe.family == "x86" and x86_encoding(row["target-flags"]),
+        "encoding": row.get("encoding"),
     }
     flags = row["flags"] + ["SPILL_CODE"] * spill_code
     return " ".join(flags + [f"{key}={value}" for key, value in fields.items() if value])

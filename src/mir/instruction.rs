@@ -19,7 +19,7 @@ use crate::target::{OpcodeFlags, OpcodeInfo, SubIndex, Units};
 pub(super) struct Seen<'a> {
     pub mask: Option<MaskText>,
     symbol: Option<&'a str>,
-    immediate: Option<Option<i32>>,
+    immediate: Option<i32>,
     names_frame: bool,
     pub names_pool: bool,
     names_block: bool,
@@ -45,7 +45,7 @@ impl<'a> Body<'a> {
         });
         let flags = self.flags(context, line, info, &seen, first)?;
         let operands = Span::new(first, self.code.operands.len());
-        let immediate = seen.immediate.flatten().filter(|_| !seen.names_frame);
+        let immediate = seen.immediate;
         self.code.insts.push(Inst { opcode, flags, operands, call, immediate, loads, stores });
         let (operands_end, has_arguments) = (line.operands_end as u32, line.has_arguments());
         self.text.insts.push(InstText { span: line.span, operands_end, has_arguments });
@@ -64,8 +64,8 @@ impl<'a> Body<'a> {
                     self.code.operands.push(operand);
                     self.text.operands.push(OperandText { span: token.span, marks: register.marks });
                 }
-                Kind::Immediate(number) if !info.operand(position).predicate => {
-                    seen.immediate = seen.immediate.or(Some(number));
+                Kind::Immediate(number) if !info.operand(position).predicate && !info.operand(position).scale => {
+                    seen.immediate = number;
                 }
                 Kind::Block(number) | Kind::JumpTable(number) => {
                     let (inst, is_table) =

@@ -12,7 +12,7 @@ struct Builtin {
 }
 
 macro_rules! from_llvm {
-    ($name:literal, $family:literal, rules [$($rules:literal),+], arches $arches:expr) => {
+    ($name:literal, $family:literal, rules [$($rules:literal),+], sizes $sizes:literal, arches $arches:expr) => {
         Builtin {
             name: $name,
             arches: &$arches,
@@ -21,7 +21,8 @@ macro_rules! from_llvm {
                     name: $name,
                     statements: &[
                         include_str!(concat!("data/llvm/", $family, "/", $name, ".registers.txt")),
-                        $(include_str!(concat!("data/", $rules, ".rules"))),+
+                        $(include_str!(concat!("data/", $rules, ".rules")),)+
+                        include_str!(concat!("data/", $sizes, ".sizes")),
                     ],
                     opcodes: include_str!(concat!("data/llvm/", $family, "/opcodes.txt")),
                     shapes: include_str!(concat!("data/llvm/", $family, "/", $name, ".shapes.txt")),
@@ -33,12 +34,12 @@ macro_rules! from_llvm {
 }
 
 const BUILTINS: &[Builtin] = &[
-    from_llvm!("x86-64", "x86", rules ["x86", "x86-64"], arches ["x86_64", "amd64"]),
-    from_llvm!("i386", "x86", rules ["x86", "i386"], arches ["i386", "i486", "i586", "i686"]),
-    from_llvm!("thumb2", "arm", rules ["thumb2"], arches ["thumb", "arm"]),
-    from_llvm!("riscv32", "riscv", rules ["riscv", "riscv32"], arches ["riscv32"]),
-    from_llvm!("riscv64", "riscv", rules ["riscv", "riscv64"], arches ["riscv64"]),
-    from_llvm!("aarch64", "aarch64", rules ["aarch64"], arches ["aarch64", "arm64"]),
+    from_llvm!("x86-64", "x86", rules ["x86", "x86-64"], sizes "x86", arches ["x86_64", "amd64"]),
+    from_llvm!("i386", "x86", rules ["x86", "i386"], sizes "x86", arches ["i386", "i486", "i586", "i686"]),
+    from_llvm!("thumb2", "arm", rules ["thumb2"], sizes "thumb2", arches ["thumb", "arm"]),
+    from_llvm!("riscv32", "riscv", rules ["riscv", "riscv32"], sizes "riscv", arches ["riscv32"]),
+    from_llvm!("riscv64", "riscv", rules ["riscv", "riscv64"], sizes "riscv", arches ["riscv64"]),
+    from_llvm!("aarch64", "aarch64", rules ["aarch64"], sizes "aarch64", arches ["aarch64", "arm64"]),
     Builtin {
         name: "blackfin",
         arches: &["bfin"],

@@ -7,6 +7,7 @@ mod builtin;
 mod classes;
 mod described;
 mod dialect;
+mod encoding;
 mod folds;
 mod ids;
 mod lazy;
@@ -29,6 +30,7 @@ use rustc_hash::FxHashMap;
 
 pub use classes::ClassInfo;
 pub use described::TargetError;
+pub(crate) use encoding::{Encoding, Narrowing, Prefix};
 pub use folds::{Fold, FoldOperand};
 pub use ids::{ClassId, Opcode, Reg, SubIndex, Units};
 pub(crate) use llc::{CounterCode, LlcFacts};
@@ -85,6 +87,7 @@ pub struct Target {
     masks: FxHashMap<&'static str, (Words, OnceLock<Units>)>,
     opcodes: opcodes::OpcodeTable,
     copy: Opcode,
+    copy_encodings: LazyTable<Encoding>,
     fold_text: &'static str,
     fold_lines: OnceLock<Lines>,
     /// The statements that are looked up by keyword and first word.
@@ -110,9 +113,11 @@ impl Target {
                 "sub" => subs.push(SubInfo::decode(words)),
                 "class" => classes.push(ClassInfo::decode(words)),
                 "bank" => banks.push(words.number()..words.number()),
+                "size" => named.extend(words.word().split(',').map(|opcode| ((keyword, opcode), words))),
                 "mask" => drop(masks.insert(words.word(), (words, OnceLock::new()))),
-                "set" | "arch" | "cpu" | "implies" | "implied-by" | "spill" | "amend" | "quiet" | "limit-as"
-                | "size" => drop(named.insert((keyword, words.word()), words)),
+                "set" | "arch" | "cpu" | "implies" | "implied-by" | "spill" | "amend" | "quiet" | "limit-as" => {
+                    drop(named.insert((keyword, words.word()), words))
+                }
                 _ => rules.add(keyword, words),
             }
         }
@@ -130,6 +135,7 @@ impl Target {
             narrowed: LazyTable::new(subs.len() * classes.len()),
             smallest_class: LazyTable::new(regs.len()),
             copy: text::known(opcodes.find("COPY"), "COPY"),
+            copy_encodings: LazyTable::new(regs.len()),
             fold_text: source.folds,
             fold_lines: OnceLock::new(),
             interned: machine::Interned::default(),

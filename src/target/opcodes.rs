@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::lazy::LazyTable;
 use super::text::{Lines, Words, known, number};
-use super::{ClassId, Fold, Opcode, Reg, Target};
+use super::{ClassId, Encoding, Fold, Opcode, Reg, Target};
 
 bitflags! {
     /// Facts about an opcode. All but the last four are LLVM's.
@@ -75,8 +75,10 @@ pub struct OperandInfo {
     pub early_clobber: bool,
     /// Whether it is part of a condition under which the instruction runs.
     pub predicate: bool,
-    /// Whether it is part of an address. Only x86 says.
+    /// Whether it is part of an address. Not every target says.
     pub address: bool,
+    /// Whether it is the factor of an x86 address's index, which has no bearing on the size.
+    pub scale: bool,
 }
 
 /// An instruction with the same result that leaves the fixed registers alone.
@@ -97,7 +99,7 @@ pub struct OpcodeInfo {
     pub flags: OpcodeFlags,
     /// How many of the first operands are definitions.
     pub defs: u8,
-    /// Its size as LLVM states it; 0 for most pseudo-instructions and all of x86.
+    /// Its size as LLVM states it; 0 for most pseudo-instructions. On x86, without prefix or address.
     pub bytes: u8,
     /// The explicit operands, by position.
     pub operands: Vec<OperandInfo>,
@@ -111,8 +113,8 @@ pub struct OpcodeInfo {
     pub quiet: Option<QuietForm>,
     /// Other opcodes with the same meaning and operands, but other classes.
     pub alternatives: Vec<Opcode>,
-    /// For the size model: x86's encoding facts.
-    pub(crate) encoding: &'static str,
+    pub(super) encoding_words: &'static str,
+    pub(super) encoding: OnceLock<Encoding>,
     pub(super) folds: OnceLock<Vec<Fold>>,
 }
 
@@ -235,7 +237,7 @@ impl Target {
         match key {
             "defs" => info.defs = number(value),
             "bytes" => info.bytes = number(value),
-            "encoding" => info.encoding = value,
+            "encoding" => info.encoding_words = value,
             "not" => info.flags -= known(OpcodeFlags::from_name(value), value),
             "operands" => items.for_each(|item| self.decode_operand(item, &mut info.operands)),
             "writes" => info.implicit_defs = items.map(|name| self.known_reg(name)).collect(),
@@ -254,6 +256,7 @@ impl Target {
             match mark {
                 "e" => operand.early_clobber = true,
                 "p" => operand.predicate = true,
+                "s" => operand.scale = true,
                 "a" => operand.address = true,
                 _ => {
                     let def: u8 = number(mark);

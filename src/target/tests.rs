@@ -41,6 +41,8 @@ fn every_line_of_the_data_decodes() {
     for target in Target::builtin_names().map(target) {
         for opcode in (0..target.opcode_count()).map(Opcode::new) {
             assert_eq!(target.opcode_by_name(target.opcode(opcode).name), Some(opcode));
+            let encoding = target.encoding(opcode);
+            assert!(encoding.narrowings.iter().all(|form| form.saves < encoding.bytes));
             for fold in target.folds(opcode) {
                 assert!(fold.layout.contains(&FoldOperand::Address), "{}", target.opcode(opcode).name);
             }
@@ -48,8 +50,8 @@ fn every_line_of_the_data_decodes() {
         for name in target.masks.keys() {
             assert!(!target.mask_by_name(name).unwrap().overlaps(target.fixed_units));
         }
-        for &(keyword, name) in target.named.keys().filter(|key| matches!(key.0, "amend" | "quiet")) {
-            assert!(target.opcode_by_name(name).is_some(), "{keyword} {name}");
+        for &(keyword, name) in target.named.keys().filter(|key| matches!(key.0, "amend" | "quiet" | "size")) {
+            assert!(target.opcode_by_name(name).is_some() || name.starts_with("COPY."), "{keyword} {name}");
         }
         for machine in machine::one_for_each_rule(target) {
             for class in target.allocatable_classes() {

@@ -233,6 +233,7 @@ impl Layout {
             format!("set standard-saved {saved}"),
             format!("saved {saved}"),
             format!("costly {}", self.with_aliases(&description.costly)?),
+            format!("set jump-bytes {}", description.standard_bytes),
             "set jump JUMP {block}".into(),
         ];
         for (name, preserved) in &description.masks {

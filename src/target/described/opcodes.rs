@@ -8,7 +8,6 @@ use super::{Checked, fault, spellable, undefined};
 
 const MAX_OPCODES: usize = 4096;
 const MAX_OPERANDS: usize = 16;
-const DEFAULT_BYTES: u8 = 4;
 
 /// The opcodes that every machine has, with their shapes.
 const STANDARD: [(&str, &str); 6] = [
@@ -149,7 +148,7 @@ fn shape(operation: &Operation, alternatives: &[&str], layout: &Layout) -> Check
     }
     let fields = [
         ("defs", operands.defs().to_string()),
-        ("bytes", operation.bytes.unwrap_or(DEFAULT_BYTES).to_string()),
+        ("bytes", operation.bytes.to_string()),
         ("operands", operands.encoded()),
         ("writes", layout.names(&operation.writes, ",")?),
         ("reads", layout.names(&operation.reads, ",")?),
@@ -164,7 +163,7 @@ pub(super) fn tables(description: &Description, layout: &Layout) -> Checked<(Str
     if let Some(extra) = description.opcodes.keys().nth(MAX_OPCODES) {
         return fault(extra, format!("a machine has at most {MAX_OPCODES} opcodes"));
     }
-    let standard_bytes = description.standard_bytes.unwrap_or(DEFAULT_BYTES);
+    let standard_bytes = description.standard_bytes;
     let mut shapes: BTreeMap<_, _> =
         STANDARD.map(|(name, shape)| (name, format!("{shape} bytes={standard_bytes}"))).into();
     let groups = alternatives(description, layout)?;

@@ -14,7 +14,8 @@ pub(super) type Name = Spanned<String>;
 pub(super) struct Description {
     pub name: Name,
     pub main_class: Name,
-    pub standard_bytes: Option<u8>,
+    #[serde(default = "usual_bytes")]
+    pub standard_bytes: u8,
     #[serde(default)]
     pub reserved: Vec<Name>,
     #[serde(default)]
@@ -64,5 +65,10 @@ pub(super) struct Operation {
     pub reads: Vec<Name>,
     #[serde(default)]
     pub alternatives: Vec<Name>,
-    pub bytes: Option<u8>,
+    #[serde(default = "usual_bytes")]
+    pub bytes: u8,
+}
+
+fn usual_bytes() -> u8 {
+    4
 }

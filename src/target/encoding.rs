@@ -1,0 +1,142 @@
+//! How long each opcode's encodings are, for the size model. `data/README.md` gives the syntax.
+
+use super::text::{Words, known, number};
+use super::{Opcode, OpcodeInfo, Reg, Target};
+
+/// Which registers make an instruction one byte longer, if they are not cheap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Prefix {
+    #[default]
+    None,
+    /// Any explicit one, as with x86-64's REX.
+    Any,
+    /// The last explicit one, as with the two-byte VEX.
+    Last,
+}
+
+/// The numbers `low`, `low + step` and so on, up to `high`.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Immediates {
+    low: i32,
+    high: i32,
+    step: i32,
+}
+
+impl Immediates {
+    fn decode(text: &str) -> Self {
+        let (range, step) = text.split_once('/').unwrap_or((text, "1"));
+        let (low, high) = range.split_once("..").unwrap_or((range, range));
+        Self { low: number(low), high: number(high), step: number(step) }
+    }
+
+    #[inline]
+    pub fn contains(self, value: i32) -> bool {
+        (self.low..=self.high).contains(&value) && (self.step == 1 || value % self.step == 0)
+    }
+}
+
+/// A shorter encoding, and when it can be used. Operands are named by position.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Narrowing {
+    pub saves: u8,
+    /// A bit for each position that must hold a cheap register.
+    pub cheap: u16,
+    pub same: Option<(u8, u8)>,
+    /// What the immediate must be; for a branch, the distance.
+    pub immediates: Option<Immediates>,
+    /// Whether the short form overwrites the flags.
+    pub sets_flags: bool,
+    /// A position that must hold a stack object or the stack pointer.
+    pub frame: Option<u8>,
+    /// A position that must hold the zero register.
+    pub zero: Option<u8>,
+    /// The machine options that it needs, a bit for each of the `size-options` setting.
+    pub needs: u8,
+}
+
+/// An opcode's sizes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Encoding {
+    /// The long form, without prefix or address.
+    pub bytes: u8,
+    pub prefix: Prefix,
+    /// The position of the first of an x86 address's five operands.
+    pub address: Option<u8>,
+    /// Whether an immediate follows that address.
+    pub has_immediate: bool,
+    /// Bytes of an inline table, for each block that the instruction can go to.
+    pub per_successor: u8,
+    pub narrowings: Vec<Narrowing>,
+}
+
+impl Target {
+    /// The sizes of `opcode`.
+    #[inline]
+    pub(crate) fn encoding(&self, opcode: Opcode) -> &Encoding {
+        let info = self.opcode(opcode);
+        info.encoding.get_or_init(|| self.decode_encoding(info, self.named("size", info.name)))
+    }
+
+    /// The sizes of a copy into `reg`.
+    pub(crate) fn copy_encoding(&self, reg: Reg) -> &Encoding {
+        self.copy_encodings.get_or_init(reg.index(), || {
+            let mut classes = self.named("set", "copy-classes").unwrap_or_default();
+            let class = classes.find(|&class| self.class_contains(self.known_class(class), reg));
+            let line = class.and_then(|class| self.named("size", &format!("COPY.{class}")));
+            self.decode_encoding(self.opcode(self.copy), line.or(self.named("size", "COPY")))
+        })
+    }
+
+    /// The options that short forms can depend on.
+    pub(crate) fn size_options(&self) -> impl Iterator<Item = &'static str> {
+        self.named("set", "size-options").unwrap_or_default()
+    }
+
+    /// The number of the data's `set KEY NUMBER` line, or 0.
+    pub(crate) fn amount(&self, key: &str) -> u32 {
+        self.setting(key).map_or(0, number)
+    }
+
+    fn decode_encoding(&self, info: &OpcodeInfo, line: Option<Words>) -> Encoding {
+        let unstated = if info.bytes == 0 && !info.is(super::OpcodeFlags::META) {
+            self.amount("usual-bytes") as u8
+        } else {
+            info.bytes
+        };
+        let mut encoding = Encoding { bytes: unstated, ..Default::default() };
+        let mut words = info.encoding_words.split(',').filter(|word| !word.is_empty()).chain(line.unwrap_or_default());
+        while let Some(word) = words.next() {
+            let (key, value) = word.split_once([':', '=']).unwrap_or((word, ""));
+            match (key, encoding.narrowings.last_mut()) {
+                ("|", _) => encoding
+                    .narrowings
+                    .push(Narrowing { saves: number(known(words.next(), word)), ..Default::default() }),
+                ("long", _) => encoding.bytes = number(value),
+                ("rex", _) => encoding.prefix = Prefix::Any,
+                ("vex", _) => encoding.prefix = Prefix::Last,
+                ("address", _) => encoding.address = Some(number(value)),
+                ("immediate", _) => encoding.has_immediate = true,
+                ("per-successor", _) => encoding.per_successor = number(value),
+                (_, narrowing) => self.decode_condition(key, value, known(narrowing, word)),
+            }
+        }
+        if let Some((a, b)) = info.commute {
+            let tied = encoding.narrowings.iter().filter(|form| form.same == Some((0, a)));
+            let swapped: Vec<_> = tied.map(|&form| Narrowing { same: Some((0, b)), ..form }).collect();
+            encoding.narrowings.extend(swapped);
+        }
+        encoding
+    }
+
+    fn decode_condition(&self, key: &str, value: &str, form: &mut Narrowing) {
+        match key {
+            "cheap" => form.cheap = value.split(',').fold(0, |all, position| all | 1 << number::<u8>(position)),
+            "same" => form.same = Some((0, number(value))),
+            "imm" => form.immediates = Some(Immediates::decode(value)),
+            "flags" => form.sets_flags = true,
+            "frame" => form.frame = Some(number(value)),
+            "zero" => form.zero = Some(number(value)),
+            _ => form.needs |= 1 << known(self.size_options().position(|option| option == key), key),
+        }
+    }
+}
