@@ -87,15 +87,31 @@ class RegisterFile:
     def set_runs(self, regs: Iterable[str]) -> str:
         return self.runs(sorted(regs, key=natural))
 
-    def lines(self) -> Iterator[str]:
-        for name, row in self.subs.items():
-            yield f"sub {name} {min(row['offset'], UNKNOWN_BITS)} {min(row['bits'], UNKNOWN_BITS)}"
+    def bits(self, reg: str) -> int:
+        widths: list[int] = [row["bits"] for row in self.classes.values() if reg in row["members"]]
+        return 0 if re.fullmatch(self.recipe.scalable, reg) else max(widths, default=0)
+
+    def tuple_offsets(self) -> dict[str, int]:
+        """Where each part starts, going by the names of tuples. For AArch64, LLVM says 0 for all."""
+        offsets: dict[str, int] = {}
         for reg in self.regs:
-            widths = [row["bits"] for row in self.classes.values() if reg in row["members"]]
-            bits = 0 if re.fullmatch(self.recipe.scalable, reg) else max(widths, default=0)
+            elements = reg.split("_")
+            if len(elements) > 1 and set(elements) <= self.present:
+                for sub, part in self.parts(reg):
+                    holding = (index for index, each in enumerate(elements) if self.atoms[each] & self.atoms[part])
+                    offsets[sub] = max(offsets.get(sub, 0), next(holding, 0) * self.bits(elements[0]))
+        return offsets
+
+    def lines(self) -> Iterator[str]:
+        offsets = self.tuple_offsets()
+        for name, row in self.subs.items():
+            offset = row["offset"] or offsets.get(name, 0)
+            yield f"sub {name} {min(offset, UNKNOWN_BITS)} {min(row['bits'], UNKNOWN_BITS)}"
+        for reg in self.regs:
+            bits = self.bits(reg)
             units = ",".join(map(str, sorted(self.unit[atom] for atom in self.atoms[reg]))) or "-"
             # A group of scalable registers is only ever named whole, and has very many parts.
-            parts = [] if bits == 0 and len(self.atoms[reg]) > 2 else self.parts(reg)
+            parts = [] if re.fullmatch(self.recipe.scalable, reg) and len(self.atoms[reg]) > 2 else self.parts(reg)
             yield f"reg {reg} {bits} {units} " + " ".join(f"{sub}:{part}" for sub, part in parts)
         for bank in self.banks:
             yield f"bank {self.unit[bank[0]]} {self.unit[bank[-1]] + 1}"

@@ -4,9 +4,11 @@ use std::sync::OnceLock;
 
 const CHUNK: usize = 64;
 
+type Chunk<T> = Box<[OnceLock<T>; CHUNK]>;
+
 /// A fixed number of entries, each written at most once, from any thread.
 pub(super) struct LazyTable<T> {
-    chunks: Box<[OnceLock<Box<[OnceLock<T>; CHUNK]>>]>,
+    chunks: Box<[OnceLock<Chunk<T>>]>,
 }
 
 impl<T> LazyTable<T> {

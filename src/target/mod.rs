@@ -116,7 +116,7 @@ impl Target {
                 "size" => named.extend(words.word().split(',').map(|opcode| ((keyword, opcode), words))),
                 "mask" => drop(masks.insert(words.word(), (words, OnceLock::new()))),
                 "set" | "arch" | "cpu" | "implies" | "implied-by" | "spill" | "amend" | "quiet" | "limit-as" => {
-                    drop(named.insert((keyword, words.word()), words))
+                    named.insert((keyword, words.word()), words);
                 }
                 _ => rules.add(keyword, words),
             }

@@ -90,6 +90,17 @@ fn overlap_is_exact() {
 }
 
 #[test]
+fn parts_that_start_at_the_same_bit_overlap() {
+    for target in Target::builtin_names().map(target) {
+        for &reg in target.allocatable_classes().flat_map(|class| target.class_members(class)) {
+            let lowest = target.sub_regs(reg).iter().filter(|part| target.sub_index(part.0).offset_bits == 0);
+            let shared = lowest.map(|part| target.units(part.1)).filter(|units| !units.is_empty()).reduce(|a, b| a & b);
+            assert_ne!(shared, Some(Units::NONE), "{}", target.reg(reg).name);
+        }
+    }
+}
+
+#[test]
 fn orders_are_llvms() {
     assert_eq!(order(&plain("x86-64"), "gr64"), "rax rcx rdx rsi rdi r8 r9 r10 r11 rbx r14 r15 r12 r13 rbp");
     assert_eq!(order(&plain("i386"), "gr32"), "eax ecx edx esi edi ebx ebp");
