@@ -144,17 +144,13 @@ pub struct Executed {
 /// What `after` runs in the workload whose block counts `before` carries, if it carries any.
 pub fn executed(before: &Function, after: &Code, split_edges: &[EdgeId]) -> Option<Executed> {
     let counts = before.measured_counts.as_ref()?;
-    let calls = counts[Block::ENTRY.index()];
-    let must_infer = before.measured_edge_counts.is_none() && calls > 0 && !split_edges.is_empty();
-    let inferred = must_infer.then(|| Frequencies::from_counts(&before.cfg, counts));
+    let calls = counts[Block::ENTRY.index()] as f64;
+    let frequencies = if split_edges.is_empty() { None } else { Frequencies::measured(before) };
     let mut sums = Executed::default();
     walk(before, after, split_edges, |site, tally| {
         let runs = match site {
             Site::Block(block) => counts[block.index()],
-            Site::Edge(edge) => match &before.measured_edge_counts {
-                Some(taken) => taken[edge.index()],
-                None => inferred.as_ref().map_or(0, |known| (known.edge_relative(edge) * calls as f64).round() as u64),
-            },
+            Site::Edge(edge) => frequencies.as_ref().map_or(0, |each| (each.edge_relative(edge) * calls).round() as u64),
         };
         let add = |sum: &mut u64, each: u64| *sum = sum.saturating_add(runs.saturating_mul(each));
         add(&mut sums.spills, tally.spills.stores as u64);

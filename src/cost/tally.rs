@@ -117,7 +117,7 @@ impl Tally {
     fn discount(&mut self, target: &Target, code: &Code, block: Block, written: &mut Units) {
         for (inst, operands) in counted(code, block) {
             scan(target, operands, written);
-            if !inst.is(InstFlags::COPY) {
+            if inst.opcode != target.copy_opcode() {
                 self.rest.add(inst, -1);
             }
         }
@@ -127,18 +127,16 @@ impl Tally {
         for (inst, operands) in counted(code, block) {
             let has_slot = scan(target, operands, written);
             match operands {
-                [to, from, ..] if inst.is(InstFlags::COPY) => self.count_copy(target, to, from),
+                [to, from, ..] if inst.is(InstFlags::COPY) => self.count_copy(target, inst, to, from),
                 _ if has_slot => self.count_slot_user(target, inst, operands),
                 _ => self.rest.add(inst, 1),
             }
         }
     }
 
-    fn count_copy(&mut self, target: &Target, to: &Operand, from: &Operand) {
+    fn count_copy(&mut self, target: &Target, inst: &Inst, to: &Operand, from: &Operand) {
         match (to.place, from.place) {
-            (Place::Reg(a), Place::Reg(b)) => {
-                self.copies += u32::from(target.sub_reg(a, to.sub) != target.sub_reg(b, from.sub));
-            }
+            (Place::Reg(a), Place::Reg(b)) if target.sub_reg(a, to.sub) == target.sub_reg(b, from.sub) => {}
             (Place::Slot(_), Place::Slot(_)) => {}
             (Place::Slot(_), _) => self.add_plain(0, 1),
             (_, Place::Slot(_)) => self.add_plain(1, 0),
@@ -146,7 +144,9 @@ impl Tally {
                 self.rest.instructions += 1;
                 self.rest.loads += 1;
             }
-            _ => self.copies += 1,
+            _ if inst.opcode == target.copy_opcode() => self.copies += 1,
+            // A copy under another name was discounted like any instruction.
+            _ => self.rest.instructions += 1,
         }
     }
 

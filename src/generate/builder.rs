@@ -47,7 +47,7 @@ pub(super) struct Builder<'a> {
 impl<'a> Builder<'a> {
     /// Generates function number `index`.
     pub fn function(generator: &'a Generator, seed: u64, index: u32) -> Listing {
-        let Generator { recipe, target, repertoire, templates } = generator;
+        let Generator { recipe, target, repertoire, templates, .. } = generator;
         let mut dice = Dice::new(seed, index);
         let (size, pressure) = (dice.around(recipe.size, recipe.spread), dice.around(recipe.pressure, recipe.spread));
         let arguments = &templates.arguments[..templates.arguments.len().min(pressure as usize)];
@@ -125,7 +125,10 @@ impl<'a> Builder<'a> {
         self.depth += 1;
         body(self);
         self.depth -= 1;
-        self.writable = outer;
+        // A read on one path does not use the changes made on another.
+        for index in std::mem::replace(&mut self.writable, outer) {
+            self.variables[index].is_read = false;
+        }
     }
 
     /// Runs `body` with `count` more variables, which end with it.

@@ -13,6 +13,8 @@ mod repertoire;
 mod shapes;
 mod statements;
 mod template;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
@@ -20,6 +22,7 @@ use builder::Builder;
 pub use recipe::{Recipe, Shape};
 use repertoire::Repertoire;
 
+use crate::parameter;
 use crate::target::Target;
 use crate::target::templates::Templates;
 
@@ -39,8 +42,8 @@ pub struct Generator {
 impl Generator {
     /// Finds the recipe's target and checks its templates.
     pub fn new(recipe: &Recipe) -> Result<Self, GenerateError> {
-        let target = Target::builtin(&recipe.target).ok_or_else(|| GenerateError(recipe.target.clone()))?;
-        let file = Templates::embedded(target).unwrap_or_default();
+        let target = find_target(&recipe.target)?;
+        let file = Templates::file(target);
         let locate = |(offset, cause): (usize, String)| {
             let line = 1 + file.bytes().take(offset).filter(|&byte| byte == b'\n').count();
             GenerateError(format!("{}:{line}: {cause}", recipe.target))
@@ -85,4 +88,15 @@ impl Generator {
         text.extend(["  attributes #0 = { nounwind ", &self.templates.attributes, " }\n...\n"]);
         text
     }
+}
+
+fn find_target(name: &str) -> Result<&'static Target, GenerateError> {
+    if name.ends_with(".toml") {
+        return Target::load(name).map_err(|error| GenerateError(error.to_string()));
+    }
+    Target::builtin(name).ok_or_else(|| {
+        let names: Vec<&str> = Target::builtin_names().collect();
+        let advice = parameter::choose(&name.into(), &names).err().unwrap_or_default();
+        GenerateError(format!("the target is not a .toml machine file, and {advice}"))
+    })
 }

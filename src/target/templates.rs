@@ -58,8 +58,9 @@ impl Templates {
         toml::from_str(file).map(|File { generate }| generate)
     }
 
-    /// The file that holds a built-in target's templates.
-    pub fn embedded(target: &Target) -> Option<&'static str> {
-        EMBEDDED.iter().find(|(name, _)| *name == target.name()).map(|(_, file)| *file)
+    /// The text of the file that holds the target's `[generate]` table, if any does.
+    pub fn file(target: &Target) -> &'static str {
+        let embedded = || EMBEDDED.iter().find(|(name, _)| *name == target.name()).map(|(_, file)| *file);
+        target.description().or_else(embedded).unwrap_or_default()
     }
 }

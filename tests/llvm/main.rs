@@ -2,7 +2,9 @@
 
 mod alloc;
 mod cases;
+mod cost;
 mod folds;
+mod generate;
 mod import;
 mod measure;
 mod programs;

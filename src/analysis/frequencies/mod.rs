@@ -40,19 +40,25 @@ pub struct Frequencies {
 impl Frequencies {
     pub(super) fn new(function: &Function, order: &[Block], loops: &Loops, source: FrequencySource) -> Self {
         let cfg = &function.cfg;
-        match (source, &function.measured_counts, &function.stated_frequencies) {
-            (FrequencySource::LoopDepth, ..) => Self::from_loop_depth(cfg, order, loops),
-            (FrequencySource::Measured, Some(counts), _) if counts[Block::ENTRY.index()] > 0 => {
-                Self::from_counts(cfg, counts)
-            }
-            (.., Some(stated)) => Self::scale(cfg, stated.clone(), edges::by_conservation),
-            _ => Self::from_probabilities(cfg, order, loops),
-        }
+        let preferred = match source {
+            FrequencySource::Probabilities => None,
+            FrequencySource::LoopDepth => Some(Self::from_loop_depth(cfg, order, loops)),
+            FrequencySource::Measured => Self::measured(function),
+        };
+        preferred.unwrap_or_else(|| match &function.stated_frequencies {
+            Some(stated) => Self::scale(cfg, stated.clone(), edges::by_conservation),
+            None => Self::from_probabilities(cfg, order, loops),
+        })
     }
 
-    /// The frequencies of a run in which each block ran `counts` times, the entry at least once.
-    pub fn from_counts(cfg: &Cfg, counts: &[u64]) -> Self {
-        Self::scale(cfg, counts.iter().map(|&count| count as f64).collect(), edges::by_conservation)
+    /// The frequencies of the measured workload, if the function ran in one.
+    pub fn measured(function: &Function) -> Option<Self> {
+        let counts = function.measured_counts.as_ref().filter(|counts| counts[Block::ENTRY.index()] > 0)?;
+        let over = |counts: &[u64], unit: u64| counts.iter().map(|&count| count as f64 / unit as f64).collect();
+        Some(Self::scale(&function.cfg, over(counts, 1), |cfg, blocks| match &function.measured_edge_counts {
+            Some(taken) => over(taken, counts[Block::ENTRY.index()]),
+            None => edges::by_conservation(cfg, blocks),
+        }))
     }
 
     fn from_probabilities(cfg: &Cfg, order: &[Block], loops: &Loops) -> Self {
@@ -77,7 +83,7 @@ impl Frequencies {
     }
 
     /// Brings `blocks`, on any scale, to both of ours.
-    fn scale(cfg: &Cfg, mut blocks: Vec<f64>, find_edges: fn(&Cfg, &[f64]) -> Vec<f64>) -> Self {
+    fn scale(cfg: &Cfg, mut blocks: Vec<f64>, find_edges: impl FnOnce(&Cfg, &[f64]) -> Vec<f64>) -> Self {
         let hottest = greatest(&blocks);
         let scaled = blocks.iter().map(|&frequency| to_integer(frequency, hottest)).collect();
         let entry = blocks[Block::ENTRY.index()].max(hottest / HOTTEST);

@@ -88,6 +88,6 @@ fn loop_depth_follows_the_old_formula() {
 #[test]
 fn counts_decide_critical_edges_whatever_the_probabilities() {
     let cfg = graph(4, &[(0, 1, 1), (0, 2, 1), (1, 2, 1), (2, 2, 1), (2, 3, 1)]);
-    let frequencies = Frequencies::from_counts(&cfg, &[10, 1, 70, 10]);
+    let frequencies = Frequencies::scale(&cfg, vec![10.0, 1.0, 70.0, 10.0], edges::by_conservation);
     assert_close(&frequencies.edges, &[0.1, 0.9, 0.1, 6.0, 1.0]);
 }

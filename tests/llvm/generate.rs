@@ -1,0 +1,30 @@
+//! Generated functions are valid for LLVM too.
+
+use overspill::generate::{Generator, Recipe, embedded};
+use overspill::target::Target;
+
+use crate::sandbox::Sandbox;
+
+#[test]
+fn llc_verifies_and_compiles_generated_functions() {
+    let sandbox = Sandbox::new();
+    for target in Target::builtin_names().filter(|name| Target::builtin(name).unwrap().description().is_none()) {
+        for (copies, floats) in [(0.0, 0.0), (0.8, 0.4)] {
+            let recipe = Recipe { target: target.into(), copies, floats, ..Recipe::default() };
+            sandbox.write("generated.mir", &Generator::new(&recipe).unwrap().file(1, 0..25));
+            let greedy = if target.starts_with("riscv") { "greedy,1" } else { "greedy" };
+            // The verifier also checks that each register is one connected live range.
+            sandbox.run("llc-22 -run-pass=liveintervals -verify-machineinstrs -filetype=null generated.mir");
+            sandbox.run(&format!("llc-22 -O2 -start-before={greedy} -filetype=obj generated.mir"));
+        }
+    }
+}
+
+#[test]
+fn llc_reads_the_embedded_corpus() {
+    let sandbox = Sandbox::new();
+    for (name, text) in embedded::files() {
+        sandbox.write(name, text);
+        sandbox.run(&format!("llc-22 -run-pass=none -filetype=null {name}"));
+    }
+}
