@@ -150,7 +150,9 @@ pub fn executed(before: &Function, after: &Code, split_edges: &[EdgeId]) -> Opti
     walk(before, after, split_edges, |site, tally| {
         let runs = match site {
             Site::Block(block) => counts[block.index()],
-            Site::Edge(edge) => frequencies.as_ref().map_or(0, |each| (each.edge_relative(edge) * calls).round() as u64),
+            Site::Edge(edge) => {
+                frequencies.as_ref().map_or(0, |each| (each.edge_relative(edge) * calls).round() as u64)
+            }
         };
         let add = |sum: &mut u64, each: u64| *sum = sum.saturating_add(runs.saturating_mul(each));
         add(&mut sums.spills, tally.spills.stores as u64);

@@ -50,7 +50,8 @@ fn reads_undefined(function: &Function) -> bool {
     while let Some(block) = pending.pop() {
         let mut now = defined[block.index()].clone();
         for inst in function.code.block(block) {
-            let values = || function.code.operands_of(inst).iter().filter_map(|each| Some((each, each.value()?.index())));
+            let values =
+                || function.code.operands_of(inst).iter().filter_map(|each| Some((each, each.value()?.index())));
             if values().any(|(operand, value)| operand.reads() && !now[value]) {
                 return true;
             }
@@ -129,7 +130,7 @@ fn awkward_operands_occur() {
 fn a_seed_gives_the_same_bytes_everywhere() {
     let generator = Generator::new(&Recipe::default()).unwrap();
     let file = generator.file(7, 0..20);
-    assert_eq!(format!("{:x}", Sha256::digest(&file))[..16], *"0");
+    assert_eq!(format!("{:x}", Sha256::digest(&file))[..16], *"6010280f168cb8f1");
     assert!(file.ends_with(generator.file(7, 19..20).split_once("\n---\n").unwrap().1));
     assert_ne!(file, generator.file(8, 0..20));
 }

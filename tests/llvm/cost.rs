@@ -83,7 +83,8 @@ fn frequencies_and_the_costs_of_greedys_output_match_llvms() {
             let cost = cost::measure(&function, &code, &[], &ours, &Weights::default());
             let (old, new) = (prices(before.document(index), false), prices(after.document(index), true));
             // Prices are tenths, and rounding to them keeps a very hot block from magnifying an error.
-            let added = (0..theirs.len()).map(|block| theirs[block] * ((new[block] - old[block]) * 10.0).round() / 10.0);
+            let added =
+                (0..theirs.len()).map(|block| theirs[block] * ((new[block] - old[block]) * 10.0).round() / 10.0);
             assert_close(cost.bare, added.sum::<f64>().max(0.0), &context);
             *spilling.entry(before.target().name()).or_insert(0) += u32::from(cost.uses_slots);
         }
