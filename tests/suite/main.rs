@@ -1,3 +1,4 @@
 //! The integration tests that need only Rust.
 
+mod cost;
 mod mir;
