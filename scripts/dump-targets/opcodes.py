@@ -115,7 +115,11 @@ def fold_line(row: Row, opcodes: dict[str, Row], file: RegisterFile, only_for_si
         return None
     if stores and class_name.startswith(("vr", "vk")) and not FULL_STORE.fullmatch(row["fold"]):
         return None
-    access = "r" * (not stores or bool(tied)) + "w" * stores + "s" * only_for_size
+    loads, flags = not stores or bool(tied), opcodes[folded[0]]["flags"]
+    # LLVM fails to mark a few memory forms, and its verifier then rejects their memory operands.
+    if (loads and "LOAD" not in flags) or (stores and "STORE" not in flags):
+        return None
+    access = "r" * loads + "w" * stores + "s" * only_for_size
     words = [row["fold"], ",".join(map(str, positions)), folded[0], access, file.classes[class_name]["bytes"]]
     return " ".join(map(str, [*words, row["align"], *folded[1]]))
 

@@ -33,6 +33,12 @@ pub(super) struct Failure {
 }
 
 impl Failure {
+    /// Sets how errors look. An error takes its look when it is made, so this comes first.
+    pub(super) fn set_style() {
+        // Wrapping would break paths and names that people copy or search for.
+        let _ = miette::set_hook(Box::new(|_| Box::new(MietteHandlerOpts::new().wrap_lines(false).build())));
+    }
+
     /// A plain message.
     pub(super) fn new(exit: Exit, message: impl Display) -> Self {
         Self { exit, report: Report::msg(message.to_string()) }
@@ -55,8 +61,6 @@ impl Failure {
 
     /// Prints the error.
     pub(super) fn show(self) -> Exit {
-        // Wrapping would break paths and names that people copy or search for.
-        let _ = miette::set_hook(Box::new(|_| Box::new(MietteHandlerOpts::new().wrap_lines(false).build())));
         notice(format!("error: {}", format!("{:?}", self.report).trim()));
         self.exit
     }

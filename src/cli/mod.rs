@@ -66,6 +66,7 @@ struct Cli {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    Failure::set_style();
     let exit = Cli::parse().command.run().unwrap_or_else(Failure::show);
     ExitCode::from(exit as u8)
 }

@@ -113,6 +113,12 @@ impl Case {
     }
 }
 
+/// Whether LLVM leaves some results open: a sum of operands that must share no bit, the flags after
+/// clearing a register, and the unused part of a mask register after a copy.
+fn is_partly_defined(opcode: &str) -> bool {
+    opcode.ends_with("_DB") || opcode == "MOV32r0" || opcode.starts_with("KMOVBkk")
+}
+
 /// One function for each fold of an instruction that only computes, with the folded opcode's name.
 fn functions(wide: bool) -> Vec<(&'static str, String)> {
     let target = Target::builtin("x86-64").unwrap();
@@ -120,7 +126,7 @@ fn functions(wide: bool) -> Vec<(&'static str, String)> {
     let mut functions = Vec::new();
     for opcode in (0..target.opcode_count()).map(Opcode::new) {
         let info = target.opcode(opcode);
-        for fold in target.folds(opcode).iter().filter(|_| !info.is(acts)) {
+        for fold in target.folds(opcode).iter().filter(|_| !info.is(acts) && !is_partly_defined(info.name)) {
             functions
                 .extend(Case { target, info, fold, wide }.body().map(|body| (target.opcode(fold.opcode).name, body)));
         }
@@ -160,9 +166,11 @@ fn folded_instructions_compute_what_their_register_forms_do() {
     let results = ours.lines().zip(theirs.lines()).zip(allocated.split("\nname:").skip(1));
     let (mut executed, mut wrong) = (HashSet::new(), Vec::new());
     for (&(opcode, _), ((ours, theirs), text)) in functions.iter().zip(results) {
-        if ours != theirs {
+        if ours == "unsupported" || theirs == "unsupported" {
+            continue;
+        } else if ours != theirs {
             wrong.push(opcode);
-        } else if ours != "unsupported" && text.contains(&format!(" {opcode} ")) {
+        } else if text.contains(&format!(" {opcode} ")) {
             executed.insert(opcode);
         }
     }

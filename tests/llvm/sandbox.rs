@@ -78,7 +78,7 @@ impl Sandbox {
     pub fn run(&self, line: &str) -> Printed {
         let Output { status, stdout, stderr } = self.output(line);
         let [out, err] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        assert!(status.success(), "{line}: {status}\n{err}");
+        assert!(status.success(), "{line}: {status}\n{}", err.split("PLEASE submit").next().unwrap());
         Printed { out, err }
     }
 

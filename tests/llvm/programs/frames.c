@@ -2,7 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-struct wide { int items[9]; };
+struct wide { int items[20]; };
 
 static int calls;
 
