@@ -42,7 +42,8 @@ fn i386_and_llvm_19_can_be_allocated_and_scored() {
     let sandbox = Sandbox::new();
     for (version, target) in [(22, "i386"), (19, "x86_64"), (19, "aarch64"), (19, "thumbv7a")] {
         let name = format!("{target}-{version}");
-        let clang = format!("clang-{version} --target={target}-linux-gnu -O2 -fno-pic -emit-llvm -c");
+        let mode = if target.starts_with("thumb") { "-mthumb" } else { "" };
+        let clang = format!("clang-{version} --target={target}-linux-gnu {mode} -O2 -fno-pic -emit-llvm -c");
         sandbox.run(&format!("{clang} wide-switch.c -o input.bc"));
         sandbox.run(&format!("llc-{version} -O2 -stop-before=greedy input.bc -o {name}.mir"));
         sandbox.run(&format!("overspill run --corpus {name}.mir --out {name}"));

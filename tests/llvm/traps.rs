@@ -25,6 +25,14 @@ fn only_the_functions_with_an_argument_save_area_are_left_to_llvm() {
 }
 
 #[test]
+fn far_locals_are_right_where_their_pass_cannot_be_skipped() {
+    let sandbox = Sandbox::new();
+    sandbox.write("both.c", "#include \"frames.c\"\n_Thread_local int local;\nint get(void) { return local; }");
+    let notices = sandbox.same_as_clang(THUMB2, "both.c", "-O2 -fno-pic", &[""]);
+    assert!(notices.contains("far_locals: local stack block"), "{notices}");
+}
+
+#[test]
 fn thread_locals_work_everywhere() {
     let sandbox = Sandbox::new();
     for machine in MACHINES {
