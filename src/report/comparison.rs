@@ -156,6 +156,7 @@ impl<'a> Metric<'a> {
             _ if self.is_modelled_cost() => format!("modelled {name}"),
             Table::Timings => "allocation time".into(),
             Table::Objects => format!("object {name}"),
+            Table::Programs if self.name == "bytes" => "program bytes".into(),
             Table::Functions | Table::Programs => name,
         }
     }

@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use unicode_width::UnicodeWidthStr;
 
-use super::show::{clip, printable, wrap};
+use super::show::{abbreviated, clip, printable, wrap};
 use crate::experiment::results::cell::guard;
 
 /// The width of terminal text.
@@ -107,6 +107,17 @@ impl Grid {
     }
 
     fn text(&self) -> String {
+        let mut short = self.clone();
+        for (column, width) in self.widths().into_iter().enumerate() {
+            let fits = |text: &str| text.width() <= width;
+            short.header[column] = abbreviated(&self.header[column..=column], fits).remove(0);
+            let texts: Vec<_> = self.rows.iter().map(|row| &row[column].text).collect();
+            short.rows.iter_mut().zip(abbreviated(&texts, fits)).for_each(|(row, text)| row[column].text = text);
+        }
+        short.aligned()
+    }
+
+    fn aligned(&self) -> String {
         let widths = self.widths();
         let mut parts: Vec<Vec<usize>> = vec![vec![0]];
         for column in 1..widths.len() {

@@ -5,12 +5,13 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use crate::experiment::measured::LLVM_ALONE;
 use crate::experiment::results::{Column, OK, Row, Rows, Run, StoreError, Table};
 
 /// How a variant fared on a subject.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Outcome {
-    /// It has no row, as LLVM has none for generated code.
+    /// It had no part in it, as LLVM has none in generated code.
     #[default]
     Absent,
     Failed,
@@ -224,8 +225,10 @@ impl<'a> Reader<'a> {
         };
         let series = &mut self.read.variants[variant];
         if let Some(reason) = self.status.map(|column| row.text(column)).filter(|&status| status != OK) {
-            series.outcomes[subject] = Outcome::Failed;
-            *series.failures.entry(reason.into()).or_default() += 1;
+            if reason != LLVM_ALONE {
+                series.outcomes[subject] = Outcome::Failed;
+                *series.failures.entry(reason.into()).or_default() += 1;
+            }
             return Ok(());
         }
         let spills = self.uses_slots.map(|column| row.number(column)).transpose()?.flatten() > Some(0.0);

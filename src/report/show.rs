@@ -41,6 +41,21 @@ pub(super) fn shorten(text: &str, fits: impl Fn(&str) -> bool) -> String {
     keeping(counts.partition_point(|&count| fits(&keeping(count))))
 }
 
+/// Names of sweep points in the fullest style in which all fit: `a[eviction.bias=4]`, `a[bias=4]` or `a[4]`.
+/// Cutting letters would lose the values that tell them apart.
+pub(super) fn abbreviated(names: &[impl AsRef<str>], fits: impl Fn(&str) -> bool) -> Vec<String> {
+    let styles: [fn(&str) -> String; 3] =
+        [|key| format!("{key}="), |key| format!("{}=", key.rsplit('.').next().unwrap_or(key)), |_| String::new()];
+    let restyle = |name: &str, style: fn(&str) -> String| {
+        let Some((group, point)) = name.strip_suffix(']').and_then(|it| it.split_once('[')) else { return name.into() };
+        let setting = |it: &str| it.split_once('=').map_or(it.into(), |(key, value)| style(key) + value);
+        format!("{group}[{}]", point.split(',').map(setting).collect::<Vec<_>>().join(","))
+    };
+    let in_style = |style| names.iter().map(|name| restyle(name.as_ref(), style)).collect::<Vec<String>>();
+    let fitting = styles.into_iter().map(in_style).find(|names| names.iter().all(|it| !it.ends_with(']') || fits(it)));
+    fitting.unwrap_or_else(|| in_style(styles[2]))
+}
+
 /// `text` in at most `columns` of a terminal.
 pub(super) fn clip(text: &str, columns: usize) -> String {
     shorten(text, |text| text.width() <= columns)
@@ -107,6 +122,15 @@ mod tests {
     fn amounts_are_short_and_never_a_false_zero() {
         let shown = [0.0, 100.0, 4.2, -0.25, 0.00002, 12345.6, 3e12].map(amount);
         assert_eq!(shown, ["0", "100", "4.2", "-0.25", "2.00e-5", "12346", "3.00e12"]);
+    }
+
+    #[test]
+    fn sweep_points_lose_their_keys_before_their_values() {
+        let within = |limit| abbreviated(&["a[x.bias=0.25,y.zone=3]", "a long plain name"], |name| name.len() <= limit);
+        assert_eq!(
+            [23, 22, 9].map(|it| within(it).remove(0)),
+            ["a[x.bias=0.25,y.zone=3]", "a[bias=0.25,zone=3]", "a[0.25,3]"]
+        );
     }
 
     #[test]

@@ -13,6 +13,8 @@ pub(super) const COUNTS: [&str; 4] = ["reloads", "spills", "copies", "remats"];
 /// The prefix of the columns that add up to `cost`.
 pub(super) const PART: &str = "cost_";
 
+const ACCESSES: &str = "memory_accesses";
+
 /// What to compare.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
@@ -182,10 +184,10 @@ fn read(run: &Run, metric: Option<&str>, baselines: &[usize]) -> Result<Vec<(Mea
     let columns = measurements::metrics(run, table)?;
     let mut wanted = vec![(table, vec![primary])];
     if metric.is_none() {
-        let is_default = |name: &&String| name.ends_with("bytes") || name.starts_with("executed_");
+        let is_default = |name: &&String| name.ends_with("bytes") || name.starts_with("executed_") || *name == ACCESSES;
         wanted[0].1.extend(columns.iter().filter(is_default).cloned());
         for table in [Table::Objects, Table::Programs].into_iter().filter(|&table| run.has(table)) {
-            wanted.push((table, measurements::metrics(run, table)?));
+            wanted.push((table, measurements::metrics(run, table)?.iter().filter(is_default).cloned().collect()));
         }
     }
     let read_one = |(table, metrics): (Table, Vec<String>)| {

@@ -72,7 +72,7 @@ impl Scale {
         let (low, high) = self.extent(values);
         let padding = (high - low) * PADDING;
         let start = if self.kind == Kind::Linear && low == 0.0 { 0.0 } else { low - padding };
-        Axis { scale: self, start, end: high + padding, names: Vec::new() }
+        Axis { scale: self, start, end: high + padding, named: Vec::new() }
     }
 }
 
@@ -82,14 +82,19 @@ pub(in crate::report) struct Axis {
     scale: Scale,
     start: f64,
     end: f64,
-    /// The names at 0, 1, 2 and so on, if it is not numeric.
-    names: Vec<String>,
+    /// The ticks, if they are not left to be chosen.
+    named: Vec<(f64, String)>,
 }
 
 impl Axis {
-    /// Names from left to right.
+    /// Names from left to right, at 0, 1, 2 and so on.
     pub fn categories(label: impl Into<String>, names: Vec<String>) -> Self {
-        Self { scale: Scale::linear(label), start: -0.6, end: names.len() as f64 - 0.4, names }
+        let axis = Self { scale: Scale::linear(label), start: -0.6, end: names.len() as f64 - 0.4, named: Vec::new() };
+        axis.with_ticks((0..).map(f64::from).zip(names).collect())
+    }
+
+    pub fn with_ticks(self, named: Vec<(f64, String)>) -> Self {
+        Self { named, ..self }
     }
 
     /// Names from top to bottom.
@@ -102,8 +107,8 @@ impl Axis {
         &self.scale.label
     }
 
-    pub(super) fn names(&self) -> &[String] {
-        &self.names
+    pub(super) fn names(&self) -> usize {
+        self.named.len()
     }
 
     pub(super) fn is_ratio(&self) -> bool {
@@ -125,8 +130,8 @@ impl Axis {
 
     /// Up to about `room` round values with their labels; or every name.
     pub(super) fn ticks(&self, room: usize) -> Vec<(f64, String)> {
-        if !self.names.is_empty() {
-            return self.names.iter().enumerate().map(|(at, name)| (at as f64, name.clone())).collect();
+        if !self.named.is_empty() {
+            return self.named.clone();
         }
         let (low, high) = self.ends();
         if self.scale.kind != Kind::Linear && high / low > 5.0 {

@@ -5,6 +5,9 @@ use super::{Axis, Chart, Ink, Mark, Panel, Point, Scale};
 /// A curve with more points has no markers.
 const MARKED_UP_TO: usize = 24;
 
+/// Of more scattered points, each is only a dot.
+const SCATTERED_UP_TO: usize = 100;
+
 /// The most series that a legend names.
 const NAMED: usize = 10;
 
@@ -57,7 +60,7 @@ pub(in crate::report) fn curve_panel(x: Axis, y: Scale, curves: &[Curve]) -> Pan
         if !curve.scattered {
             panel.line(&points, ink);
         }
-        if points.len() <= MARKED_UP_TO {
+        if points.len() <= if curve.scattered { SCATTERED_UP_TO } else { MARKED_UP_TO } {
             panel.marks.extend(points.iter().map(|&point| Mark::Marker(point, ink)));
         } else if curve.scattered {
             panel.cloud(points.into_iter(), 96, ink);

@@ -8,9 +8,13 @@ use super::layout::{Frame, Layout, Text};
 use super::theme::{FRAME, GRID, Ink, Shape};
 use super::{Axis, Chart, Mark, Panel, Point};
 
+/// plotters sizes a font by the height of its line, which it takes to be this many ems.
+const LINE_HEIGHT: f64 = 1.24;
+
 type Drawn<B> = Result<(), DrawingAreaErrorKind<<B as DrawingBackend>::ErrorType>>;
 
-pub(super) fn chart<B: DrawingBackend>(
+/// Draws all but the text.
+pub(super) fn shapes<B: DrawingBackend>(
     root: &DrawingArea<B, Shift>,
     chart: &Chart,
     layout: &Layout,
@@ -19,9 +23,14 @@ pub(super) fn chart<B: DrawingBackend>(
     let canvas = Canvas { root, zoom };
     root.fill(&WHITE)?;
     chart.panels.iter().zip(&layout.frames).try_for_each(|(panel, frame)| canvas.panel(panel, frame))?;
-    layout.keys.iter().try_for_each(|&(at, ink)| canvas.marker(canvas.zoomed(at), ink, 5, 1.0))?;
-    layout.texts.iter().try_for_each(|text| canvas.text(text))?;
-    root.present()
+    layout.keys.iter().try_for_each(|&(at, ink)| canvas.marker(canvas.zoomed(at), ink, 5, 1.0))
+}
+
+pub(super) fn text<B: DrawingBackend>(root: &DrawingArea<B, Shift>, text: &Text) -> Drawn<B> {
+    let weight = if text.role.is_bold() { FontStyle::Bold } else { FontStyle::Normal };
+    let font = FontDesc::new(FontFamily::SansSerif, f64::from(text.role.size()) * LINE_HEIGHT, weight);
+    let font = font.transform(if text.turned { FontTransform::Rotate270 } else { FontTransform::None });
+    root.draw_text(&text.text, &font.color(&text.role.colour()).pos(Pos::new(text.align, VPos::Center)), text.at)
 }
 
 struct Canvas<'a, B: DrawingBackend> {
@@ -32,12 +41,6 @@ struct Canvas<'a, B: DrawingBackend> {
 impl<B: DrawingBackend> Canvas<'_, B> {
     fn zoomed(&self, (x, y): (i32, i32)) -> (i32, i32) {
         (x * self.zoom as i32, y * self.zoom as i32)
-    }
-
-    fn text(&self, text: &Text) -> Drawn<B> {
-        let turn = if text.turned { FontTransform::Rotate270 } else { FontTransform::None };
-        let style = text.role.font(self.zoom).transform(turn).color(&text.role.colour());
-        self.root.draw_text(&text.text, &style.pos(Pos::new(text.align, VPos::Center)), self.zoomed(text.at))
     }
 
     fn panel(&self, panel: &Panel, frame: &Frame) -> Drawn<B> {

@@ -3,14 +3,14 @@
 use plotters::style::text_anchor::HPos;
 
 use super::theme::{Ink, Role, WIDTH};
-use super::{Chart, Panel};
-use crate::report::show::{printable, shorten, wrap};
+use super::{Chart, Panel, Point, lettering};
+use crate::report::show::{abbreviated, printable, shorten, wrap};
 
 const MARGIN: i32 = 14;
 /// Between a label and what it labels.
 const GAP: i32 = 7;
 const BETWEEN_PANELS: i32 = 20;
-const WIDEST_NAME: i32 = 300;
+const WIDEST_NAME: i32 = 250;
 const LEGEND_KEY: i32 = 16;
 
 pub(super) struct Text {
@@ -42,11 +42,17 @@ pub(super) struct Layout {
 }
 
 fn fitted(text: &str, role: Role, width: i32) -> String {
-    shorten(&printable(text), |text| role.width(text) <= width)
+    let fits = |text: &str| lettering::width(text, role) <= width;
+    shorten(&abbreviated(&[printable(text)], fits)[0], fits)
+}
+
+/// `names` in one style, each no wider than a name can be.
+fn short_names<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {
+    abbreviated(&names.collect::<Vec<_>>(), |name| lettering::width(name, Role::Label) <= WIDEST_NAME)
 }
 
 fn widest<'a>(texts: impl Iterator<Item = &'a String>) -> i32 {
-    texts.map(|text| Role::Label.width(&printable(text))).max().unwrap_or(0).min(WIDEST_NAME)
+    texts.map(|text| lettering::width(&printable(text), Role::Label)).max().unwrap_or(0).min(WIDEST_NAME)
 }
 
 impl Layout {
@@ -67,7 +73,7 @@ impl Layout {
     }
 
     fn paragraph(&mut self, text: &str, role: Role) {
-        for line in wrap(&printable(text), |line| role.width(line) <= WIDTH - 2 * MARGIN) {
+        for line in wrap(&printable(text), |line| lettering::width(line, role) <= WIDTH - 2 * MARGIN) {
             self.put(&line, role, WIDTH, (MARGIN, self.top + role.height() / 2), HPos::Left);
             self.top += role.height();
         }
@@ -76,7 +82,7 @@ impl Layout {
 
     fn legend(&mut self, legend: &[(String, Ink)]) {
         let mut left = WIDTH;
-        for (name, ink) in legend {
+        for (name, (_, ink)) in short_names(legend.iter().map(|(name, _)| name)).iter().zip(legend) {
             let width = widest([name].into_iter());
             if left + LEGEND_KEY + width > WIDTH - MARGIN {
                 left = MARGIN;
@@ -91,13 +97,18 @@ impl Layout {
 
     /// Lays out panels side by side. If they have rows of names, they share the first one's.
     fn row(&mut self, panels: &[Panel], columns: i32) {
-        let rows = panels[0].y.names().len() as i32;
+        let rows = panels[0].y.names() as i32;
         let height = match rows {
             0 => [340, 260, 200][columns.min(3) as usize - 1],
+            _ if panels[0].stacked > 2 => rows * (8 * panels[0].stacked as i32 + 12),
             1..=12 => rows * 24 + 6,
             _ => rows * 15 + 6,
         };
-        let ticks: Vec<_> = panels.iter().map(|panel| panel.y.ticks(height as usize / 36)).collect();
+        let ticks = |panel: &Panel| {
+            let (values, labels): (Vec<_>, Vec<_>) = panel.y.ticks(height as usize / 36).into_iter().unzip();
+            values.into_iter().zip(short_names(labels.iter())).collect::<Vec<_>>()
+        };
+        let ticks: Vec<_> = panels.iter().map(ticks).collect();
         let labels = widest(ticks.iter().flatten().map(|(_, label)| label));
         let gutter = labels + GAP + if panels[0].y.label().is_empty() { 0 } else { Role::Label.height() + GAP };
         let asides = widest(panels.iter().flat_map(|panel| &panel.asides).map(|(_, text)| text));
@@ -120,10 +131,30 @@ impl Layout {
             self.texts.push(Text { text, at, align: HPos::Center, role: Role::Label, turned: true });
             let across = self.below(panel, left, width, top + height);
             let grid = (across, ticks.iter().map(|(value, _)| *value).collect());
-            self.frames.push(Frame { corner: (left, top), size: (width, height), grid });
+            let frame = Frame { corner: (left, top), size: (width, height), grid };
+            self.tags(panel, &frame);
+            self.frames.push(frame);
         }
         self.texts.retain(|text| !text.text.is_empty());
         self.top = top + height + 2 * Role::Label.height() + 10;
+    }
+
+    /// Puts each tag above its point, unless an earlier one is in the way.
+    fn tags(&mut self, panel: &Panel, frame: &Frame) {
+        let ((left, top), (width, height)) = (frame.corner, frame.size);
+        let along = |fraction: f64, length: i32| (fraction * f64::from(length)) as i32;
+        let place = |(x, y): Point| {
+            (left + along(panel.x.fraction(x), width), top + height - along(panel.y.fraction(y), height))
+        };
+        let mut taken: Vec<(i32, i32, i32)> = Vec::new();
+        for (point, text) in &panel.tags {
+            let ((x, y), half) = (place(*point), widest([text].into_iter()) / 2 + 2);
+            let (x, y) = (x.min(left + width - half).max(left + half), y - 12);
+            if taken.iter().all(|other| (other.0 - x).abs() > other.2 + half || (other.1 - y).abs() > 11) {
+                taken.push((x, y, half));
+                self.put(text, Role::Note, WIDEST_NAME, (x, y), HPos::Center);
+            }
+        }
     }
 
     /// Labels a panel's x axis, leaving out labels that would touch. Returns where the ticks are.

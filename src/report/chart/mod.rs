@@ -15,6 +15,7 @@ mod axis;
 mod curves;
 mod draw;
 mod layout;
+mod lettering;
 mod theme;
 
 use std::path::{Path, PathBuf};
@@ -32,6 +33,8 @@ use crate::experiment::results::StoreError;
 
 /// Pixels of a PNG for each of an SVG.
 const PNG_ZOOM: u32 = 2;
+
+const IN_MEMORY: &str = "drawing into memory cannot fail";
 
 pub(super) type Point = (f64, f64);
 
@@ -56,6 +59,10 @@ pub(super) struct Panel {
     pub marks: Vec<Mark>,
     /// Text to the right of the panel, by height.
     pub asides: Vec<(f64, String)>,
+    /// Text beside points, shown where there is room.
+    pub tags: Vec<(Point, String)>,
+    /// How many marks a row of the y axis must have room for, one above the other.
+    pub stacked: usize,
 }
 
 impl Panel {
@@ -65,7 +72,7 @@ impl Panel {
         let ((left, right), (bottom, top)) = (x.ends(), y.ends());
         marks.extend(x.is_ratio().then_some(Mark::Rule([(1.0, bottom), (1.0, top)], Ink::BASELINE)));
         marks.extend(y.is_ratio().then_some(Mark::Rule([(left, 1.0), (right, 1.0)], Ink::BASELINE)));
-        Self { title: title.into(), x, y, marks, asides: Vec::new() }
+        Self { title: title.into(), x, y, marks, asides: Vec::new(), tags: Vec::new(), stacked: 1 }
     }
 
     /// Adds a line, keeping the ends and the extremes of each run of points that share a pixel's column.
@@ -91,7 +98,7 @@ impl Panel {
             let square = &mut squares[cell(self.x.fraction(point.0)) * cells + cell(self.y.fraction(point.1))];
             *square = (point, square.1 + 1);
         }
-        let opacity = |count: u32| f64::from((9 + 2 * count.ilog2()).min(20)) / 20.0;
+        let opacity = |count: u32| f64::from((12 + 2 * count.ilog2()).min(20)) / 20.0;
         let filled = squares.into_iter().filter(|&(_, count)| count > 0);
         self.marks.extend(filled.map(|(point, count)| Mark::Dot(point, ink, opacity(count))));
     }
@@ -122,6 +129,12 @@ impl Chart {
         Self { legend, ..self }
     }
 
+    /// Names points of the first panel.
+    pub(super) fn with_tags(mut self, tags: Vec<(Point, String)>) -> Self {
+        self.panels[0].tags = tags;
+        self
+    }
+
     pub(super) fn title(&self) -> &str {
         &self.title
     }
@@ -129,19 +142,34 @@ impl Chart {
     /// The chart as an SVG element.
     pub fn svg(&self) -> String {
         let (layout, mut svg) = (Layout::new(self), String::new());
-        let drawn = draw::chart(&SVGBackend::with_string(&mut svg, layout.size).into_drawing_area(), self, &layout, 1);
-        drawn.expect("an SVG in memory takes whatever is drawn");
+        let root = SVGBackend::with_string(&mut svg, layout.size).into_drawing_area();
+        let shapes = draw::shapes(&root, self, &layout, 1);
+        shapes.and_then(|()| layout.texts.iter().try_for_each(|text| draw::text(&root, text))).expect(IN_MEMORY);
+        drop(root);
         svg
+    }
+
+    /// The chart as the bytes of a PNG file.
+    pub fn png(&self) -> Vec<u8> {
+        let layout = Layout::new(self);
+        let (width, height) = (layout.size.0 * PNG_ZOOM, layout.size.1 * PNG_ZOOM);
+        let (mut pixels, mut file) = (vec![0; 3 * (width * height) as usize], Vec::new());
+        let root = BitMapBackend::with_buffer(&mut pixels, (width, height)).into_drawing_area();
+        draw::shapes(&root, self, &layout, PNG_ZOOM).expect(IN_MEMORY);
+        drop(root);
+        lettering::paint(&layout.texts, PNG_ZOOM, &mut pixels, width as i32);
+        let mut encoder = png::Encoder::new(&mut file, width, height);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_filter(png::FilterType::Up);
+        encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels)).expect(IN_MEMORY);
+        file
     }
 
     /// Writes `name.svg` and `name.png` into `folder`, and returns their paths.
     pub fn save(&self, folder: &Path, name: &str) -> Result<[PathBuf; 2], StoreError> {
         let [svg, png] = ["svg", "png"].map(|extension| folder.join(format!("{name}.{extension}")));
         super::write(&svg, self.svg())?;
-        let layout = Layout::new(self);
-        let size = (layout.size.0 * PNG_ZOOM, layout.size.1 * PNG_ZOOM);
-        let drawn = draw::chart(&BitMapBackend::new(&png, size).into_drawing_area(), self, &layout, PNG_ZOOM);
-        drawn.map_err(|error| StoreError::io(&png)(std::io::Error::other(error.to_string())))?;
+        super::write(&png, self.png())?;
         Ok([svg, png])
     }
 }

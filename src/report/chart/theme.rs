@@ -1,9 +1,7 @@
 //! The one look of every chart. The colours are Okabe and Ito's, which colour-blind readers can
 //! tell apart, and each has a marker of its own for print in grey.
 
-use std::sync::Once;
-
-use plotters::style::{FontDesc, FontFamily, FontStyle, RGBColor, register_font};
+use plotters::style::RGBColor;
 
 /// A chart's width, in an SVG's pixels.
 pub(super) const WIDTH: i32 = 760;
@@ -75,7 +73,7 @@ impl Ink {
 }
 
 /// What a piece of text is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Role {
     Title,
     Note,
@@ -93,27 +91,12 @@ impl Role {
         if self == Self::Note { FAINT } else { DARK }
     }
 
-    /// The font is built in, so charts look the same on a machine that has none.
-    pub fn font(self, zoom: u32) -> FontDesc<'static> {
-        static REGISTER: Once = Once::new();
-        REGISTER.call_once(|| {
-            for (style, bytes) in
-                [(FontStyle::Normal, dejavu::sans::regular()), (FontStyle::Bold, dejavu::sans::bold())]
-            {
-                assert!(register_font("sans-serif", style, bytes).is_ok(), "the built-in font is valid");
-            }
-        });
-        let (size, style) = match self {
-            Self::Title => (17.36, FontStyle::Bold),
-            Self::Heading => (13.64, FontStyle::Bold),
-            Self::Note | Self::Label => (13.64, FontStyle::Normal),
-        };
-        FontDesc::new(FontFamily::SansSerif, size * f64::from(zoom), style)
+    /// The font's size, in an SVG's pixels.
+    pub fn size(self) -> f32 {
+        if self == Self::Title { 14.0 } else { 11.0 }
     }
 
-    pub fn width(self, text: &str) -> i32 {
-        // Letters that the font lacks are measured as a narrow box, and a viewer draws them wider.
-        let wide = text.chars().filter(|&letter| unicode_width::UnicodeWidthChar::width(letter) == Some(2)).count();
-        self.font(1).box_size(text).map_or(0, |(width, _)| width as i32) + 5 * wide as i32
+    pub fn is_bold(self) -> bool {
+        matches!(self, Self::Title | Self::Heading)
     }
 }

@@ -27,12 +27,12 @@ pub(super) fn chart(comparison: &Comparison) -> Option<Chart> {
     let entry = |name: &&str| (0..data.summed.len()).filter(present).find(|&column| kind(column) == *name);
     let legend = kinds.iter().filter_map(entry).map(|column| (kind(column).replace('_', " "), ink(column))).collect();
     let share = rows.iter().filter_map(|it| it.overall.largest).map(|(_, share)| share).fold(0.0, f64::max);
-    let note = format!(
-        "Sums over the functions that a variant and {} both allocated. One function has up to {:.0}% of a sum of \
-         costs. Credits go left of zero.{remark}",
-        comparison.baseline,
-        share * 100.0
-    );
+    let mut note =
+        format!("Sums over the functions that a variant and {} both allocated.{remark}", comparison.baseline);
+    note += &match share {
+        0.0 => " None of them costs anything.".into(),
+        _ => format!(" One function has up to {:.0}% of a variant's cost. Credits go left of zero.", share * 100.0),
+    };
     Some(Chart::new("What the modelled cost is made of", panels, 2).with_note(note).with_legend(legend))
 }
 

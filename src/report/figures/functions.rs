@@ -28,7 +28,7 @@ pub(super) fn scatter(comparison: &Comparison) -> Option<Chart> {
     let columns = if shown.len() == 4 { 2 } else { shown.len().min(3) };
     let panel = |standing: &&Standing| {
         let mut panel = Panel::new(comparison.name(standing.contest.variant), x.clone(), y.clone());
-        for (sign, ink) in [(0.0, Ink::MUTED), (-1.0, Ink::LOWER), (1.0, Ink::HIGHER.round())] {
+        for (sign, ink) in [(0.0, Ink::BASELINE.round()), (-1.0, Ink::LOWER), (1.0, Ink::HIGHER.round())] {
             let side = |pair: &Pair| pair.log_ratio.partial_cmp(&0.0) == f64::partial_cmp(&sign, &0.0);
             panel.cloud(metric.pairs(standing.contest).filter(side).map(point), [96, 56, 40][columns - 1], ink);
         }
@@ -48,7 +48,8 @@ pub(super) fn profile(comparison: &Comparison) -> Option<Chart> {
     let metric = comparison.metric;
     let best = Best::new(metric);
     let baseline = comparison.standings.iter().find(|standing| standing.contest.is_baseline())?;
-    let (named, all) = (comparison.extremes(DISTINCT - 1), comparison.extremes(BACKGROUND));
+    let (mut named, all) = (comparison.extremes(DISTINCT - 1), comparison.extremes(BACKGROUND));
+    named.sort_by_key(|standing| standing.contest.variant);
     // Where a variant has no row the curves would not be comparable. Where it failed, it is never within reach.
     let tried = |subject: usize| all.iter().all(|it| metric.was_tried(it.contest.variant, subject));
     let common: Vec<_> = (0..metric.data.subjects.len()).map(|it| best.exists(it) && tried(it)).collect();
@@ -72,7 +73,8 @@ pub(super) fn profile(comparison: &Comparison) -> Option<Chart> {
     legend.extend((all.len() > named.len()).then(|| ("other variants".into(), Ink::MUTED)));
     let noun = metric.data.noun();
     let x = Scale::log(format!("{} as a multiple of the best variant's", metric.term())).over([1.0, reach.exp()]);
-    let y = Scale::linear(format!("% of {noun}s")).over(curves.iter().map(|(points, _)| points[0].1).chain([100.0]));
+    let y =
+        Scale::linear(format!("% of {noun}s")).over(curves.iter().map(|(points, _)| points[0].1).chain([99.0, 100.0]));
     let mut panel = Panel::new("", x, y);
     curves.iter().for_each(|(points, ink)| panel.line(points, *ink));
     let note = format!(

@@ -101,11 +101,13 @@ pub(super) fn by_program(comparison: &Comparison) -> Option<Chart> {
         let (mut panel, mut legend) = (Panel::new("", x, Axis::rows(names.collect())), Vec::new());
         for (index, standing) in rows.iter().enumerate() {
             let (ink, shift) = (Ink::of(index, rows.len()), 0.7 * ((index as f64 + 0.5) / rows.len() as f64 - 0.5));
-            panel.marks.extend(ratios(standing).map(|(row, ratio)| Mark::Marker((ratio, row as f64 + shift), ink)));
+            for (y, ratio) in ratios(standing).map(|(row, ratio)| (row as f64 + shift, ratio)) {
+                panel.marks.extend([Mark::Rule([(1.0, y), (ratio, y)], ink), Mark::Marker((ratio, y), ink)]);
+            }
             mark(&mut panel, programs as f64 + shift, &standing.overall, ink);
             legend.push((comparison.name(standing.contest.variant).into(), ink));
         }
-        (panel, legend)
+        (Panel { stacked: rows.len(), ..panel }, legend)
     } else {
         let mut panel = Panel::new("", x, variants);
         for (row, standing) in rows.iter().enumerate() {

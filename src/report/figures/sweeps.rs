@@ -3,12 +3,15 @@
 use toml::Value;
 
 use crate::experiment::results::{Manifest, Settings, Table};
-use crate::report::chart::{Axis, Chart, Curve, Point, Scale, curve_panel, legend_of};
+use crate::report::chart::{Axis, Chart, Curve, Scale, curve_panel, legend_of};
 use crate::report::comparison::{Comparison, Figures, Standing};
 use crate::report::tables::capitalised;
 
 /// The most lines in one chart.
 const LINES: usize = 64;
+
+/// The most points of a sweep that are each named in a chart.
+const NAMED: usize = 12;
 
 /// One point of a sweep: the line it is on, the parameter's value, and the figures there.
 struct Stop<'a> {
@@ -79,7 +82,9 @@ fn positions(key: &str, stops: &[Stop]) -> (Axis, Vec<f64>) {
         let crowded = names.len() > 2 && middle - least < (most - least) / 4.0;
         if !crowded || least > 0.0 {
             let scale = if crowded { Scale::log(key) } else { Scale::linear(key) };
-            return (scale.over(numbers.iter().copied()), numbers);
+            let ticks =
+                names.iter().filter(|_| names.len() <= NAMED).map(|(name, at)| (at[0].unwrap_or(0.0), name.clone()));
+            return (scale.over(numbers.iter().copied()).with_ticks(ticks.collect()), numbers);
         }
     }
     let names: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
@@ -128,20 +133,33 @@ pub(super) fn against_bytes(manifest: &Manifest, comparisons: &[Comparison]) -> 
     let (cost, bytes) = (&comparisons[0], named("bytes").or(named("estimated_bytes"))?);
     cost.ranked().first()?;
     let point = |(cost, bytes): (&Standing, &Standing)| {
-        let variant = &manifest.variants[cost.contest.variant];
         Some((
-            variant.group.clone(),
-            (variant.swept.len(), (bytes.overall.estimate?.totals.ratio, cost.overall.geomean()?)),
+            &manifest.variants[cost.contest.variant],
+            (bytes.overall.estimate?.totals.ratio, cost.overall.geomean()?),
         ))
     };
-    let curve = |(name, points): (String, Vec<(usize, Point)>)| {
-        let (one_parameter, points) = (points[0].0 == 1, points.into_iter().map(|(_, point)| point));
-        if one_parameter { Curve::new(name, points) } else { Curve::scattered(name, points) }
-    };
-    let groups = grouped(cost.standings.iter().zip(&bytes.standings).filter_map(point));
-    let curves: Vec<_> = groups.into_iter().map(curve).collect();
+    let points: Vec<_> = cost.standings.iter().zip(&bytes.standings).filter_map(point).collect();
+    let (mut curves, mut tags) = (Vec::new(), Vec::new());
+    for (name, group) in grouped(points.iter().map(|it| (it.0.group.clone(), it))) {
+        let places = group.iter().map(|(_, point)| *point);
+        curves.push(if group[0].0.swept.len() == 1 {
+            Curve::new(name, places)
+        } else {
+            Curve::scattered(name, places)
+        });
+        let values = |swept: &Settings| swept.values().map(plain).collect::<Vec<_>>().join(", ");
+        let swept = group.iter().filter(|(variant, _)| !variant.swept.is_empty() && group.len() <= NAMED);
+        tags.extend(swept.map(|(variant, point)| (*point, values(&variant.swept))));
+    }
     let x = Scale::ratio(format!("{} (ratio of totals)", bytes.metric.title()));
     let title = format!("Modelled cost against {}", bytes.metric.title());
-    let note = format!("Both are ratios to {}; down and left is better. A line follows a sweep.", cost.baseline);
-    Some(Chart::lines(title, x, Scale::ratio("cost (geometric mean of ratios)"), &curves).with_note(note))
+    let note = format!(
+        "Both are ratios to {}; down and left is better. A sweep's points are marked with its values.",
+        cost.baseline
+    );
+    Some(
+        Chart::lines(title, x, Scale::ratio("cost (geometric mean of ratios)"), &curves)
+            .with_note(note)
+            .with_tags(tags),
+    )
 }
