@@ -19,7 +19,7 @@ pub struct Bundles {
 }
 
 impl Bundles {
-    pub(super) fn new(cfg: &Cfg) -> Self {
+    pub(crate) fn new(cfg: &Cfg) -> Self {
         let mut sets = UnionFind::default();
         sets.reset(2 * cfg.block_count());
         for edge in cfg.edges() {

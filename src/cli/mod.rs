@@ -7,6 +7,7 @@ mod allocation;
 mod compare;
 mod compile;
 mod completions;
+mod explain;
 mod failure;
 mod generate;
 mod import;
@@ -46,6 +47,7 @@ commands! {
     Run => run,
     Compare => compare,
     Plot => plot,
+    Explain => explain,
     Alloc => alloc,
     Import => import,
     Compile => compile,

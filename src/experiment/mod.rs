@@ -21,6 +21,7 @@ mod assignment;
 mod config;
 mod corpus;
 mod evaluate;
+pub mod explain;
 mod external;
 pub mod measured;
 mod panics;
@@ -36,6 +37,7 @@ mod tables;
 mod variant;
 
 pub use assignment::Assignment;
+pub(crate) use assignment::plain;
 pub use config::{Config, ConfigError, MOST_POINTS};
 pub use runner::{Observer, RunError, RunOptions};
 pub use settings::{RunSettings, Scoring};

@@ -2,13 +2,17 @@
 
 use std::sync::Arc;
 
+use super::assignment::suggestion;
 use super::corpus::{Part, Source};
+use super::explain::Contender;
 use super::results::{MANIFEST, Run, Settings, StoreError};
+use super::variant::register_limit;
 use super::{Corpus, RunSettings, record};
 use crate::allocator::Params;
 use crate::generate::{Generator, Recipe};
+use crate::llvm::{LlvmAllocator, LlvmVariant};
 use crate::mir::Module;
-use crate::parameter::Parameters;
+use crate::parameter::{Parameters, Setting};
 
 impl Run {
     /// The parameters that held for the whole run, such as the scoring weights.
@@ -22,6 +26,24 @@ impl Run {
         self.restore(
             &record.ok_or_else(|| self.fault(format_args!("no variant of ours is called `{name}`")))?.parameters,
         )
+    }
+
+    /// Who allocated the rows of the variant called `name`.
+    pub(super) fn contender(&self, name: &str) -> Result<Contender, StoreError> {
+        let variants = &self.manifest.variants;
+        let Some(record) = variants.iter().find(|variant| variant.name == name) else {
+            let point = variants.iter().find(|variant| variant.group == name);
+            let names: Vec<_> = variants.iter().map(|variant| variant.name.clone()).collect();
+            let advice =
+                point.map_or_else(|| suggestion(name, &names), |it| format!("choose a point such as `{}`", it.name));
+            return Err(StoreError::invalid(&self.path, format_args!("no variant is called `{name}`; {advice}")));
+        };
+        let mut settings = record.parameters.clone();
+        let Some(allocator) = settings.remove("llvm") else { return Ok(Contender::Ours(Box::new(self.params(name)?))) };
+        let flags = settings.remove("llc_flags").and_then(|flags| flags.try_into().ok()).unwrap_or_default();
+        let llc = settings.remove("llc").and_then(|llc| llc.try_into().ok());
+        let allocator = LlvmAllocator::read(&allocator).map_err(|cause| self.fault(cause))?;
+        Ok(Contender::Llvm(LlvmVariant { allocator, flags, llc, limit: register_limit(&self.restore(&settings)?) }))
     }
 
     /// The file that rows call `corpus` and `file`. It is an error if the file has changed since.

@@ -2,7 +2,7 @@
 
 use super::results::Settings;
 use crate::allocator::Params;
-use crate::llvm::{Engine, LlvmVariant};
+use crate::llvm::{Engine, LlvmVariant, RegisterLimit};
 
 /// A variant, or one point of a swept one.
 #[derive(Clone)]
@@ -26,6 +26,13 @@ pub(super) struct External {
     pub(super) variant: LlvmVariant,
     /// The version and build of its llc.
     pub(super) identity: String,
+}
+
+/// The limit that puts LLVM on a par with `params`.
+pub(super) fn register_limit(params: &Params) -> Option<RegisterLimit> {
+    let registers = &params.registers;
+    let class = Some(registers.class.clone()).filter(|class| !class.is_empty());
+    (registers.limit > 0).then_some(RegisterLimit { class, keep: registers.limit as usize })
 }
 
 impl Variant {

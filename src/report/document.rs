@@ -29,15 +29,17 @@ pub enum Format {
 pub(super) struct Cell {
     text: String,
     number: Option<f64>,
+    /// Where it leads in a page.
+    link: Option<String>,
 }
 
 impl Cell {
     pub fn text(text: impl AsRef<str>) -> Self {
-        Self { text: printable(text.as_ref()).into(), number: None }
+        Self { text: printable(text.as_ref()).into(), number: None, link: None }
     }
 
     pub fn figure(text: impl Into<String>, number: f64) -> Self {
-        Self { text: text.into(), number: Some(number) }
+        Self { text: text.into(), number: Some(number), link: None }
     }
 
     /// `number` as `show` writes it, or a dash.
@@ -47,6 +49,10 @@ impl Cell {
 
     pub fn count(count: usize) -> Self {
         Self::figure(count.to_string(), count as f64)
+    }
+
+    pub fn linked(self, link: String) -> Self {
+        Self { link: Some(link), ..self }
     }
 
     /// The number as a script can read it, unless it is missing.
@@ -173,7 +179,9 @@ impl Grid {
                     }
                 } }
                 tbody { @for row in &self.rows { tr { @for cell in row {
-                    td.number[cell.number.is_some()] data-value=[cell.sort_key()] { (cell.text) }
+                    td.number[cell.number.is_some()] data-value=[cell.sort_key()] {
+                        @match &cell.link { Some(link) => a href=(link) { (cell.text) }, None => (cell.text) }
+                    }
                 } } } }
             } }
         }

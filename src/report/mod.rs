@@ -9,6 +9,7 @@
 pub mod chart;
 mod comparison;
 mod document;
+pub mod explain;
 mod figures;
 mod measurements;
 mod page;
@@ -86,6 +87,9 @@ fn save(charts: &[(String, Chart)], folder: &Path) -> Result<Vec<PathBuf>, Store
     Ok(saved?.concat())
 }
 
+/// Writes all of a file or none: a run that has its report is taken to be finished.
 fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), StoreError> {
-    std::fs::write(path, content).map_err(StoreError::io(path))
+    let draft = path.with_added_extension("partial");
+    let written = std::fs::write(&draft, content).and_then(|()| std::fs::rename(&draft, path));
+    written.inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(StoreError::io(path))
 }

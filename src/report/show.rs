@@ -78,6 +78,13 @@ pub(super) fn quote(word: &str) -> Cow<'_, str> {
     shlex::Quoter::new().allow_nul(true).quote(word).expect("only NUL is ever refused")
 }
 
+/// `name` in letters that are safe in a file's name on any system.
+pub(super) fn file_stem(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
+    let stem = words.collect::<Vec<_>>().join("-").to_lowercase();
+    stem[..stem.floor_char_boundary(160)].into()
+}
+
 /// "1 file", "2 files".
 pub(super) fn counted(count: usize, noun: &str) -> String {
     match (count, noun) {

@@ -3,6 +3,7 @@
 mod alloc;
 mod cases;
 mod cost;
+mod explain;
 mod folds;
 mod generate;
 mod import;

@@ -9,9 +9,9 @@ use super::keys::{LLVM_KEYS, flags_of, shapes_variant};
 use super::sweep::{Layers, Point};
 use super::{Expansion, name_of};
 use crate::allocator::Params;
-use crate::experiment::variant::External;
+use crate::experiment::variant::{External, register_limit};
 use crate::experiment::{Corpus, Variant};
-use crate::llvm::{self, LlvmVariant, RegisterLimit};
+use crate::llvm::{self, LlvmVariant};
 use crate::parameter::closest;
 
 /// The preset of a variant that names none.
@@ -91,14 +91,12 @@ impl Expansion<'_> {
     fn find_llvm(&self, point: &Point, variant: &mut Variant) -> Result<Result<(), llvm::Error>, Mistake> {
         let Some(allocator) = point.get("llvm") else { return Ok(Ok(())) };
         let llc = point.get("llc").map(Item::read::<String>).transpose()?.map(PathBuf::from);
-        let registers = &variant.params.registers;
-        let class = Some(registers.class.clone()).filter(|class| !class.is_empty());
         let llvm = LlvmVariant {
             allocator: allocator.read()?,
             flags: point.get("llc_flags").map_or(Ok(Vec::new()), flags_of)?,
             // A bare name is looked for on PATH.
             llc: llc.map(|llc| if llc.components().count() > 1 { self.absolute(&llc) } else { llc }),
-            limit: (registers.limit > 0).then_some(RegisterLimit { class, keep: registers.limit as usize }),
+            limit: register_limit(&variant.params),
         };
         Ok(llvm.probe().map(|identity| variant.llvm = Some(External { variant: llvm, identity })))
     }

@@ -9,6 +9,7 @@ use clap::ValueEnum;
 
 use super::chart::{Axis, Chart};
 use super::comparison::{Comparison, Standing, Unit};
+use super::show::file_stem;
 use super::study::Study;
 use crate::experiment::results::Table;
 
@@ -50,13 +51,6 @@ fn suffix(study: &Study) -> String {
     let unit = options.unit.to_possible_value().filter(|_| options.unit != Unit::default());
     words.extend(unit.map(|unit| format!("by-{}", unit.get_name())));
     words.iter().map(|word| format!("-{word}")).collect()
-}
-
-/// `name` in letters that are safe in a file's name on any system.
-fn file_stem(name: &str) -> String {
-    let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
-    let stem = words.collect::<Vec<_>>().join("-").to_lowercase();
-    stem[..stem.floor_char_boundary(160)].into()
 }
 
 /// The standings that get a row, in the config's order; the axis that names them; and a remark if some are left out.

@@ -2,6 +2,7 @@
 
 use toml::Value;
 
+use crate::experiment::plain;
 use crate::experiment::results::{Manifest, Settings, Table};
 use crate::report::chart::{Axis, Chart, Curve, Scale, curve_panel, legend_of};
 use crate::report::comparison::{Comparison, Figures, Standing};
@@ -19,10 +20,6 @@ struct Stop<'a> {
     value: &'a Value,
     figures: &'a Figures,
     is_baseline: bool,
-}
-
-fn plain(value: &Value) -> String {
-    value.as_str().map_or_else(|| value.to_string(), String::from)
 }
 
 fn number(value: &Value) -> Option<f64> {
