@@ -220,6 +220,9 @@ impl<'a> Log<'a> {
         if let Some(Event::Dequeue { stage, weight, .. }) = decision.turn {
             (object["stage"], object["weight"]) = (json!(stage), json!(weight));
         }
+        if let Event::Improve { step, .. } = decision.event {
+            object["pass"] = (*step).into();
+        }
         object["variant"] = variant.into();
         object["step"] = decision.step.into();
         object["text"] = decision.sentence.plain().into();
