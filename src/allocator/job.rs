@@ -188,5 +188,5 @@ impl<'a> Job<'a> {
 #[inline]
 fn tempered(frequency: f64, params: &Params) -> f32 {
     let (bounded, contrast) = ((frequency as f32).clamp(1e-12, 1e17), params.frequency.contrast as f32);
-    if contrast == 1.0 { bounded } else { libm::powf(bounded, contrast) }
+    params.frequency.floor as f32 + if contrast == 1.0 { bounded } else { libm::powf(bounded, contrast) }
 }

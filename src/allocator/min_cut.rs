@@ -1,4 +1,8 @@
-//! Minimum s-t cuts, by Dinic's maximum flow.
+//! Minimum s-t cuts, by augmenting paths.
+//!
+//! The graphs here are long and thin, with terminals all along them, so each arc of the source is
+//! drained by searches of its own neighbourhood. A search that finds no way to the sink has found
+//! a part of the source's side, which no later search needs to enter.
 
 use std::ops::{AddAssign, SubAssign};
 
@@ -10,6 +14,8 @@ pub(super) const SOURCE: Node = 0;
 pub(super) const SINK: Node = 1;
 
 const NONE: u32 = u32::MAX;
+/// Marks a vertex that can no longer reach the sink.
+const CUT_OFF: u32 = u32::MAX;
 
 /// An arc. Arc `i ^ 1` is its reverse.
 #[derive(Clone, Copy, Debug)]
@@ -22,10 +28,9 @@ struct Arc<C> {
 #[derive(Clone, Copy, Debug)]
 struct Vertex {
     first: u32,
-    /// The next arc to try in this phase.
-    cursor: u32,
-    /// Distance from the source, or `NONE`.
-    level: u32,
+    /// The search that last reached it, or `CUT_OFF`, and the arc that it came by.
+    search: u32,
+    by: u32,
 }
 
 /// A graph with capacities of type `C`, and the buffers to cut it.
@@ -47,7 +52,7 @@ impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
 
     #[inline]
     pub fn add_node(&mut self) -> Node {
-        self.vertices.push(Vertex { first: NONE, cursor: NONE, level: NONE });
+        self.vertices.push(Vertex { first: NONE, search: 0, by: NONE });
         self.vertices.len() as Node - 1
     }
 
@@ -62,9 +67,18 @@ impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
 
     /// Finds the minimum cut whose source side is smallest, and returns its capacity.
     pub fn solve(&mut self) -> C {
-        let mut total = C::default();
-        while self.label_levels() {
-            self.saturate(&mut total);
+        let (mut total, mut search) = (C::default(), 0);
+        self.vertices[SOURCE as usize].search = CUT_OFF;
+        let mut root = self.vertices[SOURCE as usize].first;
+        while let Some(&Arc { to, next, room }) = self.arcs.get(root as usize) {
+            if to == SINK {
+                total += room;
+            } else if room > C::default() && self.vertices[to as usize].search != CUT_OFF {
+                search += 1;
+                self.drain(root, search, &mut total);
+                continue;
+            }
+            root = next;
         }
         total
     }
@@ -72,68 +86,63 @@ impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
     /// After [`Self::solve`], whether `node` is on the source's side.
     #[inline]
     pub fn with_source(&self, node: Node) -> bool {
-        self.vertices[node as usize].level != NONE
+        self.vertices[node as usize].search == CUT_OFF
     }
 
-    /// Labels all that the source reaches, not through the sink; true if that includes the sink.
-    fn label_levels(&mut self) -> bool {
-        for vertex in &mut self.vertices {
-            (vertex.cursor, vertex.level) = (vertex.first, NONE);
-        }
-        self.vertices[SOURCE as usize].level = 0;
+    /// Searches breadth first from the source's arc `root`, and pushes flow into each arc to the sink that it meets.
+    fn drain(&mut self, root: u32, search: u32, total: &mut C) {
+        let start = self.arcs[root as usize].to;
+        (self.vertices[start as usize].search, self.vertices[start as usize].by) = (search, root);
         self.work.clear();
-        self.work.push(SOURCE);
-        let mut done = 0;
-        while let Some(&node) = self.work.get(done) {
+        self.work.push(start);
+        let (mut done, mut found) = (0, false);
+        // Once flow has moved, parts of the search tree are stale; it is used only while that still pays.
+        let mut patience = usize::MAX;
+        while let Some(&node) = self.work.get(done).filter(|_| done < patience) {
             done += 1;
-            let Vertex { first: mut arc, level, .. } = self.vertices[node as usize];
+            let mut arc = self.vertices[node as usize].first;
             while let Some(&Arc { to, next, room }) = self.arcs.get(arc as usize) {
-                if room > C::default() && self.vertices[to as usize].level == NONE {
-                    self.vertices[to as usize].level = level + 1;
-                    if to != SINK {
-                        self.work.push(to);
+                if room > C::default() && to == SINK {
+                    found = true;
+                    let moved = self.push(arc, root, total);
+                    if self.arcs[root as usize].room <= C::default() {
+                        return;
                     }
+                    patience = if moved { 2 * done } else { patience };
+                } else if room > C::default() && self.vertices[to as usize].search < search {
+                    (self.vertices[to as usize].search, self.vertices[to as usize].by) = (search, arc);
+                    self.work.push(to);
                 }
                 arc = next;
             }
         }
-        self.with_source(SINK)
+        if !found {
+            self.work.iter().for_each(|&node| self.vertices[node as usize].search = CUT_OFF);
+        }
     }
 
-    /// Pushes flow along rising levels until no such path is left. Paths of any length may end
-    /// in the sink, which saves most phases on long thin graphs.
-    fn saturate(&mut self, total: &mut C) {
-        let path = &mut self.work;
-        path.clear();
+    /// Pushes all that fits along the search tree from `root` to `last`. False if nothing does.
+    #[inline]
+    fn push(&mut self, last: u32, root: u32, total: &mut C) -> bool {
+        let before = |cut: &Self, arc: u32| cut.vertices[cut.arcs[arc as usize ^ 1].to as usize].by;
+        let (mut arc, mut flow) = (last, self.arcs[last as usize].room);
+        while arc != root {
+            arc = before(self, arc);
+            let room = self.arcs[arc as usize].room;
+            if room <= C::default() {
+                return false;
+            }
+            flow = if room < flow { room } else { flow };
+        }
+        *total += flow;
+        arc = last;
         loop {
-            let node = path.last().map_or(SOURCE, |&arc| self.arcs[arc as usize].to);
-            if node == SINK {
-                let rooms = path.iter().map(|&arc| self.arcs[arc as usize].room).enumerate();
-                let (narrowest, flow) =
-                    rooms.reduce(|least, next| if next.1 < least.1 { next } else { least }).unwrap_or_default();
-                for &arc in path.iter() {
-                    self.arcs[arc as usize].room -= flow;
-                    self.arcs[arc as usize ^ 1].room += flow;
-                }
-                *total += flow;
-                path.truncate(narrowest);
-                continue;
+            self.arcs[arc as usize].room -= flow;
+            self.arcs[arc as usize ^ 1].room += flow;
+            if arc == root {
+                return true;
             }
-            let Vertex { cursor: mut arc, level, .. } = self.vertices[node as usize];
-            while let Some(&Arc { to, next, room }) = self.arcs.get(arc as usize) {
-                if room > C::default() && (to == SINK || self.vertices[to as usize].level == level + 1) {
-                    break;
-                }
-                arc = next;
-            }
-            self.vertices[node as usize].cursor = arc;
-            if arc != NONE {
-                path.push(arc);
-            } else if path.pop().is_some() {
-                self.vertices[node as usize].level = NONE;
-            } else {
-                return;
-            }
+            arc = before(self, arc);
         }
     }
 }

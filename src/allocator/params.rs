@@ -45,6 +45,8 @@ parameters! {
         source: FrequencySource = FrequencySource::Probabilities;
         /// Frequencies are raised to this power: below 1 trusts them less, and 0 counts instructions, not executions.
         contrast: f64 = 1.0, 0.0..=1.0;
+        /// Added to every frequency, so that code is not spent freely in cold blocks.
+        floor: f64 = 0.0, 0.0..=1e6;
     }
 }
 

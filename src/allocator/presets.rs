@@ -27,7 +27,8 @@ impl Params {
         let mut params = Self::default();
         params.spilling.remat = Remat::Pure;
         params.spilling.split_edges = true;
-        params.refine.rounds = 2;
+        params.refine.rounds = 1;
+        params.splitting.region = false;
         params
     }
 }

@@ -36,20 +36,23 @@ pub(super) struct Contest {
     /// Each holder's entry of the bench's cells, and its room.
     rooms: Vec<(usize, Room)>,
     overlaps: Vec<Overlap>,
-    /// For each value, the frequency of its uses per point of its life.
-    pub density: Vec<f32>,
+    /// For each value, what a fetch for each of its uses would cost; and that per point of its life.
+    pub traffic: Vec<f32>,
+    density: Vec<f32>,
 }
 
 impl Contest {
     pub fn start(&mut self, job: &Job, state: &State) {
+        self.traffic.clear();
         self.density.clear();
-        self.density.extend((0..state.values.len()).map(Value::new).map(|value| {
+        for (value, known) in (0..).map(Value).zip(&state.values) {
             let uses: f32 =
                 state.ranges.sites[job.liveness.use_span(value).range()].iter().map(|site| site.frequency).sum();
             let points: u32 = job.liveness.intervals(value).iter().map(|live| live.points()).sum();
-            let fetch = state.values[value.index()].recipe.constant(job).map_or(1, |inst| inst.loads);
-            uses * job.prices.of(fetch, 0) / (points as f32 + 1.0)
-        }));
+            let traffic = uses * job.prices.of(known.recipe.constant(job).map_or(1, |inst| inst.loads), 0);
+            self.traffic.push(traffic);
+            self.density.push(traffic / (points as f32 + 1.0));
+        }
     }
 
     /// Contests the most promising registers for `value`. Returns whether any contest was won.

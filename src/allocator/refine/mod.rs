@@ -41,20 +41,26 @@ impl Refiner {
         self.bench.start(job, state);
         self.contest.start(job, state);
         self.bench.allowance = (params.effort * (job.code.insts.len() + 100) as f64) as i64;
-        for _ in 0..params.rounds {
-            self.draw_up_agenda(job, state);
+        for round in 0..params.rounds {
+            let least = self.draw_up_agenda(job, state);
             let Self { bench, contest, vacate, swap, agenda } = self;
-            for &(_, value) in agenda.iter().filter(|_| params.replace) {
-                bench.replace(job, state, value);
-                bench.ledger.forget();
+            for &(stake, value) in agenda.iter().filter(|_| params.replace) {
+                // However cold it seems, no value is left as the engine spilled it.
+                if stake > least && bench.allowance > 0 || round == 0 && !state.values[value.index()].whole {
+                    bench.replace(job, state, value);
+                    bench.ledger.forget();
+                }
             }
             for &(_, value) in agenda.iter().filter(|_| params.contests > 0) {
-                if bench.allowance > 0 && !state.values[value.index()].whole {
+                if bench.allowance > 0
+                    && bench.ledger.travel[value.index()] > least
+                    && !state.values[value.index()].whole
+                {
                     contest.run(job, state, bench, value);
                     bench.ledger.forget();
                 }
             }
-            if params.vacate && job.params.price.callee_save > 0.0 {
+            if params.vacate && job.params.price.callee_save > f64::from(least) {
                 vacate.run(job, state, bench, contest);
             }
             for value in (0..state.values.len()).map(Value::new).filter(|_| params.swaps) {
@@ -63,19 +69,21 @@ impl Refiner {
         }
     }
 
-    fn draw_up_agenda(&mut self, job: &Job, state: &State) {
+    /// Lists the values that cause any cost. Returns the least cost that is worth a move.
+    fn draw_up_agenda(&mut self, job: &Job, state: &State) -> f32 {
         self.agenda.clear();
-        let mut total = 1.0 + self.bench.ledger.saved_in_use(state) as f64 * job.params.price.callee_save;
-        for (value, known) in
-            (0..).map(Value).zip(&state.values).filter(|(_, known)| known.newest.is_some() || !known.whole)
-        {
-            let travel = self.bench.ledger.travel[value.index()];
-            let stake = if known.whole { 0.0 } else { travel } + wishes::cost(job, state, value).max(0.0);
-            total += f64::from(stake);
-            self.agenda.push((stake, value));
+        let mut total = 1.0 + self.bench.ledger.saved_in_use(state) as f32 * job.params.price.callee_save as f32;
+        for (value, known) in (0..).map(Value).zip(&state.values) {
+            let travel = if known.whole { 0.0 } else { self.bench.ledger.travel[value.index()] };
+            let stake = travel + wishes::cost(job, state, value).max(0.0);
+            total += stake;
+            // Within one block, a move costs as much as the copy that it would save.
+            if !known.whole || stake > 0.0 && known.newest.is_some_and(|id| !state.range(id).local) {
+                self.agenda.push((stake, value));
+            }
         }
-        self.bench.noise = total * 1e-6;
-        self.agenda.retain(|&(stake, _)| f64::from(stake) > total * job.params.refine.threshold);
+        self.bench.noise = f64::from(total) * 1e-6;
         self.agenda.sort_by(|a, b| b.0.total_cmp(&a.0));
+        total * job.params.refine.threshold as f32
     }
 }

@@ -23,16 +23,15 @@ impl Vacate {
         for (number, &(bank, units)) in bench.ledger.saved.iter().enumerate() {
             if state.banks[bank].touched & units != 0 && state.banks[bank].written_by_input & units == 0 {
                 find_tenants(state, bank, units, job, &mut self.tenants);
-                let uses =
-                    self.tenants.iter().flat_map(|&value| &state.ranges.sites[job.liveness.use_span(value).range()]);
-                self.order.push((uses.map(|site| site.frequency).sum(), number));
+                self.order.push((self.tenants.iter().map(|value| contest.traffic[value.index()]).sum(), number));
             }
         }
         self.order.sort_by(|a, b| a.0.total_cmp(&b.0));
         for turn in 0..self.order.len() {
             let (bank, units) = bench.ledger.saved[self.order[turn].1];
             find_tenants(state, bank, units, job, &mut self.tenants);
-            self.tenants.sort_by(|a, b| contest.density[b.index()].total_cmp(&contest.density[a.index()]));
+            // The busiest first, so that a hopeless attempt ends early.
+            self.tenants.sort_by(|a, b| contest.traffic[b.index()].total_cmp(&contest.traffic[a.index()]));
             bench.closed[bank] |= units;
             self.try_without(job, state, bench, contest);
             bench.ledger.forget();

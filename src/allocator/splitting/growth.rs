@@ -47,7 +47,11 @@ impl Ground {
         self.frequencies.extend(job.function.cfg.blocks().map(|block| {
             if bits == 64 {
                 let tempered = || Frequency((f64::from(job.frequency(block)) * scale) as u64).max(Frequency(1));
-                return if job.params.frequency.contrast == 1.0 { exact.block(block) } else { tempered() };
+                return if (job.params.frequency.contrast, job.params.frequency.floor) == (1.0, 0.0) {
+                    exact.block(block)
+                } else {
+                    tempered()
+                };
             }
             // Aligned to the top of the word, so that sums saturate where a narrow integer would.
             let narrow = (f64::from(job.frequency(block)) * (1u64 << (bits / 2)) as f64) as u64;
