@@ -242,7 +242,9 @@ parameters! {
         swaps: bool = true;
         /// A value may change its register at least this often, in instructions.
         grain: u32 = 16, 1..=1_000_000;
-        /// What one byte of a longer encoding costs.
+        /// An idle stretch of up to this many instructions at the border of a block has one place.
+ border: u32 = 4, 0..=1000;
+ /// What one byte of a longer encoding costs.
         byte: f64 = 0.0, 0.0..=1e6;
     }
 }

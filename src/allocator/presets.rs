@@ -29,6 +29,10 @@ impl Params {
         params.spilling.split_edges = true;
         params.refine.rounds = 1;
         params.splitting.region = false;
+        params.splitting.block = false;
+        params.splitting.hint_share = 0.0;
+        params.frequency.floor = 0.02;
+        params.refine.effort = 5.0;
         params
     }
 }

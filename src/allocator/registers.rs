@@ -42,6 +42,11 @@ impl RegSet {
     }
 
     #[inline]
+    pub fn includes(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
+    }
+
+    #[inline]
     pub fn len(self) -> u32 {
         self.0.count_ones()
     }

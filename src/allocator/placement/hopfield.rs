@@ -7,8 +7,6 @@
 //! The two sums are kept apart and only ever added to, so their order cannot matter. The spill
 //! side is tested first, so a must-spill wins even when both have saturated.
 
-use std::collections::VecDeque;
-
 use super::{Network, Preference, Solver, Term, Terrain};
 use crate::allocator::params::{BundleBias, Pruning, UpdateOrder};
 use crate::analysis::Bundle;
@@ -33,6 +31,8 @@ struct Node {
     register_sum: Frequency,
     spill_sum: Frequency,
     link_total: Frequency,
+    /// The weights of its links to nodes in state +1 and -1. Exact, so that a neighbour's change can be taken back.
+    pulls: [u128; 2],
     /// The node is part of the current network only if this is its generation.
     generation: u64,
     first_link: u32,
@@ -51,7 +51,9 @@ struct Link {
 struct HopfieldNetwork {
     nodes: Vec<Node>,
     links: Vec<Link>,
-    waiting: VecDeque<Bundle>,
+    waiting: Vec<Bundle>,
+    /// How many of `waiting` have been served from the front.
+    served: usize,
     /// The spill sum that each node starts with.
     head_starts: Vec<Frequency>,
     generation: u64,
@@ -80,6 +82,7 @@ impl Network for HopfieldNetwork {
         self.generation += 1;
         self.links.clear();
         self.waiting.clear();
+        self.served = 0;
     }
 
     fn settle(&mut self, terrain: &Terrain, terms: &[Term], turned: &mut Vec<Bundle>) -> u64 {
@@ -88,8 +91,8 @@ impl Network for HopfieldNetwork {
         let mut updates = 0;
         while updates < cap {
             let next = match terrain.params.order {
-                UpdateOrder::Lifo => self.waiting.pop_back(),
-                UpdateOrder::Fifo => self.waiting.pop_front(),
+                UpdateOrder::Lifo => self.waiting.pop(),
+                UpdateOrder::Fifo => self.waiting.get(self.served).copied().inspect(|_| self.served += 1),
             };
             let Some(bundle) = next else { break };
             let node = &self.nodes[bundle.index()];
@@ -98,8 +101,9 @@ impl Network for HopfieldNetwork {
             updates += u64::from(!pruned);
             let node = &mut self.nodes[bundle.index()];
             node.queued = false;
-            if (std::mem::replace(&mut node.state, state) == 1) != (state == 1) {
-                self.wake_dissenters(bundle);
+            let before = std::mem::replace(&mut node.state, state);
+            if before != state {
+                self.announce(bundle, before);
                 if state == 1 {
                     turned.push(bundle);
                 }
@@ -121,11 +125,12 @@ impl HopfieldNetwork {
         match term.biases {
             None if entry == exit => {}
             None => {
-                for (from, to) in [(entry, exit), (exit, entry)] {
-                    let link = self.links.len() as u32;
-                    let node = self.touch(from);
+                let states = [exit, entry].map(|bundle| self.touch(bundle).state);
+                for ((from, to), state) in [(entry, exit), (exit, entry)].into_iter().zip(states) {
+                    let node = &mut self.nodes[from.index()];
                     node.link_total += term.weight;
-                    let next = std::mem::replace(&mut node.first_link, link);
+                    node.pull(state, term.weight, u128::wrapping_add);
+                    let next = std::mem::replace(&mut node.first_link, self.links.len() as u32);
                     self.links.push(Link { weight: term.weight, to, next });
                 }
             }
@@ -151,7 +156,7 @@ impl HopfieldNetwork {
             *node = Node { spill_sum, generation: self.generation, first_link: NO_LINK, ..Node::default() };
         }
         if !std::mem::replace(&mut node.queued, true) {
-            self.waiting.push_back(bundle);
+            self.waiting.push(bundle);
         }
         node
     }
@@ -167,27 +172,34 @@ impl HopfieldNetwork {
 
     #[inline]
     fn preferred_state(&self, node: &Node) -> i8 {
-        let (mut register, mut spill) = (node.register_sum, node.spill_sum);
-        let mut next = node.first_link;
-        while let Some(link) = self.links.get(next as usize) {
-            match self.nodes[link.to.index()].state {
-                1 => register += link.weight,
-                -1 => spill += link.weight,
-                _ => {}
-            }
-            next = link.next;
-        }
+        let [up, down] = node.pulls.map(|pull| Frequency(u64::try_from(pull).unwrap_or(u64::MAX)));
+        let (register, spill) = (node.register_sum + up, node.spill_sum + down);
         if spill >= register + self.dead_zone { -1 } else { i8::from(register >= spill + self.dead_zone) }
     }
 
+    /// Tells a node's neighbours of its change. Only a change to or from +1 queues those that disagree.
     #[inline]
-    fn wake_dissenters(&mut self, bundle: Bundle) {
+    fn announce(&mut self, bundle: Bundle, before: i8) {
         let Node { state, first_link: mut next, .. } = self.nodes[bundle.index()];
         while let Some(&link) = self.links.get(next as usize) {
-            if self.nodes[link.to.index()].state != state {
-                self.touch(link.to);
+            let neighbour = &mut self.nodes[link.to.index()];
+            neighbour.pull(before, link.weight, u128::wrapping_sub);
+            neighbour.pull(state, link.weight, u128::wrapping_add);
+            if (before == 1 || state == 1)
+                && neighbour.state != state
+                && !std::mem::replace(&mut neighbour.queued, true)
+            {
+                self.waiting.push(link.to);
             }
             next = link.next;
         }
+    }
+}
+
+impl Node {
+    #[inline]
+    fn pull(&mut self, state: i8, weight: Frequency, change: fn(u128, u128) -> u128) {
+        let pull = &mut self.pulls[usize::from(state < 0)];
+        *pull = change(*pull, u128::from(if state == 0 { 0 } else { weight.0 }));
     }
 }

@@ -39,6 +39,20 @@ pub struct Term {
     pub biases: Option<[Preference; 2]>,
 }
 
+impl Term {
+    /// The frequency of what it asks for in vain if its borders have these states.
+    #[inline]
+    pub fn cost(&self, in_register: [bool; 2]) -> Frequency {
+        let Some(biases) = self.biases else { return self.weight * u64::from(in_register[0] != in_register[1]) };
+        let of_border = |(bias, in_register)| match (bias, in_register) {
+            (Preference::MustSpill, true) => Frequency::MAX,
+            (Preference::Register, false) | (Preference::Spill, true) => self.weight,
+            _ => Frequency::ZERO,
+        };
+        of_border((biases[0], in_register[0])) + of_border((biases[1], in_register[1]))
+    }
+}
+
 /// What all the networks of one function have in common.
 #[derive(Clone, Copy)]
 pub struct Terrain<'a> {

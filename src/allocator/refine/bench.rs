@@ -39,15 +39,25 @@ impl Bench {
         self.built = 0;
         self.cells_of.clear();
         self.cells_of.resize(state.values.len(), None);
-        for (value, known) in (0..).map(Value).zip(&state.values) {
-            let travel = if known.whole {
-                Fetch::of(job, state, value).definition(job, state)
-            } else {
-                self.measure(job, state, value)
-            };
-            self.ledger.travel.push(travel);
-        }
+        let definitions =
+            (0..state.values.len()).map(|value| Fetch::of(job, state, Value::new(value)).definition(job, state));
+        self.ledger.travel.extend(definitions);
         self.close_untouched(state);
+    }
+
+    /// Replaces the route that the engine left `value` with, whose cost is not known, and so learns its cost.
+    pub fn adopt(&mut self, job: &Job, state: &mut State, value: Value) {
+        let mark = self.ledger.mark(state);
+        self.ledger.lift(job, state, value);
+        let complete = job.params.refine.replace && self.put_back(job, state, value);
+        if !self.conclude(job, state, &mark, "adopt", complete, f64::NEG_INFINITY) {
+            self.ledger.travel[value.index()] = self.measure(job, state, value);
+        }
+    }
+
+    /// Whether `value` has been placed by a move.
+    pub fn has_tried(&self, value: Value) -> bool {
+        self.cells_of[value.index()].is_some()
     }
 
     fn measure(&mut self, job: &Job, state: &State, value: Value) -> f32 {
@@ -116,11 +126,11 @@ impl Bench {
         let kept = complete && gain >= least;
         if !kept {
             self.ledger.roll_back(job, state, mark);
-        } else if gain >= self.noise {
+        } else if gain >= self.noise || least.is_infinite() {
             state.record(|_| Event::Improve {
                 step,
                 values: self.ledger.lifted(mark).map(|value| value.0).collect(),
-                gain: gain as f32,
+                gain: gain.max(0.0) as f32,
             });
         }
         kept

@@ -30,6 +30,8 @@ pub(super) enum Demand {
 pub(super) struct Cell {
     pub allowed: RegSet,
     pub demand: Demand,
+    /// Whether it is idle, with one link in and one no dearer out, so that a fetch can always wait.
+    pub corridor: bool,
     /// Its entries of [`Cells::leaving`].
     pub leaving: Span,
 }
@@ -46,8 +48,6 @@ pub(super) struct Cells {
     pub leaving: Vec<u32>,
     /// Cells joined by edges that take no code, each with the first of its group.
     pub rigid: Vec<(u32, u32)>,
-    /// Link numbers, dearest first. Filled when first needed.
-    pub by_toll: Vec<u32>,
 }
 
 /// The buffers that build cells.
@@ -88,7 +88,7 @@ impl CellBuilder {
         self.router.follow(job, value, &mut out.route);
         out.cells.clear();
         out.cells.extend(out.route.runs.iter().map(|run| describe(job, state, value, run)));
-        out.by_toll.clear();
+
         index_leaving(out);
         self.group_rigid(out);
     }
@@ -104,9 +104,18 @@ impl CellBuilder {
     ) -> bool {
         let (cfg, span) = (&job.function.cfg, job.points.block(block));
         let limit = if end == span.end { job.last_gap(block, value) } else { span.last_gap }.min(end);
-        // An edge that is the only way in or out is as good a place for code as the border itself.
+        // An edge that is the only way in or out is as good a place for code as the border itself,
+        // and a border can share its cell with a few idle instructions.
+        let next_call = self.calls.get(*calls).copied().filter(|&call| call < limit);
+        let first_event = uses.first().map(|used| used.point).into_iter().chain(next_call).min();
+        let near = 2 * job.params.refine.border;
+        let hemmed_in =
+            || cfg.outgoing(block).any(|edge| !matches!(job.edge_room(edge), EdgeRoom::Head | EdgeRoom::Tail));
         if self.reached == span.start && cfg.incoming(block).len() != 1 {
-            self.cut(span.first_gap.min(limit));
+            let idle = first_event.unwrap_or(limit).saturating_sub(span.first_gap);
+            if idle == 0 || idle > near || first_event.is_none() && hemmed_in() {
+                self.cut(span.first_gap.min(limit));
+            }
         }
         for used in uses {
             let touched = used.interval();
@@ -119,12 +128,20 @@ impl CellBuilder {
         }
         self.cut_idle(job, limit, calls);
         let late = uses.last().filter(|used| used.interval().end > limit);
-        let falls_on =
-            cfg.outgoing(block).len() == 1 && cfg.outgoing(block).all(|edge| job.edge_room(edge) == EdgeRoom::Tail);
+        let falls_on = || cfg.outgoing(block).all(|edge| job.edge_room(edge) == EdgeRoom::Tail);
+        let is_short_idle = |cell: Interval| {
+            let after_call = calls.checked_sub(1).is_none_or(|last| self.calls[last] < cell.start);
+            cell.points() <= near + 1
+                && after_call
+                && uses.last().is_none_or(|used| used.point + 1 < cell.start)
+                && cell.end > span.first_gap
+        };
         match (late, self.router.held.last_mut()) {
             (Some(used), _) => self.cut(used.interval().end),
-            (None, Some(last)) if falls_on && last.0.start >= span.start && last.0.end == limit => {
-                (last.0.end, self.reached) = (end, end)
+            (None, Some(last))
+                if last.0.start >= span.start && last.0.end == limit && (is_short_idle(last.0) || falls_on()) =>
+            {
+                (last.0.end, self.reached) = (end, end);
             }
             _ => {}
         }
@@ -197,6 +214,7 @@ fn describe(job: &Job, state: &State, value: Value, run: &Run) -> Cell {
     Cell {
         allowed: if (allowed & builder).is_empty() { allowed } else { allowed & builder },
         demand,
+        corridor: false,
         leaving: Span::default(),
     }
 }
@@ -212,5 +230,8 @@ fn index_leaving(out: &mut Cells) {
         let span = &mut out.cells[link.from as usize].leaving;
         out.leaving[span.end as usize] = number;
         span.end += 1;
+        let cell = &mut out.cells[link.from as usize];
+        let is_later = matches!(out.route.links_to(link.from), [into] if into.toll.on(1.0) >= link.toll.on(1.0) && into.from < link.from);
+        cell.corridor = cell.leaving.len() == 1 && cell.demand == Demand::Idle && is_later;
     }
 }

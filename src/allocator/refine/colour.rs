@@ -19,6 +19,8 @@ const EXPANSIONS: usize = 3;
 /// The pass and its buffers.
 #[derive(Debug, Default)]
 pub(super) struct Colourer {
+    /// The links between two registers: the inverted toll, then the link's number.
+    joins: Vec<u64>,
     groups: UnionFind,
     common: Vec<RegSet>,
     /// Each wish with its group and its cell.
@@ -31,13 +33,15 @@ pub(super) struct Colourer {
 impl Colourer {
     /// Replaces the pick of each run that has one. Among equals it takes one of `favoured`.
     pub fn colour(&mut self, job: &Job, state: &State, cells: &mut Cells, free: &[RegSet], favoured: RegSet) {
-        if !self.merge(cells, free, 0..cells.route.links.len() as u32) {
-            if cells.by_toll.is_empty() {
-                let toll = |link: u32| cells.route.links[link as usize].toll.on(1.0).to_bits();
-                cells.by_toll.extend(0..cells.route.links.len() as u32);
-                cells.by_toll.sort_unstable_by_key(|&link| u64::from(!toll(link)) << 32 | u64::from(link));
-            }
-            self.merge(cells, free, cells.by_toll.iter().copied());
+        // Most routes need no move at all, and then the order does not matter.
+        self.joins.clear();
+        let joining =
+            (0..).zip(&cells.route.links).filter(|(_, link)| matches!(cells.route.ends(link), (Some(_), Some(_))));
+        self.joins
+            .extend(joining.map(|(number, link): (u64, _)| u64::from(!link.toll.on(1.0).to_bits()) << 32 | number));
+        if !self.merge(cells, free, true) {
+            self.joins.sort_unstable();
+            self.merge(cells, free, false);
         }
         self.wishes.clear();
         for (cell, run) in (0..).zip(&cells.route.runs).filter(|(_, run)| run.pick.is_some()) {
@@ -71,25 +75,21 @@ impl Colourer {
         }
     }
 
-    /// Merges along `links` in order. Returns whether every one could be merged.
-    fn merge(&mut self, cells: &Cells, free: &[RegSet], links: impl Iterator<Item = u32>) -> bool {
+    /// Merges along `joins` in order. If `all` must merge, stops and returns false at the first that cannot.
+    fn merge(&mut self, cells: &Cells, free: &[RegSet], all: bool) -> bool {
         self.groups.reset(free.len());
         self.common.clear();
         self.common.extend_from_slice(free);
-        let mut complete = true;
-        for link in links
-            .map(|link| &cells.route.links[link as usize])
-            .filter(|link| matches!(cells.route.ends(link), (Some(_), Some(_))))
-        {
+        for link in self.joins.iter().map(|&join| &cells.route.links[join as u32 as usize]) {
             let (a, b) = (self.groups.find(link.from), self.groups.find(link.to));
             let common = self.common[a as usize] & self.common[b as usize];
-            if common.is_empty() {
-                complete = false;
-            } else {
+            if !common.is_empty() {
                 self.common[self.groups.unite(a, b) as usize] = common;
+            } else if all {
+                return false;
             }
         }
-        complete
+        true
     }
 
     /// Gives `pick` to the set of cells for which that lowers the cost most. They are the source's side.

@@ -40,17 +40,11 @@ impl Refiner {
         }
         self.bench.start(job, state);
         self.contest.start(job, state);
-        self.bench.allowance = (params.effort * (job.code.insts.len() + 100) as f64) as i64;
+
+        self.adopt_divided(job, state);
         for round in 0..params.rounds {
             let least = self.draw_up_agenda(job, state);
             let Self { bench, contest, vacate, swap, agenda } = self;
-            for &(stake, value) in agenda.iter().filter(|_| params.replace) {
-                // However cold it seems, no value is left as the engine spilled it.
-                if stake > least && bench.allowance > 0 || round == 0 && !state.values[value.index()].whole {
-                    bench.replace(job, state, value);
-                    bench.ledger.forget();
-                }
-            }
             for &(_, value) in agenda.iter().filter(|_| params.contests > 0) {
                 if bench.allowance > 0
                     && bench.ledger.travel[value.index()] > least
@@ -63,10 +57,29 @@ impl Refiner {
             if params.vacate && job.params.price.callee_save > f64::from(least) {
                 vacate.run(job, state, bench, contest);
             }
+            for &(stake, value) in agenda.iter().filter(|_| params.replace) {
+                if stake > least && bench.allowance > 0 && (round > 0 || !bench.has_tried(value)) {
+                    bench.replace(job, state, value);
+                    bench.ledger.forget();
+                }
+            }
             for value in (0..state.values.len()).map(Value::new).filter(|_| params.swaps) {
                 swap.run(job, state, bench, value);
             }
         }
+    }
+
+    /// Routes every value that the engine split or spilled, the busiest first. This is not charged to the allowance.
+    fn adopt_divided(&mut self, job: &Job, state: &mut State) {
+        self.agenda.clear();
+        let divided = (0..).map(Value).zip(&state.values).filter(|(_, known)| !known.whole);
+        self.agenda.extend(divided.map(|(value, _)| (self.contest.traffic[value.index()], value)));
+        self.agenda.sort_by(|a, b| b.0.total_cmp(&a.0));
+        for &(_, value) in &self.agenda {
+            self.bench.adopt(job, state, value);
+            self.bench.ledger.forget();
+        }
+        self.bench.allowance = (job.params.refine.effort * (job.code.insts.len() + 100) as f64) as i64;
     }
 
     /// Lists the values that cause any cost. Returns the least cost that is worth a move.

@@ -21,6 +21,8 @@ pub(super) enum Standing {
     Kept,
     /// The value may have been lost on the way, and no read is known to want it.
     Lost,
+    /// A rival may take its last register, and no read is known to want it.
+    Contested,
     /// There is no register.
     Blocked,
     /// The cut decides.
@@ -75,8 +77,8 @@ impl Room {
             self.standing.push(standing);
         }
         for &cell in &self.contested {
-            if self.standing[cell as usize] == Standing::Kept {
-                self.standing[cell as usize] = Standing::Lost;
+            if matches!(self.standing[cell as usize], Standing::Kept | Standing::Lost) {
+                self.standing[cell as usize] = Standing::Contested;
                 self.pending.push(cell);
             }
         }
@@ -105,20 +107,20 @@ impl Room {
         {
             match (self.standing[number as usize], cell.demand) {
                 (Standing::Pinned, _) => self.pending.push(number),
-                (Standing::Lost | Standing::Open(_), Demand::Foldable(price)) if run.reads => {
-                    let node = self.node(cut, number);
+                (Standing::Lost | Standing::Contested | Standing::Open(_), Demand::Foldable(price)) => {
+                    let node = self.node(cut, cells, number);
                     charge(cut, self.sides[0], node, price);
                 }
                 _ => {}
             }
         }
         while let Some(cell) = self.pending.pop() {
-            let own = self.node(cut, cell);
+            let own = self.node(cut, cells, cell);
             if fetch.is_constant() && cells.route.runs[cell as usize].last_write.is_some() {
                 charge(cut, own, self.sides[1], fetch.definition(job, state));
             }
             for link in cells.route.links_to(cell) {
-                let before = self.node(cut, link.from);
+                let before = self.node(cut, cells, link.from);
                 if before != self.sides[0] {
                     charge(cut, own, before, fetch.on(job, state, &cells.route, link).0);
                 }
@@ -131,7 +133,7 @@ impl Room {
     pub fn settled_node(&self, cell: usize) -> Node {
         match self.standing[cell] {
             Standing::Pinned | Standing::Kept => self.sides[0],
-            Standing::Lost | Standing::Blocked => self.sides[1],
+            Standing::Lost | Standing::Contested | Standing::Blocked => self.sides[1],
             Standing::Open(node) => node,
         }
     }
@@ -142,13 +144,24 @@ impl Room {
         cut.with_source(self.settled_node(cell)) == (self.sides[0] == SOURCE)
     }
 
+    /// Brings `cell` into the graph. A corridor takes the node of the cell before it.
     #[inline]
-    fn node(&mut self, cut: &mut MinCut<f64>, cell: u32) -> Node {
-        if self.standing[cell as usize] == Standing::Lost {
-            self.standing[cell as usize] = Standing::Open(cut.add_node());
-            self.pending.push(cell);
+    fn node(&mut self, cut: &mut MinCut<f64>, cells: &Cells, cell: u32) -> Node {
+        let before = |cell: u32| cells.route.links_to(cell)[0].from;
+        let mut head = cell;
+        while self.standing[head as usize] == Standing::Lost && cells.cells[head as usize].corridor {
+            head = before(head);
         }
-        self.settled_node(cell as usize)
+        if matches!(self.standing[head as usize], Standing::Lost | Standing::Contested) {
+            self.standing[head as usize] = Standing::Open(cut.add_node());
+            self.pending.push(head);
+        }
+        let mut member = cell;
+        while member != head {
+            self.standing[member as usize] = self.standing[head as usize];
+            member = before(member);
+        }
+        self.settled_node(head as usize)
     }
 
     /// Narrows cells that no move can separate to the registers that they have in common.

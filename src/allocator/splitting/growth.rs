@@ -5,10 +5,10 @@ use super::visits::Visit;
 use crate::allocator::job::Job;
 use crate::allocator::placement::{Network, Preference, Term, Terrain};
 use crate::allocator::ranges::RangeId;
-use crate::allocator::registers::Pick;
+use crate::allocator::registers::RegSet;
 use crate::allocator::state::State;
 use crate::analysis::Bundle;
-use crate::ir::Frequency;
+use crate::ir::{Block, Frequency};
 
 /// The range being split, block by block.
 #[derive(Debug, Default)]
@@ -30,8 +30,8 @@ pub(super) struct Ground {
 /// One solved network.
 #[derive(Debug, Default)]
 pub(super) struct Region {
-    /// The register, or `None` for the compact region.
-    pub pick: Option<Pick>,
+    /// The registers that it was solved for, as one that is free wherever any is. Empty for the compact region.
+    pub group: RegSet,
     /// The bundles that have the register.
     pub bundles: Vec<Bundle>,
     /// The used visits' terms, then those of the blocks that it grew into.
@@ -90,7 +90,7 @@ impl Ground {
         self.induction = self.used.len() == 2 && self.used.iter().any(counts);
     }
 
-    /// Solves the network for `region.pick`. False if it is empty or outgrew its budget.
+    /// Solves the network for `region.group`. False if it is empty or outgrew its budget.
     pub fn grow(
         &mut self,
         job: &Job,
@@ -106,7 +106,7 @@ impl Ground {
             block: visit.block,
             bundles: bundles.of(visit.block),
             weight: self.frequencies[visit.block.index()],
-            biases: Some(survey.biases(visit, region.pick)),
+            biases: Some(survey.biases(visit, region.group)),
         }));
         self.growths += 1;
         if !network.grows() {
@@ -132,12 +132,18 @@ impl Ground {
                     }
                 }
             }
-            if region.pick.is_none() && self.is_own_loop(job, &region.terms[settled..]) {
+            if region.group.is_empty() && self.is_own_loop(job, &region.terms[settled..]) {
                 region.terms[settled..].iter_mut().for_each(|term| term.biases = Some([Preference::Indifferent; 2]));
             }
         }
         region.bundles.retain(|&bundle| network.in_register(bundle));
         !region.bundles.is_empty()
+    }
+
+    /// What the range meets in the block of a term that a region grew into.
+    #[inline]
+    pub fn survey_of(&self, block: Block) -> Option<&Survey> {
+        self.through[self.through_at[block.index()] as usize].1.as_ref()
     }
 
     /// Adds the term of a block that the range only passes through.
@@ -146,9 +152,9 @@ impl Ground {
         self.taken_by[entry] = self.growths;
         let (visit, survey) = &mut self.through[entry];
         let (block, frequency) = (visit.block, self.frequencies[visit.block.index()]);
-        let (weight, biases) = if region.pick.is_some() {
+        let (weight, biases) = if !region.group.is_empty() {
             let survey = survey.get_or_insert_with(|| Survey::of(job, state, state.range(id).value, visit));
-            (frequency, survey.disturbs(region.pick).then(|| survey.biases(visit, region.pick)))
+            (frequency, survey.disturbs(region.group).then(|| survey.biases(visit, region.group)))
         } else {
             (frequency * 2, Some([Preference::Spill; 2]))
         };

@@ -8,11 +8,11 @@ mod region;
 mod survey;
 mod visits;
 
-use super::hints::Hints;
+use super::hints::{Hint, Hints};
 use super::job::Job;
 use super::outcome::Consulted;
 use super::ranges::{RangeId, Stage};
-use super::registers::Pick;
+use super::registers::{Pick, RegSet};
 use super::state::State;
 use crate::analysis::Access;
 use crate::ir::Frequency;
@@ -45,7 +45,7 @@ impl Splitter {
             region.load(job, state, id, visits);
             let compact = params.compact && region.find_compact(job, state, id);
             let bar = if compact { Frequency::MAX } else { region.spill_cost(visits) };
-            let best = region.find_best(job, state, id, hints.order(range.allowed), bar);
+            let best = region.find_best(job, state, id, (&hints.list, range.allowed), bar);
             if (best || compact) && region.cut(job, state, id, visits, cutter, "region") {
                 return true;
             }
@@ -68,7 +68,7 @@ impl Splitter {
                 && (site.access.contains(Access::WRITE) || ends_at(site.interval.end))
         });
         let saved = f64::from(removable.map(|site| site.frequency).sum::<f32>()) * share;
-        saved > 0.0 && self.split_below(job, state, id, std::iter::once(hint), saved, "hint")
+        saved > 0.0 && self.split_below(job, state, id, (&[], RegSet::single(hint)), saved, "hint")
     }
 
     /// Splits if a region that avoids untouched callee-saved registers costs less than `price` executions.
@@ -84,7 +84,7 @@ impl Splitter {
         let among = state.range(id).allowed & !state.untouched_saved(state.family(id));
         !state.range(id).local
             && price > job.coldest()
-            && self.split_below(job, state, id, hints.order(among), price, "callee-saved")
+            && self.split_below(job, state, id, (&hints.list, among), price, "callee-saved")
     }
 
     /// Whether spilling `id` would take fewer than `price` executions.
@@ -98,7 +98,7 @@ impl Splitter {
         job: &Job,
         state: &mut State,
         id: RangeId,
-        picks: impl Iterator<Item = Pick>,
+        picks: (&[Hint], RegSet),
         bar: f64,
         kind: &'static str,
     ) -> bool {

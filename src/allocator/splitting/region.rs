@@ -1,15 +1,18 @@
 //! Region splitting: solves a placement network per register, and cuts along the cheapest.
 
+use smallvec::SmallVec;
+
 use super::cutter::{Cutter, Label};
 use super::growth::{Ground, Region};
 use super::isolate::paint_uses;
 use super::visits::Visit;
+use crate::allocator::hints::Hint;
 use crate::allocator::job::Job;
 use crate::allocator::outcome::Consulted;
-use crate::allocator::placement::{Network, Preference, Solver, Term};
+use crate::allocator::placement::{Network, Preference, Solver};
 use crate::allocator::plugin::Plugin;
 use crate::allocator::ranges::{RangeId, Stage};
-use crate::allocator::registers::Pick;
+use crate::allocator::registers::RegSet;
 use crate::allocator::state::State;
 use crate::allocator::trace::{self, Event};
 use crate::analysis::{Bundle, Interval};
@@ -62,7 +65,7 @@ impl RegionSplitter {
     /// Whether there is a compact region.
     pub fn find_compact(&mut self, job: &Job, state: &mut State, id: RangeId) -> bool {
         let Some((_, network)) = &mut self.solver else { return false };
-        self.compact.pick = None;
+        self.compact.group = RegSet::NONE;
         let found = self.ground.has_through() && self.ground.grow(job, state, id, network.as_mut(), &mut self.compact);
         if !found {
             self.compact.bundles.clear();
@@ -70,37 +73,78 @@ impl RegionSplitter {
         found
     }
 
-    /// Whether any of `picks` has a region that costs less than `bar`.
+    /// Whether any register of `among` has a region that costs less than `bar`.
+    ///
+    /// The caller-saved registers mostly meet the same calls, so they are first tried as one register
+    /// that is free wherever any of them is. None can do better than that, and often one does as well.
     pub fn find_best(
         &mut self,
         job: &Job,
         state: &mut State,
         id: RangeId,
-        picks: impl Iterator<Item = Pick>,
+        (hinted, among): (&[Hint], RegSet),
         mut bar: Frequency,
     ) -> bool {
-        let Some((_, network)) = &mut self.solver else { return false };
-        for pick in picks {
-            let frequency = |visit: &Visit| self.ground.frequencies[visit.block.index()];
-            let certain: Frequency =
-                self.ground.used.iter().map(|(visit, survey)| frequency(visit) * survey.certain_copies(pick)).sum();
-            self.trial.pick = Some(pick);
-            if certain >= bar || !self.ground.grow(job, state, id, network.as_mut(), &mut self.trial) {
-                continue;
-            }
-            let (used, through) = self.trial.terms.split_at(self.ground.used.len());
-            let copies = used.iter().map(|term| (term, at_uses(term, network.as_ref())));
-            let copies = copies.chain(through.iter().map(|term| (term, in_passing(term, network.as_ref()))));
-            let cost = copies
-                .map(|(term, count)| count.map_or(Frequency::MAX, |count| term.weight * count))
-                .sum::<Frequency>()
-                + certain;
-            if cost < bar {
-                bar = cost;
+        let others = hinted.iter().fold(among, |others, hint| others & !RegSet::single(hint.pick));
+        let saved = state.family(id).saved;
+        let mut groups: SmallVec<[(RegSet, Frequency); 32]> = SmallVec::new();
+        let singles = hinted.iter().map(|hint| RegSet::single(hint.pick) & among);
+        groups.extend(
+            singles
+                .chain([others & !saved])
+                .chain((others & saved).iter().map(RegSet::single))
+                .map(|group| (group, Frequency::ZERO)),
+        );
+        groups.reverse();
+        while let Some((group, least)) = groups.pop() {
+            let solved = (!group.is_empty() && least < bar).then(|| self.solve(job, state, id, group, bar)).flatten();
+            let Some((cost, as_good)) = solved.filter(|solved| solved.0 < bar) else { continue };
+            if let Some(pick) = as_good.first() {
+                (bar, self.trial.group) = (cost, RegSet::single(pick));
                 std::mem::swap(&mut self.best, &mut self.trial);
+            } else {
+                // The later registers are the emptier ones, so they set a lower bar for the rest.
+                let earlier = group
+                    .iter()
+                    .take(group.len() as usize / 2)
+                    .fold(RegSet::NONE, |set, pick| set | RegSet::single(pick));
+                groups.extend([(earlier, cost), (group & !earlier, cost)]);
             }
         }
         !self.best.bundles.is_empty()
+    }
+
+    /// The cost of the region for `group`, and the members for which it costs no more.
+    fn solve(
+        &mut self,
+        job: &Job,
+        state: &mut State,
+        id: RangeId,
+        group: RegSet,
+        bar: Frequency,
+    ) -> Option<(Frequency, RegSet)> {
+        let Self { ground, trial, labels, .. } = self;
+        let frequency = |visit: &Visit| ground.frequencies[visit.block.index()];
+        let mut cost: Frequency =
+            ground.used.iter().map(|(visit, survey)| frequency(visit) * survey.certain_copies(group)).sum();
+        trial.group = group;
+        if cost >= bar || !ground.grow(job, state, id, self.solver.as_mut()?.1.as_mut(), trial) {
+            return None;
+        }
+        trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Region);
+        let mut as_good = group;
+        for (number, term) in trial.terms.iter().enumerate() {
+            let in_register = term.bundles.map(|bundle| labels[bundle.index()] == Label::Region);
+            cost += term.cost(in_register);
+            let used = ground.used.get(number).map(|used| &used.1);
+            if group.len() > 1
+                && let Some(survey) = used.or_else(|| ground.survey_of(term.block))
+            {
+                as_good &= !survey.worse_off(group, in_register, used.is_some());
+            }
+        }
+        trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Rest);
+        Some((cost, as_good))
     }
 
     /// Cuts the range along the regions that were found.
@@ -141,7 +185,7 @@ impl RegionSplitter {
             return paint_uses(job, state, id, visit, cutter);
         }
         let (value, live) = (state.range(id).value, visit.live);
-        let pick = |label| self.best.pick.filter(|_| label == Label::Region);
+        let pick = |label| self.best.group.first().filter(|_| label == Label::Region);
         // The borders themselves always keep their label, so that both ends of an edge agree.
         let earliest = if visit.live_in { job.points.block(visit.block).first_gap } else { live.start };
         let latest = if visit.live_out { visit.last_gap } else { live.end };
@@ -196,31 +240,7 @@ impl RegionSplitter {
             .bundles
             .iter()
             .for_each(|bundle| nodes.get_mut(bundle).into_iter().for_each(|node| node.in_register = true));
-        let reg = region.pick.map(|pick| state.family(id).regs[pick].0);
+        let reg = region.group.first().map(|pick| state.family(id).regs[pick].0);
         Event::Network { range: id.0, reg, nodes: nodes.into_values().collect(), links }
-    }
-}
-
-/// The copies that a block with uses needs because its borders went against it; `None` if one cannot be had.
-#[inline]
-fn at_uses(term: &Term, network: &dyn Network) -> Option<u64> {
-    let borders = term.bundles.into_iter().zip(term.biases?);
-    borders
-        .map(|(bundle, bias)| match (bias, network.in_register(bundle)) {
-            (Preference::MustSpill, true) => None,
-            (Preference::Register, false) | (Preference::Spill, true) => Some(1),
-            _ => Some(0),
-        })
-        .sum()
-}
-
-/// The same for a block that the range only passes through.
-#[inline]
-fn in_passing(term: &Term, network: &dyn Network) -> Option<u64> {
-    let [entry, exit] = term.bundles;
-    if term.biases.is_some() {
-        at_uses(term, network)
-    } else {
-        Some(u64::from(network.in_register(entry) != network.in_register(exit)))
     }
 }

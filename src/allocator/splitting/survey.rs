@@ -3,7 +3,7 @@
 use super::visits::Visit;
 use crate::allocator::job::Job;
 use crate::allocator::placement::Preference;
-use crate::allocator::registers::{Pick, RegSet};
+use crate::allocator::registers::RegSet;
 use crate::allocator::state::State;
 use crate::analysis::Interval;
 use crate::ir::Value;
@@ -31,6 +31,7 @@ impl Survey {
             |start, end| if start < end { state.blocked_in(value, Interval::new(start, end)) } else { RegSet::NONE };
         let (live, mut sides) = (visit.live, [Side::default(); 2]);
         let anywhere = blocked(live.start, live.end);
+        let blocked = |start, end| if anywhere.is_empty() { anywhere } else { blocked(start, end) };
         if visit.live_in {
             let at_border = blocked(live.start, job.points.block(visit.block).first_gap.min(live.end));
             sides[0] = Side { at_border, before_uses: anywhere, among_uses: anywhere };
@@ -50,28 +51,41 @@ impl Survey {
         Self { sides }
     }
 
-    /// Whether `pick` is taken anywhere in a visit without uses.
+    /// Whether all of `group` is taken somewhere in a visit without uses.
     #[inline]
-    pub fn disturbs(&self, pick: Option<Pick>) -> bool {
-        pick.is_some_and(|pick| self.sides[0].among_uses.contains(pick))
+    pub fn disturbs(&self, group: RegSet) -> bool {
+        self.sides[0].among_uses.includes(group)
     }
 
     /// How many borders need a copy whatever the network decides.
     #[inline]
-    pub fn certain_copies(&self, pick: Pick) -> u64 {
-        self.sides.iter().map(|side| u64::from((side.among_uses | side.at_border).contains(pick))).sum()
+    pub fn certain_copies(&self, group: RegSet) -> u64 {
+        self.sides.iter().map(|side| u64::from((side.among_uses | side.at_border).includes(group))).sum()
     }
 
-    /// The biases at the entry and exit, for `pick` or for the compact region, which meets no interference.
+    /// The biases at the entry and exit for a register that is taken only where all of `group` is.
+    /// The empty group stands for the compact region, which meets no interference.
     #[inline]
-    pub fn biases(&self, visit: &Visit, pick: Option<Pick>) -> [Preference; 2] {
-        let has = |set: RegSet| pick.is_some_and(|pick| set.contains(pick));
-        let bias = |side: &Side, live: bool, wanted: bool| match () {
+    pub fn biases(&self, visit: &Visit, group: RegSet) -> [Preference; 2] {
+        let has = |set: RegSet| !group.is_empty() && set.includes(group);
+        let bias = |side: &Side, wanted: bool| match () {
             () if has(side.at_border) => Preference::MustSpill,
             () if has(side.before_uses) => Preference::Spill,
-            () if live && wanted => Preference::Register,
+            () if wanted => Preference::Register,
             () => Preference::Indifferent,
         };
-        [bias(&self.sides[0], visit.live_in, true), bias(&self.sides[1], visit.live_out, !visit.blank)]
+        [bias(&self.sides[0], visit.live_in), bias(&self.sides[1], visit.live_out && !visit.blank)]
+    }
+
+    /// The members of `group` that meet more here than the whole group does, given which borders have the register.
+    #[inline]
+    pub fn worse_off(&self, group: RegSet, in_register: [bool; 2], used: bool) -> RegSet {
+        let beyond = |set: RegSet| if set.includes(group) { RegSet::NONE } else { set };
+        let of_side = |side: &Side, in_register: bool| match (in_register, used) {
+            (true, _) => beyond(side.at_border) | beyond(side.before_uses) | beyond(side.among_uses),
+            (false, true) => beyond(side.among_uses | side.at_border),
+            (false, false) => RegSet::NONE,
+        };
+        of_side(&self.sides[0], in_register[0]) | of_side(&self.sides[1], in_register[1])
     }
 }
