@@ -149,7 +149,12 @@ impl Tracer<'_> {
                 continue;
             }
             for needs in chain(&self.batches, self.states[edge.to.index()].latest, since) {
-                self.found[needs.range()].iter().for_each(|&need| self.walker.needs.add(need));
+                let (known, batch) = (&mut self.walker.needs, self.found[needs.range()].iter());
+                if known.is_empty() {
+                    batch.for_each(|&need| known.push(need));
+                } else {
+                    batch.for_each(|&need| known.add(need));
+                }
             }
         }
         others

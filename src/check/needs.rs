@@ -79,8 +79,6 @@ struct Entry {
 pub(super) struct Needs {
     entries: Vec<Entry>,
     heads: [Vec<u32>; 2],
-    /// The register spaces whose lists may have entries, on either side.
-    busy: Units,
     /// A stack of what has been taken out and not yet dealt with.
     cuts: Vec<Cut>,
 }
@@ -88,7 +86,7 @@ pub(super) struct Needs {
 impl Needs {
     pub fn new(names: u32, places: u32) -> Self {
         let heads = [vec![END; names as usize], vec![END; places as usize]];
-        Self { entries: Vec::with_capacity(64), heads, busy: Units::NONE, cuts: Vec::new() }
+        Self { entries: Vec::with_capacity(64), heads, cuts: Vec::new() }
     }
 
     /// Adds `need`, unless it is implied already.
@@ -105,14 +103,17 @@ impl Needs {
             }
             index = next[NAME];
         }
+        self.push(need);
+    }
+
+    /// Adds `need` without looking whether it is new.
+    #[inline]
+    pub fn push(&mut self, need: Need) {
         let index = self.entries.len() as u32;
-        let next = [NAME, PLACE].map(|side| {
-            if need.space[side] < REGISTERS {
-                self.busy |= Units::single(need.space[side] as usize);
-            }
-            std::mem::replace(&mut self.heads[side][need.space[side] as usize], index)
-        });
-        self.entries.push(Entry { need, next });
+        let [names, places] = &mut self.heads;
+        let by_name = std::mem::replace(&mut names[need.space[NAME] as usize], index);
+        let by_place = std::mem::replace(&mut places[need.space[PLACE] as usize], index);
+        self.entries.push(Entry { need, next: [by_name, by_place] });
     }
 
     /// Removes the needs that `known` implies.
@@ -140,7 +141,6 @@ impl Needs {
 
     fn take_piece(&mut self, side: usize, piece: Piece) {
         let mut index = std::mem::replace(&mut self.heads[side][piece.space as usize], END);
-        let mut remains = smallvec::SmallVec::<[Need; 2]>::new();
         while let Some(entry) = self.entries.get_mut(index as usize) {
             let (need, next) = (entry.need, entry.next[side]);
             let (first, last) = (need.at[side], need.at[side] + need.bits);
@@ -150,17 +150,16 @@ impl Needs {
                 let offset = piece.offset + (start - piece.at);
                 self.cuts.push(Cut { need: need.part(start - first, end - start), offset });
                 if first < start {
-                    remains.push(need.part(0, start - first));
+                    self.push(need.part(0, start - first));
                 }
                 if end < last {
-                    remains.push(need.part(end - first, last - end));
+                    self.push(need.part(end - first, last - end));
                 }
             } else if need.bits != 0 {
                 entry.next[side] = std::mem::replace(&mut self.heads[side][piece.space as usize], index);
             }
             index = next;
         }
-        remains.into_iter().for_each(|need| self.add(need));
     }
 
     /// The next of the cuts made since `mark`.
@@ -175,13 +174,20 @@ impl Needs {
         self.cuts.truncate(mark);
     }
 
-    /// The units that needs may involve. A space has at most two units.
+    /// The units that needs may involve on `side`. A space has at most two units.
     #[inline]
-    pub fn busy_units(&mut self) -> Units {
-        for space in self.busy.iter().filter(|&space| self.heads.iter().all(|heads| heads[space] == END)) {
-            self.busy &= !Units::single(space);
-        }
-        Units(self.busy.0 | self.busy.0 << 1)
+    pub fn busy_units(&self, side: usize) -> Units {
+        let word =
+            |heads: &[u32]| heads.iter().enumerate().map(|(bit, &head)| u32::from(head != END) << bit).sum::<u32>();
+        let spaces = self.heads[side][..Units::LIMIT]
+            .chunks_exact(32)
+            .rev()
+            .fold(0, |all, heads| all << 32 | u128::from(word(heads)));
+        Units(spaces | spaces << 1)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
     }
 
     /// Every need.
@@ -198,7 +204,6 @@ impl Needs {
                 out.push(need);
             }
         }
-        self.busy = Units::NONE;
     }
 
     /// The link that follows entry `previous`, or that starts the list.

@@ -262,8 +262,8 @@ impl<'a> Walker<'a> {
     /// Gives `units` new contents, which from then on are what the input means by these registers.
     pub fn clobber(&mut self, units: Units, culprit: InstId) -> Result<(), CheckError> {
         self.here = culprit;
-        let units = units & self.needs.busy_units();
-        for unit in units.iter().map(|unit| self.spaces.lanes.unit(unit)) {
+        let lanes = self.spaces.lanes;
+        for unit in (units & self.needs.busy_units(NAME)).iter().map(|unit| lanes.unit(unit)) {
             let mark = self.needs.take(NAME, &unit);
             while let Some(Cut { need, .. }) = self.needs.pop(mark) {
                 if !need.is_home() {
@@ -271,8 +271,7 @@ impl<'a> Walker<'a> {
                 }
             }
         }
-        let lanes = self.spaces.lanes;
-        units.iter().for_each(|unit| self.evict(&lanes.unit(unit), LOST));
+        (units & self.needs.busy_units(PLACE)).iter().for_each(|unit| self.evict(&lanes.unit(unit), LOST));
         Ok(())
     }
 

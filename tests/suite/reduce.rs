@@ -1,0 +1,86 @@
+//! `overspill reduce`, and the search behind it.
+
+use std::path::Path;
+
+use assert_cmd::Command;
+use overspill::allocator::Params;
+use overspill::experiment::reduce::{Baseline, Condition, reduce};
+use overspill::generate::{Generator, Recipe, Shape};
+use overspill::ir::{Function, InstFlags};
+use overspill::mir::{Module, Parsed};
+
+fn generated(target: &str, shape: Shape) -> String {
+    let recipe = Recipe { target: target.into(), shape, pressure: 20, calls: 0.1, cases: 8, ..Recipe::default() };
+    Generator::new(&recipe).unwrap().file(1, 0..2)
+}
+
+fn only_function(module: &Module) -> Function {
+    assert_eq!(module.len(), 1);
+    module.function(0).unwrap().function
+}
+
+fn overspill_reduce(folder: &Path, arguments: &str) -> assert_cmd::assert::Assert {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_overspill"));
+    command.current_dir(folder).args(["reduce", "in.mir"]).args(arguments.split(' ')).assert()
+}
+
+#[test]
+fn only_what_the_condition_needs_is_left() {
+    let has_loop_and_store = |function: &Function| {
+        function.cfg.edges().iter().any(|edge| edge.to <= edge.from)
+            && function.code.insts.iter().any(|inst| inst.stores > 0)
+    };
+    for (target, shape) in [("x86-64", Shape::Switch), ("thumb2", Shape::Irreducible), ("riscv64", Shape::Loops)] {
+        let module = Module::parse("in.mir", generated(target, shape)).unwrap();
+        let holds = |_: &Module, parsed: &Parsed| has_loop_and_store(&parsed.function);
+        let text = reduce(&module, 1, &module.function(1).unwrap(), holds).unwrap().text;
+        let small = only_function(&Module::parse("out.mir", text.clone()).unwrap());
+        let real = small.code.insts.iter().filter(|inst| !inst.is(InstFlags::FREE | InstFlags::TERMINATOR));
+        assert!(has_loop_and_store(&small) && real.count() == 1 && small.cfg.block_count() <= 4, "{text}");
+        let operands = &small.code.operands;
+        let defined = |place| operands.iter().any(|operand| operand.place == place && operand.writes());
+        assert!(operands.iter().all(|operand| operand.value().is_none() || defined(operand.place)), "{text}");
+    }
+}
+
+#[test]
+fn a_cost_gap_and_a_failure_survive_in_small_files() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("in.mir"), generated("x86-64", Shape::Mix)).unwrap();
+    let greedy = Params::preset("greedy").unwrap();
+    let limited = |limit| {
+        let mut params = greedy.clone();
+        params.registers.limit = limit;
+        params
+    };
+    let gap =
+        Condition::CostsMore { variant: limited(4), baseline: Baseline::Ours(greedy.clone().into()), factor: 1.2 };
+    for (arguments, condition, most) in [
+        ("--while costs-more --factor 1.2 --set registers.limit=4", gap, 20),
+        ("--while allocation-fails --set registers.limit=1", Condition::AllocationFails(limited(1)), 6),
+    ] {
+        overspill_reduce(folder.path(), &format!("{arguments} --preset greedy -o out.mir")).success();
+        let module = Module::read(folder.path().join("out.mir")).unwrap();
+        let small = only_function(&module);
+        assert!(condition.observe(&module, &small).is_some());
+        assert!(small.code.insts.len() <= most, "{arguments}: {} instructions", small.code.insts.len());
+    }
+}
+
+#[test]
+fn a_request_that_cannot_be_met_writes_nothing() {
+    let (folder, text) = (tempfile::tempdir().unwrap(), generated("x86-64", Shape::Straight));
+    std::fs::write(folder.path().join("in.mir"), &text).unwrap();
+    for (arguments, message) in [
+        ("--while checker-fails -o out.mir", "holds of no function"),
+        ("--while checker-fails --function absent -o out.mir", "no function absent"),
+        ("--while costs-more --factor 0.5 -o out.mir", "at least 1"),
+        ("--while costs-more --set eviction.bais=1 -o out.mir", "eviction.bias"),
+        ("--while allocation-fails --set registers.limit=1 -o ./in.mir", "overwrite the input"),
+    ] {
+        let printed = overspill_reduce(folder.path(), arguments).code(2).get_output().stderr.clone();
+        assert!(String::from_utf8_lossy(&printed).contains(message), "{arguments}");
+    }
+    assert!(!folder.path().join("out.mir").exists());
+    assert_eq!(std::fs::read_to_string(folder.path().join("in.mir")).unwrap(), text);
+}
