@@ -1,11 +1,15 @@
 //! All that stays the same while one function is allocated.
 
 use std::cell::OnceCell;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use super::Params;
+use super::prices::Prices;
 use crate::analysis::{Analyses, Liveness, Point, Points};
 use crate::cost::SizeModel;
-use crate::ir::{Block, Code, EdgeId, EdgeKind, Function, InstFlags, Value};
+use crate::ir::{Block, Code, EdgeId, EdgeKind, Function, InstFlags, InstId, Value};
 use crate::target::{Machine, Target};
 
 /// The cost of what cannot be done. Finite, so that it can be added to and subtracted from.
@@ -41,22 +45,6 @@ impl Toll {
     }
 }
 
-/// What one execution of each kind of instruction costs.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Prices {
-    pub instruction: f32,
-    pub load: f32,
-    pub store: f32,
-}
-
-impl Prices {
-    /// An instruction that makes these memory accesses.
-    #[inline]
-    pub fn of(&self, loads: u8, stores: u8) -> f32 {
-        self.instruction + self.load * f32::from(loads) + self.store * f32::from(stores)
-    }
-}
-
 /// Where the code for an edge goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum EdgeRoom {
@@ -88,7 +76,6 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(function: &'a Function, machine: &'a Machine, analyses: &'a Analyses, params: &'a Params) -> Self {
-        let price = &params.price;
         Self {
             function,
             code: &function.code,
@@ -98,11 +85,7 @@ impl<'a> Job<'a> {
             points: &analyses.points,
             liveness: &analyses.liveness,
             params,
-            prices: Prices {
-                instruction: price.instruction as f32,
-                load: price.load as f32,
-                store: price.store as f32,
-            },
+            prices: Prices::new(machine, params),
             frequencies: analyses.flow.frequencies.relative().iter().map(|&each| tempered(each, params)).collect(),
             tolls: OnceCell::new(),
             coldest: OnceCell::new(),
@@ -124,6 +107,24 @@ impl<'a> Job<'a> {
     /// The frequency of the coldest block.
     pub fn coldest(&self) -> f64 {
         *self.coldest.get_or_init(|| self.frequencies.iter().fold(1.0, |least, &each| f64::from(each).min(least)))
+    }
+
+    /// What one execution of the pure instruction `id` costs.
+    #[inline]
+    pub fn rebuild_price(&self, id: InstId) -> f32 {
+        let bytes = if self.prices.byte > 0.0 { self.prices.excess(self.sizes().shortest(id)) } else { 0.0 };
+        self.prices.of(self.code.insts[id].loads, 0) + bytes
+    }
+
+    /// A seeded factor on the importance of `value`, which is 1 unless `weight.jitter` is set.
+    #[inline]
+    pub fn jitter(&self, value: Value) -> f32 {
+        let params = &self.params.weight;
+        if params.jitter == 0.0 {
+            return 1.0;
+        }
+        let share = (FxBuildHasher.hash_one((params.seed, value.0, params.seed)) % 1024) as f32 / 1024.0;
+        libm::exp2f(params.jitter as f32 * (2.0 * share - 1.0))
     }
 
     pub fn sizes(&self) -> &SizeModel {

@@ -16,11 +16,13 @@ mod params;
 mod placement;
 mod plugin;
 mod presets;
+mod prices;
 mod queue;
 mod ranges;
 mod refine;
 mod registers;
 mod rewrite;
+mod search;
 mod setup;
 mod spilling;
 mod splitting;
@@ -65,6 +67,13 @@ impl Allocator {
         analyses: &Analyses,
         params: &Params,
     ) -> Result<Outcome, AllocError> {
+        if params.search.attempts == 0 {
+            return self.attempt(function, analyses, params);
+        }
+        search::best(function, analyses, params, |params| self.attempt(function, analyses, params)).map(|best| best.0)
+    }
+
+    fn attempt(&mut self, function: &Function, analyses: &Analyses, params: &Params) -> Result<Outcome, AllocError> {
         let limit = &params.registers;
         let class = Some(limit.class.as_str()).filter(|name| !name.is_empty());
         let limited = (limit.limit > 0).then(|| function.machine.limited(class, limit.limit as usize)).transpose();
@@ -81,15 +90,16 @@ impl Allocator {
         Ok(Outcome { allocation: allocation?, stats: self.state.stats, consulted: self.state.consulted })
     }
 
-    /// The same, with a record of every decision.
+    /// Allocates `function`, with a record of every decision of the attempt that won.
     pub fn explain(
         &mut self,
         function: &Function,
         analyses: &Analyses,
         params: &Params,
     ) -> Result<(Outcome, Trace), AllocError> {
+        let (_, winner) = search::best(function, analyses, params, |params| self.attempt(function, analyses, params))?;
         self.state.events = Some(Vec::new());
-        let outcome = self.allocate(function, analyses, params);
+        let outcome = self.attempt(function, analyses, &winner);
         let (events, state) = (self.state.events.take().unwrap_or_default(), &self.state);
         let outcome = outcome?;
         let ranges = (0..).map(ranges::RangeId).zip(&state.ranges.list).map(|(id, range)| TracedRange {

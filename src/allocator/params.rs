@@ -35,6 +35,8 @@ parameters! {
         recolouring: RecolouringParams = Default::default();
         /// The second look.
         refine: RefineParams = Default::default();
+ /// Trying again.
+ search: SearchParams = Default::default();
     }
 }
 
@@ -81,6 +83,10 @@ parameters! {
         hinted: f64 = 1.01, 0.0..=1e6;
         /// Factor for a range that can be rematerialised.
         rematerialisable: f64 = 0.5, 0.0..=1e6;
+        /// Each value's weight is multiplied by a random power of two, with an exponent up to this far from 0.
+        jitter: f64 = 0.0, 0.0..=16.0;
+        /// The seed of those factors.
+        seed: u32 = 1;
     }
 }
 
@@ -244,7 +250,27 @@ parameters! {
         grain: u32 = 16, 1..=1_000_000;
         /// An idle stretch of up to this many instructions at the border of a block has one place.
  border: u32 = 4, 0..=1000;
- /// What one byte of a longer encoding costs.
+ /// Added to `price.instruction`: the cost model makes a move look almost free.
+ surcharge: f64 = 0.0, 0.0..=1e6;
+ /// What one byte of code costs, weighted by frequency like the other prices.
         byte: f64 = 0.0, 0.0..=1e6;
+    }
+}
+
+parameters! {
+    /// Allocating again in other ways, and keeping the result that is cheapest by `price`.
+    pub struct SearchParams {
+        /// Further attempts after the first.
+        attempts: u32 = 0, 0..=10_000;
+        /// The seed of their differences.
+        seed: u32 = 1;
+        /// Their `weight.jitter`.
+        jitter: f64 = 2.0, 0.0..=16.0;
+        /// Their least `refine.rounds`.
+        rounds: u32 = 2, 0..=1000;
+        /// Their least `refine.contests`.
+        contests: u32 = 6, 0..=64;
+        /// Their least `refine.effort`.
+        effort: f64 = 40.0, 0.0..=1e6;
     }
 }

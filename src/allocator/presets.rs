@@ -1,6 +1,7 @@
 //! Named sets of parameters.
 
 use super::params::{Params, Remat};
+use crate::cost::Weights;
 
 impl Params {
     /// The names that [`Params::preset`] knows.
@@ -10,7 +11,9 @@ impl Params {
     pub fn preset(name: &str) -> Option<Self> {
         match name {
             "greedy" => Some(Self::default()),
-            "default" | "size" | "thorough" => Some(Self::for_run_time()),
+            "default" => Some(Self::for_run_time()),
+            "size" => Some(Self::for_size()),
+            "thorough" => Some(Self::thorough()),
             _ => None,
         }
     }
@@ -33,6 +36,21 @@ impl Params {
         params.splitting.hint_share = 0.0;
         params.frequency.floor = 0.02;
         params.refine.effort = 5.0;
+        params
+    }
+
+    fn for_size() -> Self {
+        let mut params = Self::for_run_time();
+        (params.frequency.contrast, params.frequency.floor) = (0.0, 0.0);
+        params.price = Weights { instruction: 0.01, load: 0.19, store: 0.04, callee_save: 0.25, ..params.price };
+        params.spilling.split_edges = false;
+        params.refine.byte = 1.0;
+        params
+    }
+
+    fn thorough() -> Self {
+        let mut params = Self::for_run_time();
+        params.search.attempts = 8;
         params
     }
 }

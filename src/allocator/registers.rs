@@ -158,7 +158,12 @@ impl Family {
             disjoint: masks.iter().map(|mask| mask.count_ones()).sum::<u32>() == units.count_ones(),
             slot: machine.spill_code(class).map(|code| SlotShape { bytes: code.bytes, align: code.align }),
             by_class: (0..target.class_count())
-                .map(|each| having(&|reg| target.class_contains(ClassId::new(each), reg)))
+                .map(ClassId::new)
+                .map(|each| {
+                    target
+                        .common_subclass(class, each)
+                        .map_or(RegSet::NONE, |_| having(&|reg| target.class_contains(each, reg)))
+                })
                 .collect(),
             first_unit,
             masks,
@@ -180,10 +185,10 @@ impl Family {
         (units.0 >> self.first_unit) as u64
     }
 
-    /// The registers that are in `class` too.
+    /// The registers that an operand of `class` can have.
     #[inline]
-    pub(super) fn within(&self, class: ClassId) -> RegSet {
-        self.by_class[class.index()]
+    pub(super) fn allowed_by(&self, class: Option<ClassId>) -> RegSet {
+        class.map_or(RegSet::NONE, |class| self.by_class[class.index()])
     }
 
     /// The registers that overlap the units `busy`.

@@ -26,11 +26,7 @@ pub(super) fn start(job: &Job, state: &mut State) {
     ranges.site_lists.extend((0..job.liveness.all_uses().len()).map(SiteId::new));
     for (value, known) in (0..).map(Value).zip(&state.values) {
         let family = &state.registers.families[known.family];
-        // Wherever a constant is rebuilt, the register must suit the instruction that builds it.
-        let builder =
-            if let Recipe::Constant(def) = known.recipe { job.liveness.all_uses()[def.index()].class } else { None };
-        let buildable = builder.map_or(family.all, |class| family.within(class));
-        ranges.sites.extend(job.liveness.uses(value).iter().map(|each| site(job, family, value, each, buildable)));
+        ranges.sites.extend(job.liveness.uses(value).iter().map(|each| site(job, family, value, each, known.allowed)));
     }
     for value in (0..state.values.len()).map(Value::new) {
         let sites = job.liveness.use_span(value);
@@ -52,8 +48,14 @@ fn declare_values(job: &Job, state: &mut State) {
             let fixed = &job.analyses.fixed;
             state.banks[bank].reset(job.target.banks()[bank].clone(), fixed.busy(), fixed.written());
         }
-        let recipe = Recipe::of(job, value);
-        state.values.push(ValueState { family, recipe, shares: Span::default(), newest: None, whole: true });
+        let registers = &state.registers.families[family];
+        let recipe = Recipe::of(job, registers, value);
+        // Wherever a constant is rebuilt, the register must suit the instruction that builds it.
+        let allowed = match recipe {
+            Recipe::Constant(def) => registers.allowed_by(job.liveness.all_uses()[def.index()].class),
+            _ => registers.all,
+        };
+        state.values.push(ValueState { family, recipe, allowed, shares: Span::default(), newest: None, whole: true });
     }
 }
 
@@ -75,11 +77,10 @@ fn declare_shares(job: &Job, state: &mut State) {
 }
 
 #[inline]
-fn site(job: &Job, family: &Family, value: Value, used: &Use, buildable: RegSet) -> Site {
-    let allowed = used.class.map_or(RegSet::NONE, |class| family.within(class));
+fn site(job: &Job, family: &Family, value: Value, used: &Use, allowed: RegSet) -> Site {
     let mut site = Site {
         interval: used.interval(),
-        allowed: if (allowed & buildable).is_empty() { allowed } else { allowed & buildable },
+        allowed: allowed & family.allowed_by(used.class),
         frequency: job.frequency_at(used.point),
         range: None,
         partner: Partner::None,

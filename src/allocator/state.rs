@@ -1,5 +1,6 @@
 //! The allocation so far, and the few operations that change it.
 
+use std::convert::Infallible;
 use std::ops::ControlFlow;
 
 use super::job::Job;
@@ -21,6 +22,8 @@ use crate::target::Reg;
 pub(super) struct ValueState {
     pub family: FamilyId,
     pub recipe: Recipe,
+    /// The registers that it may have anywhere.
+    pub allowed: RegSet,
     /// Its entries of [`State::shares`].
     pub shares: Span,
     /// The head of the list that [`Range::older`] links.
@@ -105,7 +108,7 @@ impl State {
     ) -> RangeId {
         let id = RangeId::new(self.ranges.list.len());
         let owner = &mut self.values[value.index()];
-        let range = Range::new(value, owner.family, stage, self.registers.families[owner.family].all, segments, sites);
+        let range = Range::new(value, owner.family, stage, owner.allowed, segments, sites);
         let mut range = Range { parent, older: owner.newest.replace(id), ..range };
         owner.whole &= range.older.is_none();
         for &site in &self.ranges.site_lists[sites.range()] {
@@ -181,24 +184,20 @@ impl State {
         self.ranges
             .segments(id)
             .iter()
-            .try_for_each(|&segment| self.each_occupant_in(family, pick, segment, &mut visit))
+            .try_for_each(|&segment| self.each_holder(family.bank, family.mask(pick), segment, &mut visit))
     }
 
-    /// The same for one interval.
+    /// Visits each range that holds any of a bank's `units` within `interval`, once or more.
     #[inline]
-    pub fn each_occupant_in<B>(
-        &self,
-        family: &Family,
-        pick: Pick,
-        interval: Interval,
-        visit: &mut impl FnMut(RangeId, Interval) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        self.each_holder(family.bank, family.mask(pick), interval, visit)
+    pub fn all_holders(&self, bank: usize, units: u64, interval: Interval, mut visit: impl FnMut(RangeId)) {
+        let ControlFlow::<Infallible>::Continue(()) = self.each_holder(bank, units, interval, &mut |id, _| {
+            visit(id);
+            ControlFlow::Continue(())
+        });
     }
 
-    /// The same for any units of a bank.
     #[inline]
-    pub fn each_holder<B>(
+    fn each_holder<B>(
         &self,
         bank: usize,
         units: u64,

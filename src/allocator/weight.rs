@@ -30,7 +30,7 @@ pub(super) fn measure(job: &Job, state: &State, range: &mut Range) {
         if matches!(state.values[range.value.index()].recipe, Recipe::Constant(_)) {
             sum *= params.rematerialisable as f32;
         }
-        density(job, sum, range.points)
+        density(job, sum * job.jitter(range.value), range.points)
     };
 }
 

@@ -8,5 +8,5 @@ mod tally;
 mod weights;
 
 pub use measure::{Cost, Executed, Parts, by_block, executed, measure};
-pub use size::{ShortForm, SizeModel, code_bytes};
+pub use size::{ShortForm, SizeModel, TypicalBytes, code_bytes};
 pub use weights::Weights;

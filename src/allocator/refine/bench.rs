@@ -40,14 +40,14 @@ impl Bench {
         self.cells_of.clear();
         self.cells_of.resize(state.values.len(), None);
         let definitions =
-            (0..state.values.len()).map(|value| Fetch::of(job, state, Value::new(value)).definition(job, state));
+            (0..state.values.len()).map(|value| Fetch::of(job, state, Value::new(value)).definition(state));
         self.ledger.travel.extend(definitions);
         self.close_untouched(state);
     }
 
     /// Replaces the route that the engine left `value` with, whose cost is not known, and so learns its cost.
     pub fn adopt(&mut self, job: &Job, state: &mut State, value: Value) {
-        let mark = self.ledger.mark(state);
+        let mark = self.ledger.mark(job, state);
         self.ledger.lift(job, state, value);
         let complete = job.params.refine.replace && self.put_back(job, state, value);
         if !self.conclude(job, state, &mark, "adopt", complete, f64::NEG_INFINITY) {
@@ -73,9 +73,8 @@ impl Bench {
     pub fn close_untouched(&mut self, state: &State) {
         self.closed.clear();
         self.closed.resize(state.banks.len(), 0);
-        for &(bank, units) in self.ledger.saved.iter().filter(|&&(bank, units)| state.banks[bank].touched & units == 0)
-        {
-            self.closed[bank] |= units;
+        for saved in self.ledger.saved.iter().filter(|saved| !saved.in_use(state)) {
+            self.closed[saved.bank] |= saved.units;
         }
     }
 
@@ -138,7 +137,7 @@ impl Bench {
 
     /// Takes `value` out and puts it back. An equal cost is kept too, since the new route holds no register in vain.
     pub fn replace(&mut self, job: &Job, state: &mut State, value: Value) {
-        let mark = self.ledger.mark(state);
+        let mark = self.ledger.mark(job, state);
         self.ledger.lift(job, state, value);
         let complete = self.put_back(job, state, value);
         self.conclude(job, state, &mark, "replace", complete, -self.noise);

@@ -8,7 +8,7 @@
 
 use crate::allocator::job::{EdgeRoom, Job};
 use crate::allocator::registers::{Pick, RegSet};
-use crate::allocator::spilling::{MemoryForm, Recipe, Route, Router, Run};
+use crate::allocator::spilling::{MemoryForm, Route, Router, Run};
 use crate::allocator::state::State;
 use crate::analysis::{Access, Interval, Point, Points, Use};
 use crate::index::Span;
@@ -195,7 +195,7 @@ impl CellBuilder {
 #[inline]
 fn describe(job: &Job, state: &State, value: Value, run: &Run) -> Cell {
     let sites = &state.ranges.sites[run.uses.range()];
-    let allowed = sites.iter().fold(state.family_of(value).all, |allowed, site| allowed & site.allowed);
+    let allowed = sites.iter().fold(state.values[value.index()].allowed, |allowed, site| allowed & site.allowed);
     let demand = match &job.liveness.all_uses()[run.uses.range()] {
         [] => Demand::Idle,
         [used] => MemoryForm::alone(job, state, value, used).map_or(Demand::Register, |form| {
@@ -205,18 +205,7 @@ fn describe(job: &Job, state: &State, value: Value, run: &Run) -> Cell {
         }),
         _ => Demand::Register,
     };
-    // A constant is fetched by the instruction that builds it, whose register class then applies everywhere.
-    let builder = if let Recipe::Constant(def) = state.values[value.index()].recipe {
-        state.ranges.sites[def.index()].allowed
-    } else {
-        allowed
-    };
-    Cell {
-        allowed: if (allowed & builder).is_empty() { allowed } else { allowed & builder },
-        demand,
-        corridor: false,
-        leaving: Span::default(),
-    }
+    Cell { allowed, demand, corridor: false, leaving: Span::default() }
 }
 
 fn index_leaving(out: &mut Cells) {

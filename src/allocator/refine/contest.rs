@@ -4,11 +4,9 @@
 //! cells on opposite sides of the cut from the challenger's, that is one more edge in the graph,
 //! so a single minimum cut shares the register out between them at the least cost in fetches.
 
-use std::convert::Infallible;
-use std::ops::ControlFlow;
-
 use super::bench::Bench;
 use super::room::Room;
+use super::travel::Fetch;
 use crate::allocator::job::{FORBIDDEN, Job};
 use crate::allocator::min_cut::{SINK, SOURCE};
 use crate::allocator::registers::{Pick, RegSet};
@@ -45,11 +43,11 @@ impl Contest {
     pub fn start(&mut self, job: &Job, state: &State) {
         self.traffic.clear();
         self.density.clear();
-        for (value, known) in (0..).map(Value).zip(&state.values) {
+        for value in (0..state.values.len()).map(Value::new) {
             let uses: f32 =
                 state.ranges.sites[job.liveness.use_span(value).range()].iter().map(|site| site.frequency).sum();
             let points: u32 = job.liveness.intervals(value).iter().map(|live| live.points()).sum();
-            let traffic = uses * job.prices.of(known.recipe.constant(job).map_or(1, |inst| inst.loads), 0);
+            let traffic = uses * Fetch::of(job, state, value).usual(job) * job.jitter(value);
             self.traffic.push(traffic);
             self.density.push(traffic / (points as f32 + 1.0));
         }
@@ -90,11 +88,9 @@ impl Contest {
             self.wanting.push((run.interval, frequency));
             for pick in open.iter() {
                 let mut densest = 0.0f32;
-                let ControlFlow::<Infallible>::Continue(()) =
-                    state.each_occupant_in(family, pick, run.interval, &mut |id, _| {
-                        densest = densest.max(self.density[state.range(id).value.index()]);
-                        ControlFlow::Continue(())
-                    });
+                state.all_holders(family.bank, family.mask(pick), run.interval, |id| {
+                    densest = densest.max(self.density[state.range(id).value.index()]);
+                });
                 let own = self.density[value.index()];
                 scores[pick.index()] += frequency * own / (own + densest);
             }
@@ -105,17 +101,14 @@ impl Contest {
 
     fn contest(&mut self, job: &Job, state: &mut State, bench: &mut Bench, value: Value, pick: Pick) -> bool {
         self.holders.clear();
+        let family = state.family_of(value);
         for &(interval, _) in self.wanting.iter().filter(|wanting| !state.fixed_in(value, wanting.0).contains(pick)) {
-            let ControlFlow::<Infallible>::Continue(()) =
-                state.each_occupant_in(state.family_of(value), pick, interval, &mut |id, _| {
-                    self.holders.push(state.range(id).value);
-                    ControlFlow::Continue(())
-                });
+            state.all_holders(family.bank, family.mask(pick), interval, |id| self.holders.push(state.range(id).value));
         }
         self.holders.sort_unstable();
         self.holders.dedup();
         self.holders.retain(|&holder| holder != value);
-        let mark = bench.ledger.mark(state);
+        let mark = bench.ledger.mark(job, state);
         bench.ledger.lift(job, state, value);
         self.holders.iter().for_each(|&holder| bench.ledger.lift(job, state, holder));
         let entry = bench.cells_for(job, state, value);

@@ -23,6 +23,22 @@ enum Entry {
     },
 }
 
+/// A callee-saved register that the input does not write.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Saved {
+    pub bank: usize,
+    pub units: u64,
+    price: f32,
+    is_cheap: bool,
+}
+
+impl Saved {
+    #[inline]
+    pub fn in_use(&self, state: &State) -> bool {
+        state.banks[self.bank].touched & self.units != 0
+    }
+}
+
 /// A state to go back to.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Mark {
@@ -30,7 +46,7 @@ pub(super) struct Mark {
     ranges: usize,
     segments: usize,
     balance: f64,
-    saved: usize,
+    saving: f32,
 }
 
 /// The running cost and the undo log.
@@ -41,8 +57,7 @@ pub(super) struct Ledger {
     balance: f64,
     entries: Vec<Entry>,
     site_ranges: Vec<Option<RangeId>>,
-    /// The bank and units of each callee-saved register.
-    pub saved: Vec<(usize, u64)>,
+    pub saved: Vec<Saved>,
 }
 
 impl Ledger {
@@ -53,7 +68,10 @@ impl Ledger {
         self.saved.extend(job.machine.callee_saved().iter().filter_map(|&reg| {
             let units = job.target.units(reg);
             let bank = job.target.bank_of(units.iter().next()?).filter(|&bank| state.banks[bank].in_use)?;
-            Some((bank, (units.0 >> job.target.banks()[bank].start) as u64))
+            let units = (units.0 >> job.target.banks()[bank].start) as u64;
+            let saved =
+                Saved { bank, units, price: job.prices.saving(job.machine, reg), is_cheap: job.machine.is_cheap(reg) };
+            (state.banks[bank].written_by_input & units == 0).then_some(saved)
         }));
     }
 
@@ -64,19 +82,27 @@ impl Ledger {
         self.balance = 0.0;
     }
 
-    pub fn saved_in_use(&self, state: &State) -> usize {
-        self.saved.iter().filter(|&&(bank, units)| state.banks[bank].touched & units != 0).count()
+    /// What saving the registers that are in use costs.
+    pub fn saving(&self, job: &Job, state: &State) -> f32 {
+        let in_use = self.saved.iter().filter(|saved| saved.in_use(state));
+        let (sum, all_cheap) =
+            in_use.fold((0.0, true), |(sum, cheap), saved| (sum + saved.price, cheap && saved.is_cheap));
+        if all_cheap { sum } else { sum + job.prices.first_costly_saving() }
     }
 
-    pub fn mark(&self, state: &State) -> Mark {
+    /// The most that giving up `saved` can gain.
+    pub fn at_stake(job: &Job, saved: &Saved) -> f32 {
+        saved.price + if saved.is_cheap { 0.0 } else { job.prices.first_costly_saving() }
+    }
+
+    pub fn mark(&self, job: &Job, state: &State) -> Mark {
         let (ranges, segments) = (state.ranges.list.len(), state.ranges.segment_lists.len());
-        Mark { entries: self.entries.len(), ranges, segments, balance: self.balance, saved: self.saved_in_use(state) }
+        Mark { entries: self.entries.len(), ranges, segments, balance: self.balance, saving: self.saving(job, state) }
     }
 
     /// By how much the cost has fallen since `mark`. Values that are out count as free.
     pub fn gain(&self, job: &Job, state: &State, mark: &Mark) -> f64 {
-        let spared = mark.saved as f64 - self.saved_in_use(state) as f64;
-        mark.balance - self.balance + spared * job.params.price.callee_save
+        mark.balance - self.balance + f64::from(mark.saving - self.saving(job, state))
     }
 
     /// The values that were taken out since `mark`.

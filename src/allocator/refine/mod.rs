@@ -54,8 +54,8 @@ impl Refiner {
                     bench.ledger.forget();
                 }
             }
-            if params.vacate && job.params.price.callee_save > f64::from(least) {
-                vacate.run(job, state, bench, contest);
+            if params.vacate {
+                vacate.run(job, state, bench, contest, least);
             }
             for &(stake, value) in agenda.iter().filter(|_| params.replace) {
                 if stake > least && bench.allowance > 0 && (round > 0 || !bench.has_tried(value)) {
@@ -85,7 +85,7 @@ impl Refiner {
     /// Lists the values that cause any cost. Returns the least cost that is worth a move.
     fn draw_up_agenda(&mut self, job: &Job, state: &State) -> f32 {
         self.agenda.clear();
-        let mut total = 1.0 + self.bench.ledger.saved_in_use(state) as f32 * job.params.price.callee_save as f32;
+        let mut total = 1.0 + self.bench.ledger.saving(job, state);
         for (value, known) in (0..).map(Value).zip(&state.values) {
             let travel = if known.whole { 0.0 } else { self.bench.ledger.travel[value.index()] };
             let stake = travel + wishes::cost(job, state, value).max(0.0);

@@ -102,7 +102,7 @@ impl Room {
             let (from, to) = if register_side == SOURCE { (in_register, in_memory) } else { (in_memory, in_register) };
             cut.connect(from, to, price.into(), 0.0);
         };
-        for (number, (cell, run)) in
+        for (number, (cell, _)) in
             (0..).zip(cells.cells.iter().zip(&cells.route.runs)).filter(|(_, (_, run))| run.reads)
         {
             match (self.standing[number as usize], cell.demand) {
@@ -117,7 +117,7 @@ impl Room {
         while let Some(cell) = self.pending.pop() {
             let own = self.node(cut, cells, cell);
             if fetch.is_constant() && cells.route.runs[cell as usize].last_write.is_some() {
-                charge(cut, own, self.sides[1], fetch.definition(job, state));
+                charge(cut, own, self.sides[1], fetch.definition(state));
             }
             for link in cells.route.links_to(cell) {
                 let before = self.node(cut, cells, link.from);

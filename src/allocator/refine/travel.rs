@@ -11,13 +11,20 @@ use crate::ir::{Inst, Operand, Value};
 pub(super) struct Fetch<'a> {
     recipe: Recipe,
     builder: Option<&'a Inst>,
+    /// What one execution of the builder costs.
+    price: f32,
 }
 
 impl<'a> Fetch<'a> {
     #[inline]
     pub fn of(job: &Job<'a>, state: &State, value: Value) -> Self {
         let recipe = state.values[value.index()].recipe;
-        Self { recipe, builder: recipe.inst(job).map(|def| &job.code.insts[def]) }
+        let def = recipe.inst(job);
+        Self {
+            recipe,
+            builder: def.map(|def| &job.code.insts[def]),
+            price: def.map_or(0.0, |def| job.rebuild_price(def)),
+        }
     }
 
     #[inline]
@@ -27,9 +34,18 @@ impl<'a> Fetch<'a> {
 
     /// The cost of a constant's own definition, which is saved if it is deleted.
     #[inline]
-    pub fn definition(&self, job: &Job, state: &State) -> f32 {
-        let (Recipe::Constant(def), Some(builder)) = (self.recipe, self.builder) else { return 0.0 };
-        job.prices.of(builder.loads, 0) * state.ranges.sites[def.index()].frequency
+    pub fn definition(&self, state: &State) -> f32 {
+        if let Recipe::Constant(def) = self.recipe {
+            self.price * state.ranges.sites[def.index()].frequency
+        } else {
+            0.0
+        }
+    }
+
+    /// What one fetch costs wherever it is.
+    #[inline]
+    pub fn usual(&self, job: &Job) -> f32 {
+        if self.is_constant() { self.price } else { job.prices.of(1, 0) }
     }
 
     /// The cost of a fetch on `link`, and whether it reads the slot.
@@ -37,7 +53,7 @@ impl<'a> Fetch<'a> {
     pub fn on(&self, job: &Job, state: &State, route: &Route, link: &Link) -> (f32, bool) {
         let builder =
             self.builder.filter(|builder| self.is_constant() || can_rebuild(job, state, builder, route, link));
-        (link.toll.on(job.prices.of(builder.map_or(1, |builder| builder.loads), 0)), builder.is_none())
+        (link.toll.on(builder.map_or(job.prices.of(1, 0), |_| self.price)), builder.is_none())
     }
 }
 
@@ -65,7 +81,7 @@ pub(super) fn cost(job: &Job, state: &State, value: Value, route: &Route, needed
     }
     for run in route.runs.iter().filter(|run| !run.uses.is_empty()) {
         if run.pick.is_some() {
-            total += if run.last_write.is_some() { fetch.definition(job, state) } else { 0.0 };
+            total += if run.last_write.is_some() { fetch.definition(state) } else { 0.0 };
             continue;
         }
         for (used, site) in job.liveness.all_uses()[run.uses.range()].iter().zip(&state.ranges.sites[run.uses.range()])

@@ -2,8 +2,10 @@
 
 use super::bench::Bench;
 use super::contest::Contest;
+use super::ledger::{Ledger, Saved};
 use crate::allocator::job::Job;
 use crate::allocator::state::State;
+use crate::analysis::Interval;
 use crate::ir::Value;
 
 /// How far above the register's price the tenants' loss may run while they can still contest others.
@@ -13,34 +15,34 @@ const OVERDRAFT: f64 = 2.0;
 #[derive(Debug, Default)]
 pub(super) struct Vacate {
     tenants: Vec<Value>,
-    order: Vec<(f32, usize)>,
+    order: Vec<(f32, Saved)>,
 }
 
 impl Vacate {
-    /// Tries every callee-saved register in use, the least used first.
-    pub fn run(&mut self, job: &Job, state: &mut State, bench: &mut Bench, contest: &mut Contest) {
+    /// Tries every callee-saved register in use that costs more than `least`, the least used first.
+    pub fn run(&mut self, job: &Job, state: &mut State, bench: &mut Bench, contest: &mut Contest, least: f32) {
         self.order.clear();
-        for (number, &(bank, units)) in bench.ledger.saved.iter().enumerate() {
-            if state.banks[bank].touched & units != 0 && state.banks[bank].written_by_input & units == 0 {
-                find_tenants(state, bank, units, job, &mut self.tenants);
-                self.order.push((self.tenants.iter().map(|value| contest.traffic[value.index()]).sum(), number));
-            }
+        for saved in
+            bench.ledger.saved.iter().filter(|saved| saved.in_use(state) && Ledger::at_stake(job, saved) > least)
+        {
+            find_tenants(job, state, saved, &mut self.tenants);
+            self.order.push((self.tenants.iter().map(|value| contest.traffic[value.index()]).sum(), *saved));
         }
         self.order.sort_by(|a, b| a.0.total_cmp(&b.0));
         for turn in 0..self.order.len() {
-            let (bank, units) = bench.ledger.saved[self.order[turn].1];
-            find_tenants(state, bank, units, job, &mut self.tenants);
+            let saved = self.order[turn].1;
+            find_tenants(job, state, &saved, &mut self.tenants);
             // The busiest first, so that a hopeless attempt ends early.
             self.tenants.sort_by(|a, b| contest.traffic[b.index()].total_cmp(&contest.traffic[a.index()]));
-            bench.closed[bank] |= units;
-            self.try_without(job, state, bench, contest);
+            bench.closed[saved.bank] |= saved.units;
+            self.try_without(job, state, bench, contest, Ledger::at_stake(job, &saved).into());
             bench.ledger.forget();
             bench.close_untouched(state);
         }
     }
 
-    fn try_without(&self, job: &Job, state: &mut State, bench: &mut Bench, contest: &mut Contest) {
-        let (mark, price) = (bench.ledger.mark(state), job.params.price.callee_save);
+    fn try_without(&self, job: &Job, state: &mut State, bench: &mut Bench, contest: &mut Contest, price: f64) {
+        let mark = bench.ledger.mark(job, state);
         let complete = self.tenants.iter().all(|&value| {
             let before = bench.ledger.travel[value.index()];
             bench.ledger.lift(job, state, value);
@@ -58,14 +60,11 @@ impl Vacate {
     }
 }
 
-fn find_tenants(state: &State, bank: usize, units: u64, job: &Job, tenants: &mut Vec<Value>) {
+fn find_tenants(job: &Job, state: &State, saved: &Saved, tenants: &mut Vec<Value>) {
     tenants.clear();
-    let everywhere = crate::analysis::Interval::new(1, job.points.end());
-    let std::ops::ControlFlow::<std::convert::Infallible>::Continue(()) =
-        state.each_holder(bank, units, everywhere, &mut |id, _| {
-            tenants.push(state.range(id).value);
-            std::ops::ControlFlow::Continue(())
-        });
+    state.all_holders(saved.bank, saved.units, Interval::new(1, job.points.end()), |id| {
+        tenants.push(state.range(id).value)
+    });
     tenants.sort_unstable();
     tenants.dedup();
 }

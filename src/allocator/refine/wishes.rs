@@ -23,10 +23,7 @@ pub(super) struct Wish {
 pub(super) fn of_use(job: &Job, state: &State, value: Value, number: usize, mut report: impl FnMut(Wish)) -> f32 {
     let (site, family) = (&state.ranges.sites[number], state.values[value.index()].family);
     if !site.access.contains(Access::COPY) {
-        if job.params.refine.byte > 0.0 {
-            short_forms(job, state, value, family, number, report);
-        }
-        return 0.0;
+        return if job.prices.byte > 0.0 { short_forms(job, state, value, family, number, report) } else { 0.0 };
     }
     if matches!(site.partner, Partner::Site(other) if state.ranges.sites[other].range.is_none()) {
         return 0.0;
@@ -53,13 +50,19 @@ pub(super) fn cost(job: &Job, state: &State, value: Value) -> f32 {
     total
 }
 
-/// Reports disjoint sets, each with the best saving that it allows.
-fn short_forms(job: &Job, state: &State, value: Value, family: FamilyId, number: usize, mut report: impl FnMut(Wish)) {
+/// Reports disjoint sets, each with the best saving that it allows, and returns the cost of the longest form.
+fn short_forms(
+    job: &Job,
+    state: &State,
+    value: Value,
+    family: FamilyId,
+    number: usize,
+    mut report: impl FnMut(Wish),
+) -> f32 {
     let inst = job.liveness.all_uses()[number].inst;
     let forms = job.sizes().short_forms(inst);
-    if forms.is_empty() {
-        return;
-    }
+    let Some(most) = forms.iter().map(|form| form.saves).max() else { return 0.0 };
+    let byte = job.prices.byte * state.ranges.sites[number].frequency;
     let (span, family) = (job.code.insts[inst].operands.range(), &state.registers.families[family]);
     let mut others = [None::<Reg>; 16];
     let mut own = 0u16;
@@ -69,7 +72,7 @@ fn short_forms(job: &Job, state: &State, value: Value, family: FamilyId, number:
         match operand.place {
             Place::Value(other) if other == value => own |= 1 << index,
             Place::Value(_) if used != UseId::NONE => {
-                let Some(reg) = state.ranges.sites[used.index()].range.and_then(|id| state.reg(id)) else { return };
+                let Some(reg) = state.ranges.sites[used.index()].range.and_then(|id| state.reg(id)) else { return 0.0 };
                 others[index] = Some(reg);
             }
             _ => others[index] = operand.reg(),
@@ -99,8 +102,9 @@ fn short_forms(job: &Job, state: &State, value: Value, family: FamilyId, number:
             forms.iter().filter(|form| form.saves == saves).fold(RegSet::NONE, |set, form| set | satisfying(form))
                 & !covered;
         if !set.is_empty() {
-            report(Wish { set, gain: job.params.refine.byte as f32 * f32::from(saves) });
+            report(Wish { set, gain: byte * f32::from(saves) });
         }
         (covered, ceiling) = (covered | set, saves);
     }
+    byte * f32::from(most)
 }

@@ -2,8 +2,9 @@
 
 use crate::allocator::job::Job;
 use crate::allocator::params::Remat;
-use crate::analysis::{Access, UseId};
-use crate::ir::{Inst, InstFlags, InstId, Operand, Value};
+use crate::allocator::registers::Family;
+use crate::analysis::{Access, Use, UseId};
+use crate::ir::{InstFlags, InstId, Operand, Value};
 use crate::target::Units;
 
 /// How a value can be had without a spill slot.
@@ -19,15 +20,16 @@ pub(in crate::allocator) enum Recipe {
 
 impl Recipe {
     #[inline]
-    pub fn of(job: &Job, value: Value) -> Self {
+    pub fn of(job: &Job, family: &Family, value: Value) -> Self {
         let kind = match job.params.spilling.remat {
             Remat::Off => return Self::None,
             Remat::Llvm => InstFlags::REMAT,
             Remat::Pure => InstFlags::PURE,
         };
         let Some(def) = sole_definition(job, value) else { return Self::None };
-        let inst = &job.code.insts[job.liveness.all_uses()[def.index()].inst];
-        if !inst.is(kind) {
+        let made = &job.liveness.all_uses()[def.index()];
+        let inst = &job.code.insts[made.inst];
+        if !inst.is(kind) || job.rebuild_price(made.inst) > job.prices.of(inst.loads.max(1), 0) {
             return Self::None;
         }
         let others = &job.code.operands_of(inst)[1..];
@@ -36,7 +38,14 @@ impl Recipe {
             return Self::None;
         }
         let mut inputs = others.iter().filter_map(Operand::value).peekable();
-        if inputs.peek().is_none() && (clobbers.is_empty() || job.target.opcode(inst.opcode).quiet.is_some()) {
+        let suits_uses = || {
+            let common = |used: &Use| family.allowed_by(used.class) & family.allowed_by(made.class);
+            job.liveness.uses(value).iter().all(|used| !common(used).is_empty())
+        };
+        if inputs.peek().is_none()
+            && suits_uses()
+            && (clobbers.is_empty() || job.target.opcode(inst.opcode).quiet.is_some())
+        {
             return Self::Constant(def);
         }
         // With one definition each, and no path around it, an input cannot change while the value lives.
@@ -46,12 +55,6 @@ impl Recipe {
         } else {
             Self::None
         }
-    }
-
-    /// The instruction that builds a constant.
-    #[inline]
-    pub fn constant<'a>(self, job: &Job<'a>) -> Option<&'a Inst> {
-        self.inst(job).filter(|_| matches!(self, Self::Constant(_))).map(|def| &job.code.insts[def])
     }
 
     /// The instruction to repeat.

@@ -10,6 +10,8 @@ mod total;
 
 use crate::ir::{Allocation, Function, InstFlags, InstId};
 
+use crate::target::Target;
+
 pub use total::code_bytes;
 
 /// A way to encode an instruction in fewer bytes. Operands go by their index in
@@ -24,25 +26,59 @@ pub struct ShortForm {
     pub same: Option<(u8, u8)>,
 }
 
+/// The usual sizes of what allocation adds.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct TypicalBytes {
+    /// A move between registers.
+    pub copy: u32,
+    /// A spill or a reload.
+    pub transfer: u32,
+    /// Saving and restoring a register.
+    pub save: u32,
+    /// What that takes besides if the register is not cheap.
+    pub costly_save: u32,
+    /// What the first such register takes besides.
+    pub first_costly_save: u32,
+}
+
+impl TypicalBytes {
+    /// Those of `target`.
+    pub fn of(target: &Target) -> Self {
+        let keys = ["copy-bytes", "transfer-bytes", "save-bytes", "costly-save-bytes", "wide-save-bytes"];
+        let [copy, transfer, save, costly_save, first_costly_save] = keys.map(|key| target.amount(key));
+        Self { copy, transfer, save, costly_save, first_costly_save }
+    }
+}
+
 /// The short forms that each instruction of a function could take.
 #[derive(Clone, Debug)]
 pub struct SizeModel {
     forms: Vec<ShortForm>,
     /// Where each instruction's forms start, and where the last one's end.
     starts: Vec<u32>,
+    /// For each pure instruction, its size in its shortest form; 0 for the others.
+    shortest: Vec<u8>,
 }
 
 impl SizeModel {
     /// Finds the short forms that depend on the allocation.
     pub fn new(function: &Function) -> Self {
         let code = &function.code;
-        let mut model = Self { forms: Vec::new(), starts: Vec::with_capacity(code.insts.len() + 1) };
+        let mut model = Self {
+            forms: Vec::new(),
+            starts: Vec::with_capacity(code.insts.len() + 1),
+            shortest: vec![0; code.insts.len()],
+        };
         let context = forms::Context::new(function, code);
         for block in function.cfg.blocks() {
             for id in code.ids(block) {
                 model.starts.push(model.forms.len() as u32);
                 if !code.insts[id].is(InstFlags::COPY | InstFlags::FREE) {
-                    context.open_forms(context.site(id, block), &mut model.forms);
+                    let site = context.site(id, block);
+                    context.open_forms(site, &mut model.forms);
+                    if code.insts[id].is(InstFlags::PURE) {
+                        model.shortest[id.index()] = context.bytes(site) as u8;
+                    }
                 }
             }
         }
@@ -54,6 +90,12 @@ impl SizeModel {
     #[inline]
     pub fn short_forms(&self, inst: InstId) -> &[ShortForm] {
         &self.forms[self.starts[inst.index()] as usize..self.starts[inst.index() + 1] as usize]
+    }
+
+    /// The size of the pure instruction `inst` if its registers suit it.
+    #[inline]
+    pub fn shortest(&self, inst: InstId) -> u32 {
+        self.shortest[inst.index()].into()
     }
 
     /// The estimated size of the finished function, with its prologue and epilogue.
