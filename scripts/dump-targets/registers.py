@@ -109,10 +109,10 @@ class RegisterFile:
             yield f"sub {name} {min(offset, UNKNOWN_BITS)} {min(row['bits'], UNKNOWN_BITS)}"
         for reg in self.regs:
             bits = self.bits(reg)
-            units = ",".join(map(str, sorted(self.unit[atom] for atom in self.atoms[reg]))) or "-"
+            units = sum(1 << self.unit[atom] for atom in self.atoms[reg])
             # A group of scalable registers is only ever named whole, and has very many parts.
             parts = [] if re.fullmatch(self.recipe.scalable, reg) and len(self.atoms[reg]) > 2 else self.parts(reg)
-            yield f"reg {reg} {bits} {units} " + " ".join(f"{sub}:{part}" for sub, part in parts)
+            yield f"reg {reg} {bits} {units:x} " + " ".join(f"{sub}:{part}" for sub, part in parts)
         for bank in self.banks:
             yield f"bank {self.unit[bank[0]]} {self.unit[bank[-1]] + 1}"
         for name, row in self.masks.items():

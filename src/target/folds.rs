@@ -1,6 +1,6 @@
 //! Instructions that can take memory in place of a register.
 
-use super::text::{Lines, Words, number};
+use super::text::{Words, lines_with_key, number};
 use super::{Opcode, Target};
 
 /// One stretch of a folded instruction's explicit operands.
@@ -48,14 +48,11 @@ impl Target {
     #[inline]
     pub fn folds(&self, opcode: Opcode) -> &[Fold] {
         let info = self.opcode(opcode);
-        info.folds.get_or_init(|| {
-            let lines = self.fold_lines.get_or_init(|| Lines::new(self.fold_text));
-            lines.find(info.name).map(|index| self.decode_fold(lines.get(index))).collect()
-        })
+        info.folds
+            .get_or_init(|| lines_with_key(self.fold_text, info.name).map(|line| self.decode_fold(line)).collect())
     }
 
     fn decode_fold(&self, mut words: Words) -> Fold {
-        words.word();
         let positions = words.word().split(',').fold(0, |all, position| all | 1 << number::<u8>(position));
         let (opcode, access) = (self.known_opcode(words.word()), words.word());
         let operand = |word: &str| match word.strip_prefix('#') {

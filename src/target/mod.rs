@@ -41,7 +41,7 @@ pub use rules::{FramePointer, MachineSpec};
 pub use spill::SpillCode;
 
 use lazy::LazyTable;
-use text::{Lines, Words};
+use text::Words;
 
 /// Why a triple, a function or a class cannot be handled. Short enough for a CSV cell.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -89,7 +89,6 @@ pub struct Target {
     copy: Opcode,
     copy_encodings: LazyTable<Encoding>,
     fold_text: &'static str,
-    fold_lines: OnceLock<Lines>,
     /// The statements that are looked up by keyword and first word.
     named: FxHashMap<(&'static str, &'static str), Words>,
     rules: rules::Rules,
@@ -137,7 +136,6 @@ impl Target {
             copy: text::known(opcodes.find("COPY"), "COPY"),
             copy_encodings: LazyTable::new(regs.len()),
             fold_text: source.folds,
-            fold_lines: OnceLock::new(),
             interned: machine::Interned::default(),
             regs,
             subs,

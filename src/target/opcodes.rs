@@ -132,7 +132,7 @@ impl OpcodeInfo {
     }
 }
 
-const RECENT_SLOTS: usize = 2048;
+const RECENT_SLOTS: usize = 8192;
 const MAX_UNKNOWN: usize = 4096;
 
 /// Sorted names, each pointing at a shape that many opcodes share.
@@ -157,16 +157,8 @@ impl OpcodeTable {
         }
     }
 
-    #[inline]
     pub fn find(&self, name: &str) -> Option<Opcode> {
-        let recent = &self.recent[FxBuildHasher.hash_one(name) as usize % RECENT_SLOTS];
-        let guess = Opcode(recent.load(Ordering::Relaxed));
-        if self.names.opens_with(guess.index(), name) {
-            return Some(guess);
-        }
-        let opcode = Opcode::new(self.names.find(name).next()?);
-        recent.store(opcode.0, Ordering::Relaxed);
-        Some(opcode)
+        self.names.find(name).map(Opcode::new)
     }
 }
 
@@ -185,7 +177,12 @@ impl Target {
     /// The opcode that MIR calls `name`.
     #[inline]
     pub fn opcode_by_name(&self, name: &str) -> Option<Opcode> {
-        self.opcodes.find(name)
+        let recent = &self.opcodes.recent[FxBuildHasher.hash_one(name) as usize % RECENT_SLOTS];
+        let guess = Opcode(recent.load(Ordering::Relaxed));
+        if self.opcode(guess).name == name {
+            return Some(guess);
+        }
+        self.opcodes.find(name).inspect(|opcode| recent.store(opcode.0, Ordering::Relaxed))
     }
 
     /// `COPY`.
@@ -211,7 +208,7 @@ impl Target {
     }
 
     pub(super) fn known_opcode(&self, name: &str) -> Opcode {
-        known(self.opcode_by_name(name), name)
+        known(self.opcodes.find(name), name)
     }
 
     fn decode_opcode(&self, opcode: Opcode) -> OpcodeInfo {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use fixedbitset::FixedBitSet;
 
-use super::text::{Words, known, number};
+use super::text::{Words, known};
 use super::{Reg, SubIndex, Target, Units};
 
 /// A physical register.
@@ -43,8 +43,7 @@ impl SubInfo {
 impl RegInfo {
     pub(super) fn decode(mut words: Words) -> Self {
         let (name, bits) = (words.word(), words.number());
-        let units = words.word().split(',').filter(|&unit| unit != "-");
-        let units = units.fold(Units::NONE, |all, unit| all | Units::single(number(unit)));
+        let units = Units(known(u128::from_str_radix(words.word(), 16).ok(), name));
         Self { name, units, bits, encoded_parts: words, parts: OnceLock::new() }
     }
 }

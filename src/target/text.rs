@@ -5,6 +5,8 @@
 
 use std::str::FromStr;
 
+use memchr::{memchr, memchr_iter};
+
 /// The part of a line that has not been read yet.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Words(pub &'static str);
@@ -49,38 +51,77 @@ pub(super) fn statements(text: &'static str) -> impl Iterator<Item = (&'static s
     })
 }
 
-/// Lines that can be fetched by number and, if they are sorted, by their first word.
+/// The line that starts at byte `start`.
+fn line_at(text: &'static str, start: usize) -> Words {
+    let rest = &text[start..];
+    Words(rest[..memchr(b'\n', rest.as_bytes()).unwrap_or(rest.len())].trim_ascii_end())
+}
+
+/// Where the first line that is not less than `key` starts, in a text of sorted lines.
+fn lower_bound(text: &str, key: &str) -> usize {
+    let (text, key) = (text.as_bytes(), key.as_bytes());
+    let (mut low, mut high) = (0, text.len());
+    while low < high {
+        let middle = low.midpoint(high);
+        let start = text[..middle].iter().rposition(|&byte| byte == b'\n').map_or(0, |end| end + 1);
+        if &text[start..] < key {
+            low = text[middle..].iter().position(|&byte| byte == b'\n').map_or(high, |end| middle + end + 1);
+        } else {
+            high = start;
+        }
+    }
+    low
+}
+
+/// The rest of each line that opens with the word `key`, in a text of sorted lines.
+pub(super) fn lines_with_key(text: &'static str, key: &str) -> impl Iterator<Item = Words> {
+    let lines = text[lower_bound(text, key)..].lines();
+    lines.map_while(move |line| line.strip_prefix(key)?.strip_prefix(' ').map(Words))
+}
+
+const PAGE_BYTES: usize = 256;
+
+/// Numbered lines. Counting line ends page by page is far quicker than finding each one, and a
+/// run looks at only a few hundred of the 22,000 lines that x86 has.
 pub(super) struct Lines {
     text: &'static str,
-    starts: Vec<u32>,
+    /// How many lines have ended by the end of each page.
+    ended: Vec<u32>,
+}
+
+fn line_ends(bytes: &[u8]) -> u32 {
+    memchr_iter(b'\n', bytes).count() as u32
 }
 
 impl Lines {
     pub fn new(text: &'static str) -> Self {
-        let mut starts = vec![0];
-        starts.extend(memchr::memchr_iter(b'\n', text.as_bytes()).map(|end| end as u32 + 1));
-        Self { text, starts }
+        let running_total = |total: &mut u32, page| {
+            *total += line_ends(page);
+            Some(*total)
+        };
+        Self { text, ended: text.as_bytes().chunks(PAGE_BYTES).scan(0, running_total).collect() }
     }
 
     pub fn len(&self) -> usize {
-        self.starts.len() - 1
+        self.ended_before(self.ended.len())
+    }
+
+    fn ended_before(&self, page: usize) -> usize {
+        page.checked_sub(1).map_or(0, |previous| self.ended[previous] as usize)
     }
 
     pub fn get(&self, index: usize) -> Words {
-        Words(self.text[self.starts[index] as usize..self.starts[index + 1] as usize].trim_ascii_end())
+        let page = self.ended.partition_point(|&ended| (ended as usize) < index);
+        let ends = memchr_iter(b'\n', &self.text.as_bytes()[page * PAGE_BYTES..]);
+        let previous_end = ends.take(index - self.ended_before(page)).last();
+        line_at(self.text, previous_end.map_or(0, |end| page * PAGE_BYTES + end + 1))
     }
 
-    /// Whether line `index` opens with the word `key`.
-    #[inline]
-    pub fn opens_with(&self, index: usize, key: &str) -> bool {
-        let line = &self.text.as_bytes()[self.starts[index] as usize..];
-        line.starts_with(key.as_bytes()) && line.get(key.len()) == Some(&b' ')
-    }
-
-    /// The numbers of the lines that open with the word `key`.
-    pub fn find(&self, key: &str) -> impl Iterator<Item = usize> {
-        let starts = &self.starts[..self.len()];
-        let first = starts.partition_point(|&start| &self.text.as_bytes()[start as usize..] < key.as_bytes());
-        (first..self.len()).take_while(move |&index| self.opens_with(index, key))
+    /// The number of the line that opens with the word `key`, if the lines are sorted.
+    pub fn find(&self, key: &str) -> Option<usize> {
+        let start = lower_bound(self.text, key);
+        let page = start / PAGE_BYTES;
+        let number = || self.ended_before(page) + line_ends(&self.text.as_bytes()[page * PAGE_BYTES..start]) as usize;
+        (line_at(self.text, start).next() == Some(key)).then(number)
     }
 }

@@ -10,4 +10,5 @@ mod import;
 mod measure;
 mod programs;
 mod sandbox;
+mod targets;
 mod traps;

@@ -258,9 +258,9 @@ impl Layout {
         );
         for reg in &self.registers {
             let units = (0..order.len()).filter(|&number| reg.units.overlaps(Units::single(order[number])));
-            let units: Vec<_> = units.map(|number| number.to_string()).collect();
+            let units = units.fold(Units::NONE, |all, number| all | Units::single(number));
             let parts = reg.parts.iter().map(|(sub, part)| format!(" {sub}:{}", self.registers[*part].name));
-            lines.push(format!("reg {} {} {}{}", reg.name, reg.bits, units.join(","), parts.collect::<String>()));
+            lines.push(format!("reg {} {} {:x}{}", reg.name, reg.bits, units.0, parts.collect::<String>()));
         }
     }
 
