@@ -15,7 +15,9 @@ def sizes(target: str, mir: Path, estimator: Path, scratch: Path) -> list[tuple[
     llc: list[str | Path] = [llvm_tool("llc"), "-O2", "-no-x86-call-frame-opt", f"-start-before=greedy{instance}", mir]
     run([*llc, f"-stop-after=virtregrewriter{instance}", "-o", scratch / "allocated.mir"])
     run([*llc, "-filetype=obj", "-o", scratch / "real.o"])
-    symbols = map(str.split, run([llvm_tool("llvm-nm"), "-S", "--defined-only", scratch / "real.o"]).stdout.splitlines())
+    symbols = map(
+        str.split, run([llvm_tool("llvm-nm"), "-S", "--defined-only", scratch / "real.o"]).stdout.splitlines()
+    )
     real = {name: int(size, 16) for _, size, _, name in symbols}
     estimates = map(str.split, run([estimator, scratch / "allocated.mir"]).stdout.splitlines())
     return [(int(estimate), real[name]) for name, estimate in estimates if real.get(name)]

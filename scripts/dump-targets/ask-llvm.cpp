@@ -264,7 +264,9 @@ struct Prober {
       return std::nullopt;
     Array Result{TII.getName(Folded->getOpcode())};
     for (const MachineOperand &Op : Folded->explicit_operands()) {
-      auto Same = [&](MachineOperand &Old) { return Old.isReg() && Old.getReg() == Op.getReg() && Old.isDef() == Op.isDef(); };
+      auto Same = [&](MachineOperand &Old) {
+        return Old.isReg() && Old.getReg() == Op.getReg() && Old.isDef() == Op.isDef();
+      };
       if (Op.isFI())
         Result.push_back("slot");
       else if (Op.isImm())

@@ -40,14 +40,18 @@ def dump_target(recipe: Recipe, folder: Path, with_folds: bool) -> dict[str, str
     if with_folds:
         write(folder / "folds.txt", sorted(fold_lines(opcodes, file)))
     selected = {name: row for name, row in opcodes.items() if not name.startswith("G_")}
-    return {name: shape(row, file, commutes.get(name), name in subtargets.spill_opcodes) for name, row in selected.items()}
+    return {
+        name: shape(row, file, commutes.get(name), name in subtargets.spill_opcodes) for name, row in selected.items()
+    }
 
 
 def dump_family(family: str) -> None:
     folder, recipes = DATA / "llvm" / family, [recipe for recipe in RECIPES if recipe.family == family]
     shapes = [dump_target(recipe, folder, recipe is recipes[0]) for recipe in recipes]
     numbers: dict[tuple[str, ...], int] = {}
-    lines = [f"{name} {numbers.setdefault(tuple(each[name] for each in shapes), len(numbers))}" for name in sorted(shapes[0])]
+    lines = [
+        f"{name} {numbers.setdefault(tuple(each[name] for each in shapes), len(numbers))}" for name in sorted(shapes[0])
+    ]
     write(folder / "opcodes.txt", lines)
     for index, recipe in enumerate(recipes):
         write(folder / f"{recipe.name}.shapes.txt", (texts[index] for texts in numbers))

@@ -35,7 +35,11 @@ class Recipe:
 X86_SAVED = (
     *("ghccc", "anyregcc", "anyregcc avx", "preserve_mostcc", "preserve_allcc", "preserve_allcc avx"),
     *("preserve_nonecc", "coldcc", "swifttailcc", "x86_regcallcc", "no_callee_saved_registers"),
-    *(f"{handler} {vectors}" for handler in ("x86_intrcc", "no_caller_saved_registers") for vectors in ("", "avx", "avx512f")),
+    *(
+        f"{handler} {vectors}"
+        for handler in ("x86_intrcc", "no_caller_saved_registers")
+        for vectors in ("", "avx", "avx512f")
+    ),
 )
 
 X86_64 = Recipe(

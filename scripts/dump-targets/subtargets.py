@@ -56,11 +56,15 @@ class Subtargets:
 
     def class_facts(self, condition: str) -> ClassFacts:
         rows, classes = ask("classes", self.recipe, f"{condition} no-realign-stack="), self.file.classes
-        probed = {name: self.spill_name(row) for name, row in rows_by("spill", rows).items() if name in self.file.allocatable}
+        probed = {
+            name: self.spill_name(row) for name, row in rows_by("spill", rows).items() if name in self.file.allocatable
+        }
         facts: ClassFacts = {}
         for name, row in rows_by("class", rows).items():
             if name in self.file.allocatable:
-                same_size = [other for other in probed if probed[other] and classes[other]["bytes"] == classes[name]["bytes"]]
+                same_size = [
+                    other for other in probed if probed[other] and classes[other]["bytes"] == classes[name]["bytes"]
+                ]
                 borrowed = (probed[other] for other in same_size if self.usable(name) <= self.usable(other))
                 facts["order", name] = self.file.runs(row["order"])
                 facts["widest", name] = row["widest"] if row["widest"] != name else "-"
