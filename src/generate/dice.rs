@@ -17,10 +17,12 @@ impl Dice {
     }
 
     /// From 0 up to 1.
+    #[inline]
     pub fn fraction(&mut self) -> f64 {
         f64::from(self.0.random::<u32>()) / (f64::from(u32::MAX) + 1.0)
     }
 
+    #[inline]
     pub fn chance(&mut self, probability: f64) -> bool {
         self.fraction() < probability
     }
@@ -34,6 +36,7 @@ impl Dice {
         ((f64::from(average) * (1.0 + spread * (2.0 * self.fraction() - 1.0))).round() as u32).max(1)
     }
 
+    #[inline]
     pub fn index(&mut self, len: usize) -> usize {
         self.0.random_range(0..len as u32) as usize
     }

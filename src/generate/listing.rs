@@ -55,10 +55,12 @@ impl Listing {
         self.jump_tables.len() as u32 - 1
     }
 
+    #[inline]
     pub fn text(&mut self, text: &str) {
         self.open.push_str(text);
     }
 
+    #[inline]
     pub fn number(&mut self, prefix: &str, number: impl Into<i64>) {
         push_number(&mut self.open, prefix, number.into());
     }
@@ -126,6 +128,7 @@ impl Listing {
     }
 }
 
+#[inline]
 fn push_number(out: &mut String, prefix: &str, number: i64) {
     out.push_str(prefix);
     out.push_str(itoa::Buffer::new().format(number));

@@ -59,6 +59,11 @@ impl Banks {
     }
 }
 
+/// Whether a value of class `inner` can stand where `outer` is required. A table lookup.
+pub(super) fn fits(target: &Target, inner: ClassId, outer: ClassId) -> bool {
+    target.common_subclass(inner, outer) == Some(inner)
+}
+
 /// What the templates of one list must be like, and how to say so.
 type Rule = (fn(&Template, &Banks) -> bool, &'static str);
 
@@ -118,7 +123,7 @@ impl Compiler<'_> {
     }
 
     fn kind(&self, class: ClassId, operations: &[Template]) -> Kind {
-        let allows = |allowed: Option<ClassId>| allowed.is_some_and(|allowed| self.target.is_subclass(class, allowed));
+        let allows = |allowed: Option<ClassId>| allowed.is_some_and(|allowed| fits(self.target, class, allowed));
         let suits = |each: &&Template| each.updates_in_place && allows(each.result()) && allows(each.first_input());
         Kind { class, in_place: operations.iter().filter(suits).cloned().collect() }
     }

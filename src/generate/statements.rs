@@ -2,7 +2,7 @@
 
 use super::builder::{Builder, Role};
 use super::listing::Value;
-use super::repertoire::Bank;
+use super::repertoire::{Bank, fits};
 use super::template::{IN, INOUT, OPERANDS, OUT, Piece, Template};
 use crate::target::ClassId;
 
@@ -197,7 +197,7 @@ impl Builder<'_> {
 
     /// A register for a two-address instruction: the input's own if that may be overwritten, else a copy.
     fn overwritable(&mut self, input: Input, class: ClassId, request: Request) -> Value {
-        let reusable = input.dies && self.target.is_subclass(input.value.class, class);
+        let reusable = input.dies && fits(self.target, input.value.class, class);
         if request.in_place || reusable && !self.dice.chance(self.recipe.copies) {
             input.value
         } else {
@@ -227,7 +227,7 @@ impl Builder<'_> {
 
     /// `value` if it is in `class`, else a copy that is.
     pub fn conform(&mut self, value: Value, class: ClassId) -> Value {
-        if self.target.is_subclass(value.class, class) { value } else { self.copied(value, class) }
+        if fits(self.target, value.class, class) { value } else { self.copied(value, class) }
     }
 
     pub fn copied(&mut self, value: Value, class: ClassId) -> Value {
