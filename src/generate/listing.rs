@@ -67,7 +67,7 @@ impl Listing {
 
     pub fn class(&mut self, value: Value) {
         self.open.push(':');
-        self.open.push_str(&self.target.class(value.class).name);
+        self.open.push_str(self.target.class(value.class).name);
     }
 
     pub fn copy(&mut self, to: Value, from: Value) {
