@@ -1,7 +1,9 @@
 //! Reading and writing MIR, through the public interface.
 
 mod bad_input;
+mod exporter;
 mod hazards;
+mod mutation;
 mod plan;
 mod read;
 mod write;
