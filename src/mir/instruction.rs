@@ -4,7 +4,7 @@ use super::body::{Body, Mention};
 use super::constraints::{constrain_assembly, share_undef, tie, tie_by_name};
 use super::context::Context;
 use super::cursor::offset_in;
-use super::error::{Read, malformed};
+use super::error::{Read, fail, malformed};
 use super::header;
 use super::lex::{Kind, Line, Marks, Register};
 use super::memory::Accesses;
@@ -13,6 +13,9 @@ use super::purity::purity;
 use crate::index::Span;
 use crate::ir::{CallId, Inst, InstFlags, InstId, Operand, OperandFlags, Place, Value};
 use crate::target::{OpcodeFlags, OpcodeInfo, SubIndex, Units};
+
+/// Operands are compared in pairs, here and in the allocator.
+const MAX_OPERANDS: usize = 1024;
 
 /// What a line's operands show besides registers.
 #[derive(Default)]
@@ -28,6 +31,10 @@ pub(super) struct Seen<'a> {
 
 impl<'a> Body<'a> {
     pub(super) fn instruction(&mut self, context: &Context<'a>, line: &Line<'a>) -> Read<()> {
+        if line.operands.len() > MAX_OPERANDS {
+            let detail = format_args!("an instruction may have at most {MAX_OPERANDS} operands");
+            return fail(line.span.start as usize, "too many operands", detail);
+        }
         let opcode = context.opcode(line)?;
         let info = context.target.opcode(opcode);
         let first = self.code.operands.len();
@@ -39,7 +46,10 @@ impl<'a> Body<'a> {
         let call = seen.mask.map(|mask| {
             let is_direct = !info.is(OpcodeFlags::LOAD) || !info.operands.iter().any(|operand| operand.address);
             self.text.masks.push(mask);
-            self.calls.push(context.call(mask.clobbers, seen.symbol.filter(|_| is_direct)));
+            let mut call = context.call(mask.clobbers, seen.symbol.filter(|_| is_direct));
+            // A mask beside a block is `__builtin_setjmp`, and the block is where it returns again.
+            call.returns_twice |= seen.names_block;
+            self.calls.push(call);
             self.makes_calls |= !info.is(OpcodeFlags::RETURN);
             CallId::new(self.calls.len() - 1)
         });

@@ -44,7 +44,11 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     expect_supported(document, &machine, &values, &names)?;
     constraints::resolve_values(&machine, &values, &mut body)?;
 
-    let Body { code, calls, mut text, .. } = body;
+    let Body { code, mut calls, mut text, .. } = body;
+    // The attribute may stand on a call alone, which cannot be matched with its instruction.
+    if header.calls_returns_twice && !calls.iter().any(|call| call.returns_twice) {
+        calls.iter_mut().for_each(|call| call.returns_twice = true);
+    }
     text.values = names.iter().map(|name| span_in(document, name)).collect();
     let mut function = Function {
         name: module.name(index).to_owned(),

@@ -28,6 +28,7 @@ fn a_bad_line_is_named() {
         ("successors: %bb.0(x)", "malformed MIR", "expected a successor"),
         ("bb.0:", "malformed MIR", "defined twice"),
         ("; frequency: NaN", "malformed MIR", "not a finite number"),
+        (&format!("RET 0{}", ", implicit $eax".repeat(1024)), "too many operands", "at most 1024"),
         ("}", "malformed MIR", "closes no bundle"),
     ];
     for (line, reason, detail) in cases {

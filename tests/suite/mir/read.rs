@@ -221,6 +221,22 @@ fn attributes_and_the_frame_decide_the_machine() {
 }
 
 #[test]
+fn every_call_that_may_return_twice_is_marked() {
+    let marks = |header, callees: [&str; 2]| {
+        let body =
+            callees.iter().fold("bb.0:".to_owned(), |body, callee| format!("{body}\n CALL64pcrel32 &{callee}, csr_64"));
+        first_function(&file("x86-64", header, &body))
+            .function
+            .calls
+            .iter()
+            .map(|call| call.returns_twice)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(marks("", ["_setjmp", "puts"]), [true, false]);
+    assert_eq!(marks("exposesReturnsTwice: true\n", ["fork_like", "puts"]), [true, true]);
+}
+
+#[test]
 fn an_older_llvms_opcodes_keep_their_declared_classes_and_ties() {
     let parsed = first_function(&file("x86-64", "hasEHCatchret: false\n", "bb.0:\n %0:gr32_abcd = RETIRED %0, 1"));
     assert!(operands(&parsed, 0).iter().all(|operand| operand.flags.contains(OperandFlags::TIED)));
