@@ -235,7 +235,7 @@ parameters! {
         /// Passes over the values; 0 leaves the allocation as it is.
         rounds: u32 = 0, 0..=1000;
         /// Work allowed per instruction, in cells placed.
-        effort: f64 = 20.0, 0.0..=1e6;
+        effort: f64 = 5.0, 0.0..=1e6;
         /// Leave a value alone if it causes less than this share of the function's cost.
         threshold: f64 = 0.002, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
@@ -267,10 +267,10 @@ parameters! {
         /// Their `weight.jitter`.
         jitter: f64 = 2.0, 0.0..=16.0;
         /// Their least `refine.rounds`.
-        rounds: u32 = 2, 0..=1000;
+        rounds: u32 = 3, 0..=1000;
         /// Their least `refine.contests`.
-        contests: u32 = 6, 0..=64;
+        contests: u32 = 12, 0..=64;
         /// Their least `refine.effort`.
-        effort: f64 = 40.0, 0.0..=1e6;
+        effort: f64 = 80.0, 0.0..=1e6;
     }
 }

@@ -35,7 +35,7 @@ impl Params {
         params.splitting.block = false;
         params.splitting.hint_share = 0.0;
         params.frequency.floor = 0.02;
-        params.refine.effort = 5.0;
+        
         params
     }
 
@@ -50,7 +50,7 @@ impl Params {
 
     fn thorough() -> Self {
         let mut params = Self::for_run_time();
-        params.search.attempts = 8;
+        params.search.attempts = 4;
         params
     }
 }
