@@ -234,16 +234,16 @@ parameters! {
     pub struct RefineParams {
         /// Passes over the values; 0 leaves the allocation as it is.
         rounds: u32 = 0, 0..=1000;
-        /// Work allowed per instruction, in cells placed.
+        /// Work allowed per instruction and round, in cells placed.
         effort: f64 = 5.0, 0.0..=1e6;
-        /// Leave a value alone if it causes less than this share of the function's cost.
-        threshold: f64 = 0.002, 0.0..=1.0;
+        /// Leave a value alone if its share of the function's cost is less than this times its share of the function.
+        threshold: f64 = 0.01, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
         replace: bool = true;
         /// How many registers a spilled value may contest with those that hold them.
         contests: u32 = 2, 0..=64;
-        /// Give up callee-saved registers that do not earn their price.
-        vacate: bool = true;
+        /// Callee-saved registers that do not earn their price are given up, until this many have proved their worth.
+        patience: u32 = 2, 0..=64;
         /// Exchange two registers among a group of values, to remove copies and bytes.
         swaps: bool = true;
         /// A value may change its register at least this often, in instructions.
@@ -271,6 +271,6 @@ parameters! {
         /// Their least `refine.contests`.
         contests: u32 = 12, 0..=64;
         /// Their least `refine.effort`.
-        effort: f64 = 80.0, 0.0..=1e6;
+        effort: f64 = 40.0, 0.0..=1e6;
     }
 }

@@ -35,7 +35,7 @@ impl Params {
         params.splitting.block = false;
         params.splitting.hint_share = 0.0;
         params.frequency.floor = 0.02;
-        
+
         params
     }
 

@@ -229,7 +229,8 @@ impl State {
 
     /// The last such point.
     pub fn last_conflict(&self, value: Value, pick: Pick, interval: Interval) -> Option<Point> {
-        (interval.start..interval.end)
+        let end = if self.blocked_in(value, interval).contains(pick) { interval.end } else { interval.start };
+        (interval.start..end)
             .rev()
             .find(|&point| self.blocked_in(value, Interval::new(point, point + 1)).contains(pick))
     }

@@ -1,6 +1,6 @@
 //! Which registers the input itself occupies at each point: arguments, results, flags and call clobbers.
 
-use super::{Interval, Liveness, Point, Points};
+use super::{Interval, Liveness, Points};
 use crate::ir::{Block, Function, Inst, InstFlags, InstId, OperandFlags, Value};
 use crate::target::{Reg, SubIndex, Units};
 
@@ -150,7 +150,7 @@ fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block,
     let start = Points::of(block, copy) + 1;
     let (value, reg) = (from.value().filter(|&value| from.reads() && liveness.is_live(value, start))?, to.reg()?);
     let units = function.machine.target().units(reg);
-    let mut end: Point = start + 1;
+    let (mut end, mut meets_call) = (start + 1, false);
     let later = &code.insts[copy.index() + 1..code.blocks[block.index()].end as usize];
     for inst in later.iter().take(LONGEST_SHARE) {
         let effect = Effect::of(function, inst);
@@ -159,7 +159,7 @@ fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block,
             break;
         }
         if (effect.written | effect.clobbered).overlaps(units) {
-            end += 1;
+            (end, meets_call) = (end + 1, inst.call.is_some());
             break;
         }
         end += 2;
@@ -168,5 +168,8 @@ fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block,
     while end > start && !busy[end as usize - 1].contains(units) {
         end -= 1;
     }
-    Some(Share { value, interval: Interval::new(start, end), reg, sub: from.sub })
+    // A value that is next read after the call gains nothing from staying in the argument's register.
+    let uses = liveness.uses(value);
+    let is_read = uses.get(uses.partition_point(|used| used.point < start)).is_some_and(|next| next.point < end);
+    (is_read || !meets_call).then_some(Share { value, interval: Interval::new(start, end), reg, sub: from.sub })
 }

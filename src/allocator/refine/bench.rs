@@ -22,6 +22,12 @@ pub(super) struct Bench {
     /// Each value's entry of `cells`, once they are built.
     cells_of: Vec<Option<u32>>,
     built: usize,
+    /// The values whose route is still the engine's, and whose entry in the ledger is only their traffic.
+    estimated: Vec<bool>,
+    /// For each value, what a fetch for each of its uses would cost.
+    pub traffic: Vec<f32>,
+    /// For each value, the share of the function in which it is live.
+    pub extent: Vec<f32>,
     builder: CellBuilder,
     route: Route,
     /// Per bank, the units of callee-saved registers that no move may bring into use.
@@ -39,17 +45,38 @@ impl Bench {
         self.built = 0;
         self.cells_of.clear();
         self.cells_of.resize(state.values.len(), None);
-        let definitions =
-            (0..state.values.len()).map(|value| Fetch::of(job, state, Value::new(value)).definition(state));
-        self.ledger.travel.extend(definitions);
+        self.estimated.clear();
+        self.traffic.clear();
+        self.extent.clear();
+        for (value, known) in (0..).map(Value).zip(&state.values) {
+            let uses: f32 =
+                state.ranges.sites[job.liveness.use_span(value).range()].iter().map(|site| site.frequency).sum();
+            let points: u32 = job.liveness.intervals(value).iter().map(|live| live.points()).sum();
+            let fetch = Fetch::of(job, state, value);
+            let traffic = uses * fetch.usual(job) * job.jitter(value);
+            self.estimated.push(!known.whole);
+            self.traffic.push(traffic);
+            self.extent.push((points + 1) as f32 / job.points.end() as f32);
+            self.ledger.travel.push(if known.whole { fetch.definition(state) } else { traffic });
+        }
+
         self.close_untouched(state);
     }
 
-    /// Replaces the route that the engine left `value` with, whose cost is not known, and so learns its cost.
+    /// Takes `value` out of the allocation.
+    pub fn lift(&mut self, job: &Job, state: &mut State, value: Value) {
+        if std::mem::take(&mut self.estimated[value.index()]) {
+            self.ledger.travel[value.index()] = self.measure(job, state, value);
+        }
+        self.ledger.lift(job, state, value);
+    }
+
+    /// Replaces the route that the engine left `value` with, without first working out what that costs.
     pub fn adopt(&mut self, job: &Job, state: &mut State, value: Value) {
         let mark = self.ledger.mark(job, state);
+        self.estimated[value.index()] = false;
         self.ledger.lift(job, state, value);
-        let complete = job.params.refine.replace && self.put_back(job, state, value);
+        let complete = self.put_back(job, state, value);
         if !self.conclude(job, state, &mark, "adopt", complete, f64::NEG_INFINITY) {
             self.ledger.travel[value.index()] = self.measure(job, state, value);
         }
@@ -67,6 +94,12 @@ impl Bench {
         let cost = if Fetch::of(job, state, value).is_constant() { 0.0 } else { stores.place(job, &self.route) };
         stores.find_needed(&self.route);
         travel::cost(job, state, value, &self.route, &stores.needed, cost)
+    }
+
+    /// The traffic of `value` for the room that it takes.
+    #[inline]
+    pub fn density(&self, value: Value) -> f32 {
+        self.traffic[value.index()] / self.extent[value.index()]
     }
 
     /// Closes exactly the callee-saved registers that nothing uses now.
@@ -138,7 +171,7 @@ impl Bench {
     /// Takes `value` out and puts it back. An equal cost is kept too, since the new route holds no register in vain.
     pub fn replace(&mut self, job: &Job, state: &mut State, value: Value) {
         let mark = self.ledger.mark(job, state);
-        self.ledger.lift(job, state, value);
+        self.lift(job, state, value);
         let complete = self.put_back(job, state, value);
         self.conclude(job, state, &mark, "replace", complete, -self.noise);
     }

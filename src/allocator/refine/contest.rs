@@ -6,7 +6,6 @@
 
 use super::bench::Bench;
 use super::room::Room;
-use super::travel::Fetch;
 use crate::allocator::job::{FORBIDDEN, Job};
 use crate::allocator::min_cut::{SINK, SOURCE};
 use crate::allocator::registers::{Pick, RegSet};
@@ -34,25 +33,9 @@ pub(super) struct Contest {
     /// Each holder's entry of the bench's cells, and its room.
     rooms: Vec<(usize, Room)>,
     overlaps: Vec<Overlap>,
-    /// For each value, what a fetch for each of its uses would cost; and that per point of its life.
-    pub traffic: Vec<f32>,
-    density: Vec<f32>,
 }
 
 impl Contest {
-    pub fn start(&mut self, job: &Job, state: &State) {
-        self.traffic.clear();
-        self.density.clear();
-        for value in (0..state.values.len()).map(Value::new) {
-            let uses: f32 =
-                state.ranges.sites[job.liveness.use_span(value).range()].iter().map(|site| site.frequency).sum();
-            let points: u32 = job.liveness.intervals(value).iter().map(|live| live.points()).sum();
-            let traffic = uses * Fetch::of(job, state, value).usual(job) * job.jitter(value);
-            self.traffic.push(traffic);
-            self.density.push(traffic / (points as f32 + 1.0));
-        }
-    }
-
     /// Contests the most promising registers for `value`. Returns whether any contest was won.
     pub fn run(&mut self, job: &Job, state: &mut State, bench: &mut Bench, value: Value) -> bool {
         self.rank(job, state, bench, value);
@@ -89,9 +72,9 @@ impl Contest {
             for pick in open.iter() {
                 let mut densest = 0.0f32;
                 state.all_holders(family.bank, family.mask(pick), run.interval, |id| {
-                    densest = densest.max(self.density[state.range(id).value.index()]);
+                    densest = densest.max(bench.density(state.range(id).value));
                 });
-                let own = self.density[value.index()];
+                let own = bench.density(value);
                 scores[pick.index()] += frequency * own / (own + densest);
             }
         }
@@ -109,8 +92,8 @@ impl Contest {
         self.holders.dedup();
         self.holders.retain(|&holder| holder != value);
         let mark = bench.ledger.mark(job, state);
-        bench.ledger.lift(job, state, value);
-        self.holders.iter().for_each(|&holder| bench.ledger.lift(job, state, holder));
+        bench.lift(job, state, value);
+        self.holders.iter().for_each(|&holder| bench.lift(job, state, holder));
         let entry = bench.cells_for(job, state, value);
         let complete = self.share_out(job, state, bench, entry)
             && bench.put_in_room(job, state, entry)

@@ -17,6 +17,7 @@ mod travel;
 mod vacate;
 mod wishes;
 
+use self::bench::Bench;
 use super::job::Job;
 use super::state::State;
 use crate::ir::Value;
@@ -24,7 +25,7 @@ use crate::ir::Value;
 /// The moves and their buffers.
 #[derive(Debug, Default)]
 pub(super) struct Refiner {
-    bench: bench::Bench,
+    bench: Bench,
     contest: contest::Contest,
     vacate: vacate::Vacate,
     swap: swap::Swap,
@@ -39,26 +40,28 @@ impl Refiner {
             return;
         }
         self.bench.start(job, state);
-        self.contest.start(job, state);
-
-        self.adopt_divided(job, state);
         for round in 0..params.rounds {
             let least = self.draw_up_agenda(job, state);
             let Self { bench, contest, vacate, swap, agenda } = self;
+            let is_worth = |bench: &Bench, stake: f32, value: Value| stake > least * bench.extent[value.index()];
+            // However cold a value seems, it is not left as the engine spilled it: frequencies are guesses.
+            for &(_, value) in agenda.iter().filter(|_| params.replace && round == 0) {
+                if !state.values[value.index()].whole {
+                    bench.adopt(job, state, value);
+                    bench.ledger.forget();
+                }
+            }
+            bench.allowance = (params.effort * (job.code.insts.len() + 100) as f64) as i64;
             for &(_, value) in agenda.iter().filter(|_| params.contests > 0) {
-                if bench.allowance > 0
-                    && bench.ledger.travel[value.index()] > least
-                    && !state.values[value.index()].whole
-                {
+                let travel = bench.ledger.travel[value.index()];
+                if bench.allowance > 0 && !state.values[value.index()].whole && is_worth(bench, travel, value) {
                     contest.run(job, state, bench, value);
                     bench.ledger.forget();
                 }
             }
-            if params.vacate {
-                vacate.run(job, state, bench, contest, least);
-            }
+            vacate.run(job, state, bench, contest, least);
             for &(stake, value) in agenda.iter().filter(|_| params.replace) {
-                if stake > least && bench.allowance > 0 && (round > 0 || !bench.has_tried(value)) {
+                if bench.allowance > 0 && is_worth(bench, stake, value) && (round > 0 || !bench.has_tried(value)) {
                     bench.replace(job, state, value);
                     bench.ledger.forget();
                 }
@@ -69,26 +72,13 @@ impl Refiner {
         }
     }
 
-    /// Routes every value that the engine split or spilled, the busiest first. This is not charged to the allowance.
-    fn adopt_divided(&mut self, job: &Job, state: &mut State) {
-        self.agenda.clear();
-        let divided = (0..).map(Value).zip(&state.values).filter(|(_, known)| !known.whole);
-        self.agenda.extend(divided.map(|(value, _)| (self.contest.traffic[value.index()], value)));
-        self.agenda.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for &(_, value) in &self.agenda {
-            self.bench.adopt(job, state, value);
-            self.bench.ledger.forget();
-        }
-        self.bench.allowance = (job.params.refine.effort * (job.code.insts.len() + 100) as f64) as i64;
-    }
-
-    /// Lists the values that cause any cost. Returns the least cost that is worth a move.
+    /// Lists the values that cause any cost. Returns the least cost that is worth a move across the whole function.
     fn draw_up_agenda(&mut self, job: &Job, state: &State) -> f32 {
         self.agenda.clear();
         let mut total = 1.0 + self.bench.ledger.saving(job, state);
         for (value, known) in (0..).map(Value).zip(&state.values) {
             let travel = if known.whole { 0.0 } else { self.bench.ledger.travel[value.index()] };
-            let stake = travel + wishes::cost(job, state, value).max(0.0);
+            let stake = travel + wishes::cost(job, state, value);
             total += stake;
             // Within one block, a move costs as much as the copy that it would save.
             if !known.whole || stake > 0.0 && known.newest.is_some_and(|id| !state.range(id).local) {

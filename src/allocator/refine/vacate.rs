@@ -1,5 +1,7 @@
 //! Gives up a callee-saved register if its values can do without it for less than saving it costs.
 
+use smallvec::SmallVec;
+
 use super::bench::Bench;
 use super::contest::Contest;
 use super::ledger::{Ledger, Saved};
@@ -26,26 +28,32 @@ impl Vacate {
             bench.ledger.saved.iter().filter(|saved| saved.in_use(state) && Ledger::at_stake(job, saved) > least)
         {
             find_tenants(job, state, saved, &mut self.tenants);
-            self.order.push((self.tenants.iter().map(|value| contest.traffic[value.index()]).sum(), *saved));
+            self.order.push((self.tenants.iter().map(|value| bench.traffic[value.index()]).sum(), *saved));
         }
         self.order.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut failures: SmallVec<[usize; 8]> = SmallVec::new();
         for turn in 0..self.order.len() {
             let saved = self.order[turn].1;
+            if failures.iter().filter(|&&bank| bank == saved.bank).count() >= job.params.refine.patience as usize {
+                continue;
+            }
             find_tenants(job, state, &saved, &mut self.tenants);
             // The busiest first, so that a hopeless attempt ends early.
-            self.tenants.sort_by(|a, b| contest.traffic[b.index()].total_cmp(&contest.traffic[a.index()]));
+            self.tenants.sort_by(|a, b| bench.traffic[b.index()].total_cmp(&bench.traffic[a.index()]));
             bench.closed[saved.bank] |= saved.units;
-            self.try_without(job, state, bench, contest, Ledger::at_stake(job, &saved).into());
+            if !self.try_without(job, state, bench, contest, Ledger::at_stake(job, &saved).into()) {
+                failures.push(saved.bank);
+            }
             bench.ledger.forget();
             bench.close_untouched(state);
         }
     }
 
-    fn try_without(&self, job: &Job, state: &mut State, bench: &mut Bench, contest: &mut Contest, price: f64) {
+    fn try_without(&self, job: &Job, state: &mut State, bench: &mut Bench, contest: &mut Contest, price: f64) -> bool {
         let mark = bench.ledger.mark(job, state);
         let complete = self.tenants.iter().all(|&value| {
+            bench.lift(job, state, value);
             let before = bench.ledger.travel[value.index()];
-            bench.ledger.lift(job, state, value);
             if !bench.put_back(job, state, value) {
                 return false;
             }
@@ -56,7 +64,7 @@ impl Vacate {
             }
             bench.ledger.gain(job, state, &mark) > -price
         });
-        bench.conclude(job, state, &mark, "vacate", complete, bench.noise);
+        bench.conclude(job, state, &mark, "vacate", complete, bench.noise)
     }
 }
 

@@ -53,7 +53,9 @@ pub(super) struct Cutter {
     /// For each bundle, the first stroke that touched it, if that is in `touched`.
     at_bundle: Vec<Option<u32>>,
     touched: Vec<usize>,
-    order: Vec<(u32, u32)>,
+    /// For each stroke, the next of the same piece; and the first stroke of each piece.
+    next: Vec<Option<u32>>,
+    firsts: Vec<u32>,
 }
 
 impl Cutter {
@@ -89,12 +91,13 @@ impl Cutter {
         stage: impl Fn(Piece) -> Stage,
     ) -> bool {
         self.connect(job);
-        let divided = self.order.first().map(|first| first.0) != self.order.last().map(|last| last.0);
+        let divided = self.firsts.len() > 1;
         if divided {
             self.deal_sites(job, state, id);
             let first_piece = state.ranges.list.len() as u32;
-            for members in self.order.chunk_by(|a, b| a.0 == b.0) {
-                add_piece(job, state, id, members.iter().map(|member| &self.strokes[member.1 as usize]), &stage);
+            for &first in self.firsts.iter().rev() {
+                let members = std::iter::successors(Some(first), |&member| self.next[member as usize]);
+                add_piece(job, state, id, members.map(|member| &self.strokes[member as usize]), &stage);
             }
             state.stats.splits += 1;
             state.record(|state| Event::Split {
@@ -107,7 +110,7 @@ impl Cutter {
         divided
     }
 
-    /// Sorts the strokes by the piece that they belong to.
+    /// Chains the strokes of each piece.
     fn connect(&mut self, job: &Job) {
         let bundles = &job.analyses.bundles;
         self.at_bundle.resize(self.at_bundle.len().max(bundles.count()), None);
@@ -127,9 +130,15 @@ impl Cutter {
             }
         }
         self.touched.drain(..).for_each(|bundle| self.at_bundle[bundle] = None);
-        self.order.clear();
-        self.order.extend((0..self.strokes.len() as u32).map(|number| (self.sets.find(number), number)));
-        self.order.sort_unstable();
+        self.firsts.clear();
+        self.next.clear();
+        self.next.resize(self.strokes.len(), None);
+        for number in (0..self.strokes.len() as u32).rev() {
+            match self.sets.find(number) {
+                root if root == number => self.firsts.push(root),
+                root => self.next[number as usize] = self.next[root as usize].replace(number),
+            }
+        }
     }
 
     /// Gives each stroke its share of the sites, and a joint wherever it meets another inside a block.
