@@ -30,4 +30,6 @@ pub mod experiment;
 
 pub mod report;
 
+pub mod tune;
+
 pub mod cli;

@@ -83,6 +83,7 @@ impl From<RunError> for Failure {
         match error {
             RunError::Input(message) => Self::input(message),
             RunError::System(message) => Self::new(Exit::Failed, message),
+            RunError::Rejected(_) => Self::new(Exit::Rejected, error),
             RunError::Store(error) => error.into(),
         }
     }

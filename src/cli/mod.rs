@@ -18,6 +18,7 @@ mod plot;
 mod progress;
 mod reduce;
 mod run;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -52,6 +53,7 @@ commands! {
     Import => import,
     Compile => compile,
     Reduce => reduce,
+    Tune => tune,
     Merge => merge,
     Generate => generate,
     List => list,

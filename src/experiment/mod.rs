@@ -17,7 +17,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod assignment;
+pub(crate) mod assignment;
 mod config;
 mod corpus;
 mod evaluate;
@@ -34,12 +34,14 @@ mod schedule;
 mod session;
 mod settings;
 mod tables;
+pub(crate) mod trials;
 mod variant;
 
 pub use assignment::Assignment;
 pub(crate) use assignment::plain;
 pub use config::{Config, ConfigError, MOST_POINTS};
 pub use runner::{Observer, RunError, RunOptions};
+pub(crate) use runner::folder_for;
 pub use settings::{RunSettings, Scoring};
 
 use corpus::Corpus;

@@ -64,6 +64,9 @@ pub enum RunError {
     /// The system failed. The same run resumes once that is put right.
     #[error("{0}")]
     System(String),
+    /// The checker found an allocation wrong where no row could record it.
+    #[error("the checker rejected the allocation of {0}")]
+    Rejected(String),
     /// The folder cannot be used.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -138,7 +141,7 @@ fn default_folder(manifest: &Manifest) -> Result<PathBuf, StoreError> {
 }
 
 /// `results/runs/NAME-TAG`. The parent is made, and ignored by git in whichever repository it lies.
-pub(super) fn folder_for(name: &str, tag: &str) -> Result<PathBuf, StoreError> {
+pub(crate) fn folder_for(name: &str, tag: &str) -> Result<PathBuf, StoreError> {
     let (parent, ignore) = (Path::new(DEFAULT_PARENT), Path::new(DEFAULT_PARENT).join(".gitignore"));
     std::fs::create_dir_all(parent).map_err(StoreError::io(parent))?;
     if !ignore.exists() {

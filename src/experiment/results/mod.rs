@@ -89,6 +89,11 @@ impl StoreError {
         move |cause| Self::Io { path: path.into(), cause }
     }
 
+    /// A folder that holds `what`, which must not be lost by accident.
+    pub(crate) fn occupied(folder: &Path, what: &str) -> Self {
+        Self::invalid(folder, format_args!("the folder holds {what}; choose another --out, or overwrite with --force"))
+    }
+
     /// A folder or file with the wrong content.
     pub fn invalid(path: &Path, cause: impl ToString) -> Self {
         Self::Invalid { path: path.into(), cause: cause.to_string() }

@@ -20,6 +20,7 @@ const CHARTS: &str = "charts";
 /// What reports derive from the tables, besides charts.
 const DERIVED: [&str; 2] = ["summary.csv", REPORT];
 const REPORT: &str = "report.html";
+/// The first step is saved at once, which marks the folder as this run's; later ones this often.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
 /// A finished run whose folder stays locked while this value lives, so that a report can be added.
@@ -71,7 +72,7 @@ impl Claim {
             Some(state) if is_this_run(&state.id, state.shard) => {
                 return Writer::start(folder, lock, state).map(Box::new).map(Self::Open);
             }
-            Some(_) if !force => return Err(occupied(folder, "another run that is unfinished")),
+            Some(_) if !force => return Err(StoreError::occupied(folder, "another run that is unfinished")),
             _ => {}
         }
         match Run::open(folder) {
@@ -84,10 +85,10 @@ impl Claim {
                 }
             }
             Ok(run) if run.manifest.build != manifest.build => {
-                return Err(occupied(folder, "the results of another build of overspill"));
+                return Err(StoreError::occupied(folder, "the results of another build of overspill"));
             }
             _ if result_files(folder).iter().any(|path| path.exists()) => {
-                return Err(occupied(folder, "other results"));
+                return Err(StoreError::occupied(folder, "other results"));
             }
             _ => {}
         }
@@ -169,7 +170,7 @@ impl Writer {
     pub(crate) fn end_step(&mut self, tally: &Tally) -> Result<(), StoreError> {
         self.state.steps += 1;
         self.state.tally += tally;
-        if self.saved.elapsed() >= CHECKPOINT_INTERVAL { self.save() } else { Ok(()) }
+        if self.state.steps == 1 || self.saved.elapsed() >= CHECKPOINT_INTERVAL { self.save() } else { Ok(()) }
     }
 
     fn save(&mut self) -> Result<(), StoreError> {
@@ -193,13 +194,6 @@ impl Writer {
         move_up(&self.folder)?;
         Ok(Finished { run: Run { path: self.folder, manifest }, _lock: self.lock })
     }
-}
-
-fn occupied(folder: &Path, what: &str) -> StoreError {
-    StoreError::invalid(
-        folder,
-        format_args!("the folder holds {what}; choose another --out, or overwrite with --force"),
-    )
 }
 
 /// The system drops the lock when the process ends, however it ends.

@@ -1,0 +1,49 @@
+//! `overspill tune`.
+
+use super::progress::Progress;
+use super::run::ExperimentArgs;
+use super::{Exit, Failure, print};
+use crate::tune::Tuning;
+
+/// Search parameters for the lowest value of a metric, and confirm the gain on held-out files
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example: overspill tune --corpus corpus/x86-64 --param weight.size_offset=1..200 --param eviction.policy")]
+pub(super) struct Args {
+    /// A parameter to search: KEY, KEY=LOW..HIGH or KEY=[A,B]; can be repeated
+    #[arg(long, short, value_name = "KEY[=VALUES]", required = true)]
+    param: Vec<String>,
+    /// The variant to start from and compare with [default: the baseline]
+    #[arg(long)]
+    variant: Option<String>,
+    /// The column of functions.csv to minimise
+    #[arg(long, default_value = "cost")]
+    metric: String,
+    /// The most candidates to try
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    trials: u32,
+    /// The share of the files that the search never sees
+    #[arg(long, value_name = "SHARE", default_value_t = 0.3)]
+    held_out: f64,
+    /// Seeds the split and the search [default: the config's seed]
+    #[arg(long)]
+    seed: Option<u64>,
+    #[command(flatten)]
+    experiment: ExperimentArgs,
+}
+
+pub(super) fn run(args: Args) -> Result<Exit, Failure> {
+    let (experiment, progress) = (args.experiment.load()?, Progress::default());
+    let tuning = Tuning {
+        parameters: args.param,
+        variant: args.variant,
+        metric: args.metric,
+        trials: args.trials as usize,
+        held_out: args.held_out,
+        seed: args.seed.unwrap_or(experiment.settings().seed),
+    };
+    let tuned = tuning.run(&experiment, &args.experiment.options(&progress))?;
+    let folder = tuned.folder.display();
+    print(format!("{}\nThis variant, the trials, their plot and the held-out run are in {folder}\n", tuned.text))?;
+    Ok(if tuned.fails { Exit::Failed } else { Exit::Fine })
+}

@@ -1,0 +1,122 @@
+//! A seeded search in rounds: at random first, then ever closer to the best so far.
+
+use std::collections::HashSet;
+
+use rand::{RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use toml::Value;
+
+use super::space::Dimension;
+
+/// Candidates per round. They share one pass over the files.
+pub(super) const ROUND: usize = 8;
+
+/// The share of the trials that are drawn from the whole space.
+const EXPLORED: f64 = 0.3;
+
+/// How far a step from the best can go, as a share of the range: at the start, and at the end.
+const REACH: (f64, f64) = (0.6, 0.1);
+
+/// The draws after which a space is taken to have no new candidates.
+const PATIENCE: usize = 400;
+
+/// A value for each dimension.
+pub(super) type Candidate = Vec<Value>;
+
+/// A candidate that was tried.
+pub(super) struct Trial {
+    pub(super) values: Candidate,
+    /// Its ratio to the start on the training files; `None` if it failed where the start did not.
+    pub(super) ratio: Option<f64>,
+}
+
+pub(super) struct Search<'a> {
+    dimensions: &'a [Dimension],
+    budget: usize,
+    rng: ChaCha8Rng,
+    seen: HashSet<String>,
+    /// The start, and then each trial.
+    pub(super) trials: Vec<Trial>,
+}
+
+impl<'a> Search<'a> {
+    pub(super) fn new(dimensions: &'a [Dimension], budget: usize, seed: u64) -> Self {
+        let values: Candidate = dimensions.iter().map(|dimension| dimension.start.clone()).collect();
+        let (rng, seen) = (ChaCha8Rng::seed_from_u64(seed), HashSet::from([label(dimensions, &values)]));
+        Self { dimensions, budget, rng, seen, trials: vec![Trial { values, ratio: Some(1.0) }] }
+    }
+
+    /// The first of the trials with the lowest ratio, so the start wins a tie.
+    pub(super) fn best(&self) -> &Trial {
+        let ratio = |trial: &Trial| trial.ratio.unwrap_or(f64::INFINITY);
+        self.trials.iter().min_by(|a, b| ratio(a).total_cmp(&ratio(b))).expect("the start is a trial")
+    }
+
+    /// The next candidates, which `is_valid` accepts and were not tried before; none when the search is over.
+    pub(super) fn round(&mut self, is_valid: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
+        let tried = self.trials.len() - 1;
+        let (best, progress) = (self.best().values.clone(), tried as f64 / self.budget as f64);
+        let mut round = Vec::new();
+        for attempt in 0..PATIENCE {
+            if round.len() == ROUND.min(self.budget - tried) {
+                break;
+            }
+            let explores = progress < EXPLORED || attempt > PATIENCE / 2;
+            let candidate = if explores { self.anywhere() } else { self.near(&best, progress) };
+            if is_valid(&candidate) && self.seen.insert(label(self.dimensions, &candidate)) {
+                round.push(candidate);
+            }
+        }
+        round
+    }
+
+    fn anywhere(&mut self) -> Candidate {
+        self.dimensions.iter().map(|dimension| dimension.draw(None, 1.0, &mut self.rng)).collect()
+    }
+
+    /// Changes one or two values of `best`.
+    fn near(&mut self, best: &Candidate, progress: f64) -> Candidate {
+        let reach = REACH.0 + (REACH.1 - REACH.0) * progress;
+        let mut candidate = best.clone();
+        for _ in 0..self.rng.random_range(1..=2) {
+            let changed = self.rng.random_range(0..candidate.len());
+            candidate[changed] = self.dimensions[changed].draw(Some(&best[changed]), reach, &mut self.rng);
+        }
+        candidate
+    }
+}
+
+/// A candidate as `key=value` words.
+pub(super) fn label(dimensions: &[Dimension], candidate: &Candidate) -> String {
+    let word = |(dimension, value): (&Dimension, _)| format!("{}={}", dimension.key, crate::experiment::assignment::plain(value));
+    dimensions.iter().zip(candidate).map(word).collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocator::Params;
+
+    fn search(spaces: &[&str], ratio: impl Fn(&Candidate) -> f64) -> (Candidate, usize) {
+        let dimensions: Vec<_> = spaces.iter().map(|text| Dimension::new(text, &Params::default()).unwrap()).collect();
+        let mut search = Search::new(&dimensions, 60, 7);
+        while let round @ [_, ..] = &search.round(|_| true)[..] {
+            search.trials.extend(round.iter().map(|values| Trial { ratio: Some(ratio(values)), values: values.clone() }));
+        }
+        (search.best().values.clone(), search.trials.len() - 1)
+    }
+
+    #[test]
+    fn it_closes_in_on_a_minimum_within_its_budget() {
+        let distance = |values: &Candidate| (values[0].as_float().unwrap() / 30.0).ln().abs();
+        let (best, trials) = search(&["eviction.bias=0.01..1000"], |values| 0.5 + distance(values) / 10.0);
+        assert!(distance(&best) < 0.1, "{best:?}");
+        assert_eq!(trials, 60);
+    }
+
+    #[test]
+    fn a_small_space_is_tried_once_and_the_start_wins_ties() {
+        let (best, trials) = search(&["eviction.bias=[1,2,3]", "spilling.fold"], |_| 1.0);
+        assert_eq!((best, trials), (vec![1.0.into(), true.into()], 5));
+    }
+}
