@@ -40,8 +40,8 @@ mod variant;
 pub use assignment::Assignment;
 pub(crate) use assignment::plain;
 pub use config::{Config, ConfigError, MOST_POINTS};
-pub use runner::{Observer, RunError, RunOptions};
 pub(crate) use runner::folder_for;
+pub use runner::{Observer, RunError, RunOptions};
 pub use settings::{RunSettings, Scoring};
 
 use corpus::Corpus;

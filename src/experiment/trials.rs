@@ -27,7 +27,11 @@ impl Experiment {
         let found = name.map_or_else(|| called(&self.settings.baseline).or(ours().next()), called);
         let variant = found.ok_or_else(|| {
             let names: Vec<_> = ours().map(|variant| variant.name.as_str()).collect();
-            RunError::Input(format!("no variant of ours is called `{}`; there are: {}", name.unwrap_or(""), names.join(", ")))
+            RunError::Input(format!(
+                "no variant of ours is called `{}`; there are: {}",
+                name.unwrap_or(""),
+                names.join(", ")
+            ))
         })?;
         Ok(Start { name: variant.name.clone(), preset: variant.preset.clone(), params: variant.params.clone() })
     }
@@ -52,21 +56,25 @@ impl Experiment {
     /// Files of one name stay together, since they tend to be one source built for several targets.
     pub(crate) fn split(&self, seed: u64, share: f64) -> Result<[Self; 2], RunError> {
         let full_name = |corpus: &Corpus, file| format!("{}/{}", corpus.name, corpus.file_name(file));
-        let last_name = |corpus: &Corpus, file| corpus.file_name(file).rsplit('/').next().unwrap_or_default().to_string();
+        let last_name =
+            |corpus: &Corpus, file| corpus.file_name(file).rsplit('/').next().unwrap_or_default().to_string();
         let names = |key: &dyn Fn(&Corpus, usize) -> String| -> BTreeSet<_> {
             self.corpora.iter().flat_map(|corpus| corpus.files().map(|file| key(corpus, file))).collect()
         };
         let key: &dyn Fn(&Corpus, usize) -> String = if names(&last_name).len() > 1 { &last_name } else { &full_name };
         let mut held = Vec::from_iter(names(key));
         if held.len() < 2 {
-            return Err(RunError::Input("tuning holds some files out, so it needs at least two, and there is one".into()));
+            return Err(RunError::Input(
+                "tuning holds some files out, so it needs at least two, and there is one".into(),
+            ));
         }
         held.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
         held.truncate(((held.len() as f64 * share).round() as usize).clamp(1, held.len() - 1));
         let held = BTreeSet::from_iter(held);
         Ok([false, true].map(|is_held| {
             let part = |corpus: &Corpus| {
-                let subset: Vec<_> = corpus.files().filter(|&file| held.contains(&key(corpus, file)) == is_held).collect();
+                let subset: Vec<_> =
+                    corpus.files().filter(|&file| held.contains(&key(corpus, file)) == is_held).collect();
                 (!subset.is_empty()).then(|| Corpus { subset: Some(subset), ..corpus.clone() })
             };
             Self { corpora: self.corpora.iter().filter_map(part).collect(), ..self.clone() }
@@ -75,14 +83,24 @@ impl Experiment {
 
     /// Runs without storing or timing. `visit` gets each function's file, by number, and each variant's
     /// `metric`, which is NaN where the row failed. An allocation that the checker rejects is an error.
-    pub(crate) fn scan(mut self, metric: &str, options: &RunOptions, mut visit: impl FnMut(usize, &[f64])) -> Result<(), RunError> {
+    pub(crate) fn scan(
+        mut self,
+        metric: &str,
+        options: &RunOptions,
+        mut visit: impl FnMut(usize, &[f64]),
+    ) -> Result<(), RunError> {
         self.variants.iter_mut().for_each(|variant| variant.reuses = true);
         let pool = thread_pool(options.jobs)?;
         let session = Session::new(&self, &pool, None)?;
         let names = session.columns.names();
         let column = names.iter().position(|name| name == metric).ok_or_else(|| {
-            let hint = closest(metric, names.iter().map(String::as_str)).map(|name| format!("; did you mean `{name}`?"));
-            RunError::Input(format!("`{metric}` is not one of the metrics {}{}", names.join(", "), hint.unwrap_or_default()))
+            let hint =
+                closest(metric, names.iter().map(String::as_str)).map(|name| format!("; did you mean `{name}`?"));
+            RunError::Input(format!(
+                "`{metric}` is not one of the metrics {}{}",
+                names.join(", "),
+                hint.unwrap_or_default()
+            ))
         })?;
         let (mut file, mut last) = (0, Default::default());
         let accept = |step: StepRows| {
@@ -90,11 +108,16 @@ impl Experiment {
             file += usize::from(place != last);
             last = place;
             for (function, rows) in &step.functions {
-                let mut faults = rows.iter().zip(&step.variants).filter_map(|(row, it)| Some((row.values.as_ref().err()?, it)));
+                let mut faults =
+                    rows.iter().zip(&step.variants).filter_map(|(row, it)| Some((row.values.as_ref().err()?, it)));
                 if let Some((fault, variant)) = faults.find(|(fault, _)| fault.status == Fault::REJECTED) {
-                    return Err(RunError::Rejected(format!("{function} in {}, under {}: {}", last.1, variant.name, fault.detail)));
+                    return Err(RunError::Rejected(format!(
+                        "{function} in {}, under {}: {}",
+                        last.1, variant.name, fault.detail
+                    )));
                 }
-                let values: Vec<_> = rows.iter().map(|row| row.values.as_ref().map_or(f64::NAN, |all| all[column])).collect();
+                let values: Vec<_> =
+                    rows.iter().map(|row| row.values.as_ref().map_or(f64::NAN, |all| all[column])).collect();
                 visit(file, &values);
             }
             Ok(())

@@ -105,7 +105,8 @@ impl Tuner<'_> {
                 break;
             }
             let observer = &RoundObserver { whole: self.options.observer, done, rounds: rounds.max(done + 1) };
-            let compared = self.compare(training, &round, &RunOptions { observer, ..self.options.clone() }, |_, _| 0)?;
+            let compared =
+                self.compare(training, &round, &RunOptions { observer, ..self.options.clone() }, |_, _| 0)?;
             search.trials.extend(round.into_iter().zip(compared).map(|(values, paired)| {
                 let estimate = paired.sample.estimate(self.tuning.seed).filter(|_| paired.failures == 0);
                 Trial { values, ratio: estimate.map(|estimate| self.tuning.ratio(estimate).ratio) }
@@ -133,7 +134,8 @@ impl Tuner<'_> {
         let metric = &self.tuning.metric;
         let others = candidates.iter().map(|candidate| (label(&self.dimensions, candidate), self.params(candidate)));
         let variants = [(self.start.name.clone(), self.start.params.clone())].into_iter().chain(others);
-        let mut compared: Vec<_> = candidates.iter().map(|_| Paired { sample: Sample::new(1.0), functions: 0, failures: 0 }).collect();
+        let mut compared: Vec<_> =
+            candidates.iter().map(|_| Paired { sample: Sample::new(1.0), functions: 0, failures: 0 }).collect();
         files.with_variants(variants, metric).scan(metric, options, |file, values| {
             for (paired, value) in compared.iter_mut().zip(&values[1..]).filter(|_| !values[0].is_nan()) {
                 match value.is_nan() {
@@ -145,7 +147,9 @@ impl Tuner<'_> {
         })?;
         if compared.iter().any(|paired| paired.functions == 0) {
             let start = &self.start.name;
-            return Err(RunError::Input(format!("one side of the split has no function with a `{metric}` under `{start}`")));
+            return Err(RunError::Input(format!(
+                "one side of the split has no function with a `{metric}` under `{start}`"
+            )));
         }
         Ok(compared)
     }

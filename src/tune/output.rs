@@ -14,8 +14,8 @@ use crate::experiment::results::cell::Lines;
 use crate::experiment::{Experiment, RunError, RunOptions, folder_for};
 use crate::parameter::Parameters;
 use crate::report::chart::{Chart, Curve, Scale};
-use crate::report::statistics::Ratio;
 use crate::report::publish;
+use crate::report::statistics::Ratio;
 
 const VARIANT: &str = "tuned.toml";
 const TRIALS: &str = "trials.csv";
@@ -33,7 +33,12 @@ pub(super) fn check_folder(options: &RunOptions) -> Result<(), StoreError> {
 }
 
 impl Tuner<'_> {
-    pub(super) fn conclude(&self, search: &Search, training: &Experiment, held_out: &Experiment) -> Result<Tuned, RunError> {
+    pub(super) fn conclude(
+        &self,
+        search: &Search,
+        training: &Experiment,
+        held_out: &Experiment,
+    ) -> Result<Tuned, RunError> {
         let (best, tuning) = (search.best(), self.tuning);
         let by_file = held_out.file_count() >= FEWEST_FILE_UNITS;
         let unit = |file, function| if by_file { file } else { function };
@@ -45,16 +50,29 @@ impl Tuner<'_> {
         let statistic = if tuning.compares_totals() { "ratio of totals" } else { "geometric mean of ratios" };
         let disqualified = search.trials.iter().filter(|trial| trial.ratio.is_none()).count();
         let mut lines = vec![
-            format!("Tuned `{}` for {} ({statistic}) in {} trials.", self.start.name, tuning.metric, search.trials.len() - 1),
+            format!(
+                "Tuned `{}` for {} ({statistic}) in {} trials.",
+                self.start.name,
+                tuning.metric,
+                search.trials.len() - 1
+            ),
             format!("Training, {} files: {}", training.file_count(), change(best.ratio.unwrap_or(1.0))),
-            format!("Held out, {} files, {} functions: {}", held_out.file_count(), paired.functions, described(held_ratio, by_file)),
+            format!(
+                "Held out, {} files, {} functions: {}",
+                held_out.file_count(),
+                paired.functions,
+                described(held_ratio, by_file)
+            ),
             match paired.failures {
                 0 if std::ptr::eq(best, &search.trials[0]) => "No trial beat the starting values.".into(),
                 0 => verdict(held_ratio).into(),
                 count => format!("Do not use it: it fails on {count} held-out functions that the start can allocate."),
             },
         ];
-        lines.extend((disqualified > 0).then(|| format!("{disqualified} trials were dropped because functions failed under them.")));
+        lines.extend(
+            (disqualified > 0)
+                .then(|| format!("{disqualified} trials were dropped because functions failed under them.")),
+        );
         let text = format!("{}\n\n{variant}", lines.join("\n"));
 
         let trials = self.trials_csv(search);
@@ -96,7 +114,8 @@ impl Tuner<'_> {
     }
 
     fn plot(&self, search: &Search) -> Chart {
-        let ratios = || search.trials.iter().enumerate().filter_map(|(number, trial)| Some((number as f64, trial.ratio?)));
+        let ratios =
+            || search.trials.iter().enumerate().filter_map(|(number, trial)| Some((number as f64, trial.ratio?)));
         let best_so_far = ratios().scan(1.0_f64, |best, (number, ratio)| {
             let before = std::mem::replace(best, best.min(ratio));
             Some([(number, before), (number, *best)])
@@ -118,7 +137,8 @@ fn change(ratio: f64) -> String {
 fn described(ratio: Option<Ratio>, by_file: bool) -> String {
     let Some(Ratio { ratio, interval }) = ratio else { return "no result".into() };
     let unit = if by_file { "file" } else { "function" };
-    let interval = interval.map(|(low, high)| format!(" (95% interval by {unit}: {} to {})", change(low), change(high)));
+    let interval =
+        interval.map(|(low, high)| format!(" (95% interval by {unit}: {} to {})", change(low), change(high)));
     change(ratio) + &interval.unwrap_or_default()
 }
 

@@ -88,7 +88,9 @@ impl<'a> Search<'a> {
 
 /// A candidate as `key=value` words.
 pub(super) fn label(dimensions: &[Dimension], candidate: &Candidate) -> String {
-    let word = |(dimension, value): (&Dimension, _)| format!("{}={}", dimension.key, crate::experiment::assignment::plain(value));
+    let word = |(dimension, value): (&Dimension, _)| {
+        format!("{}={}", dimension.key, crate::experiment::assignment::plain(value))
+    };
     dimensions.iter().zip(candidate).map(word).collect::<Vec<_>>().join(" ")
 }
 
@@ -101,7 +103,9 @@ mod tests {
         let dimensions: Vec<_> = spaces.iter().map(|text| Dimension::new(text, &Params::default()).unwrap()).collect();
         let mut search = Search::new(&dimensions, 60, 7);
         while let round @ [_, ..] = &search.round(|_| true)[..] {
-            search.trials.extend(round.iter().map(|values| Trial { ratio: Some(ratio(values)), values: values.clone() }));
+            search
+                .trials
+                .extend(round.iter().map(|values| Trial { ratio: Some(ratio(values)), values: values.clone() }));
         }
         (search.best().values.clone(), search.trials.len() - 1)
     }

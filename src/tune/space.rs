@@ -32,7 +32,8 @@ enum Values {
 impl Dimension {
     /// Reads `KEY`, `KEY=LOW..HIGH` or `KEY=[A,B]`.
     pub(super) fn new(text: &str, start: &Params) -> Result<Self, String> {
-        let (key, given) = text.split_once('=').map_or((text.trim(), None), |(key, rest)| (key.trim(), Some(rest.trim())));
+        let (key, given) =
+            text.split_once('=').map_or((text.trim(), None), |(key, rest)| (key.trim(), Some(rest.trim())));
         let entries = start.entries();
         let entry = entries.iter().find(|entry| entry.key == key).ok_or_else(|| {
             let known: Vec<_> = entries.iter().map(|entry| entry.key.clone()).collect();
@@ -43,7 +44,9 @@ impl Dimension {
             (Some(given), _) => dimension.given_values(given)?,
             (None, Some(middle)) if middle > 0.0 => dimension.range_around(middle, start),
             (None, _) if entry.value.is_bool() => Values::Listed(vec![false.into(), true.into()]),
-            (None, _) if !entry.choices.is_empty() => Values::Listed(entry.choices.iter().map(|&name| name.into()).collect()),
+            (None, _) if !entry.choices.is_empty() => {
+                Values::Listed(entry.choices.iter().map(|&name| name.into()).collect())
+            }
             (None, _) => return Err(format!("say which values to try: {key}=LOW..HIGH or {key}=[A,B]")),
         };
         let tried = match &dimension.values {
@@ -127,7 +130,13 @@ mod tests {
         assert_eq!(dimension("eviction.bias=0.5..8").unwrap().values, Values::Range { low: 0.5, high: 8.0 });
         assert_eq!(dimension("eviction.bias=[1,2]").unwrap().values, Values::Listed(vec![1.into(), 2.into()]));
         assert!(dimension("eviction.bais").unwrap_err().contains("`eviction.bias`"));
-        for bad in ["eviction.bias=8..1", "eviction.bias=-1..1", "eviction.bias=0..inf", "eviction.policy=1..2", "registers.limit"] {
+        for bad in [
+            "eviction.bias=8..1",
+            "eviction.bias=-1..1",
+            "eviction.bias=0..inf",
+            "eviction.policy=1..2",
+            "registers.limit",
+        ] {
             assert!(dimension(bad).is_err(), "{bad}");
         }
     }

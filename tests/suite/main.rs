@@ -2,6 +2,7 @@
 
 mod check;
 mod cost;
+mod experiment;
 mod mir;
 mod reduce;
 mod report;

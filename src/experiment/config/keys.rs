@@ -41,10 +41,14 @@ impl Scope {
 
     /// A better message for a list that was probably meant as a sweep.
     fn as_sweep(self, item: &Item) -> Option<Mistake> {
-        let with_first = |key: &str| Some(Item { key: key.into(), value: item.value.as_array()?.first()?.clone(), ..item.clone() });
+        let with_first =
+            |key: &str| Some(Item { key: key.into(), value: item.value.as_array()?.first()?.clone(), ..item.clone() });
         let can_sweep = |key: &str| with_first(key).is_some_and(|first| self.check_item(&first, true).is_ok());
         if can_sweep(&item.key) {
-            return Some(item.bad_value(format_args!("expected one value; to sweep it, write sweep.{} = {}", item.key, item.value)));
+            return Some(item.bad_value(format_args!(
+                "expected one value; to sweep it, write sweep.{} = {}",
+                item.key, item.value
+            )));
         }
         let (_, key) = item.key.split_once('.').filter(|(_, key)| can_sweep(key))?;
         Some(item.key_place.error(format_args!("unknown key `{}`; did you mean `sweep.{key}`?", item.key)))

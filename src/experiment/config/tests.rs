@@ -28,12 +28,17 @@ fn corpus_names(experiment: &Experiment) -> Vec<&str> {
 
 #[test]
 fn dotted_quoted_inline_and_nested_keys_are_the_same() {
-    let spellings = ["eviction.bias = 3", "\"eviction.bias\" = 3", "eviction = { bias = 3.0 }", "[variant.eviction]\nbias = 3"];
+    let spellings =
+        ["eviction.bias = 3", "\"eviction.bias\" = 3", "eviction = { bias = 3.0 }", "[variant.eviction]\nbias = 3"];
     for spelling in spellings {
         let text = format!("\u{feff}{CORPUS}{VARIANT}{spelling}\n").replace('\n', " \r\n");
         assert_eq!(expand(&text, &[]).unwrap().variants[0].params.eviction.bias, 3.0, "{spelling}");
     }
-    for spelling in ["sweep = { \"eviction.bias\" = [1, 2] }", "sweep.eviction.bias = [1.0, 2]", "[variant.sweep]\neviction.bias = [1, 2]"] {
+    for spelling in [
+        "sweep = { \"eviction.bias\" = [1, 2] }",
+        "sweep.eviction.bias = [1.0, 2]",
+        "[variant.sweep]\neviction.bias = [1, 2]",
+    ] {
         let experiment = expand(&format!("{CORPUS}{VARIANT}{spelling}"), &[]).unwrap();
         assert_eq!(variant_names(&experiment), ["v[eviction.bias=1]", "v[eviction.bias=2]"]);
     }
@@ -41,12 +46,18 @@ fn dotted_quoted_inline_and_nested_keys_are_the_same() {
 
 #[test]
 fn the_later_layer_wins_and_the_preset_comes_first() {
-    let text = format!("eviction.bias = 2\n{CORPUS}{VARIANT}[[variant]]\nname = \"w\"\neviction.bias = 3\npreset = \"greedy\"");
-    let biases = |flags| expand(&text, flags).unwrap().variants.iter().map(|it| it.params.eviction.bias).collect::<Vec<_>>();
+    let text = format!(
+        "eviction.bias = 2\n{CORPUS}{VARIANT}[[variant]]\nname = \"w\"\neviction.bias = 3\npreset = \"greedy\""
+    );
+    let biases =
+        |flags| expand(&text, flags).unwrap().variants.iter().map(|it| it.params.eviction.bias).collect::<Vec<_>>();
     assert_eq!(biases(&[]), [2.0, 3.0]);
     assert_eq!(biases(&["eviction.bias=4"]), [4.0, 4.0]);
     assert_eq!(biases(&["eviction.bias=[5,6]"]), [5.0, 6.0, 5.0, 6.0]);
-    assert_eq!(expand(&format!("{CORPUS}{VARIANT}"), &[]).unwrap().variants[0].params, Params::preset("default").unwrap());
+    assert_eq!(
+        expand(&format!("{CORPUS}{VARIANT}"), &[]).unwrap().variants[0].params,
+        Params::preset("default").unwrap()
+    );
 }
 
 #[test]
@@ -70,7 +81,8 @@ fn sweeps_of_the_generator_make_corpora_wherever_they_are_written() {
 
 #[test]
 fn scoring_weights_are_also_the_prices_unless_a_variant_has_its_own() {
-    let experiment = expand(&format!("{CORPUS}{VARIANT}[[variant]]\nname = \"w\"\nprice.load = 1"), &["cost.load=9"]).unwrap();
+    let experiment =
+        expand(&format!("{CORPUS}{VARIANT}[[variant]]\nname = \"w\"\nprice.load = 1"), &["cost.load=9"]).unwrap();
     let prices: Vec<_> = experiment.variants.iter().map(|variant| variant.params.price.load).collect();
     assert_eq!((experiment.settings.cost.load, prices), (9.0, vec![9.0, 1.0]));
 }
@@ -135,7 +147,9 @@ fn mistakes_name_their_line_and_the_cure() {
 #[test]
 fn a_billion_variants_are_refused_without_being_made() {
     let values = (1..=1000).map(|value| value.to_string()).collect::<Vec<_>>().join(",");
-    let sweep: String = ["eviction.bias", "weight.hinted", "weight.induction"].map(|key| format!("sweep.{key} = [{values}]\n")).concat();
+    let sweep: String = ["eviction.bias", "weight.hinted", "weight.induction"]
+        .map(|key| format!("sweep.{key} = [{values}]\n"))
+        .concat();
     assert!(mistake(&format!("{CORPUS}{VARIANT}{sweep}")).contains("1000000000, and the limit is 10000"));
 }
 
@@ -152,7 +166,9 @@ mod fuzz {
             preset|\n|\r|\r\n|\t|\0| = |.|,|[|]|{|}|\"|'''|#|\\|é|\u{feff}|\u{2028}|𝄞|-1|0|1e400|nan|0x7f|true|\"\"|[]|{}|[[1]]|\
             1979-05-27T07:32:00Z|9223372036854775807|99999999999999999999|\"\\u0000\"|sweep.seed = [1, 2]\n|sweep.\"\" = [1]\n";
         let settings = Params::default().entries().into_iter().chain(RunSettings::default().entries());
-        let settings = settings.flat_map(|it| [format!("\n{} = {}\n", it.key, it.value), format!("\nsweep.{} = [{}]\n", it.key, it.value)]);
+        let settings = settings.flat_map(|it| {
+            [format!("\n{} = {}\n", it.key, it.value), format!("\nsweep.{} = [{}]\n", it.key, it.value)]
+        });
         let syntax = syntax.split('|').map(String::from);
         syntax.clone().chain(syntax).chain(settings.step_by(3)).collect()
     }

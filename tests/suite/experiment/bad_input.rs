@@ -50,7 +50,10 @@ fn a_function_that_fails_keeps_its_rows_and_the_rest_go_on() {
     assert!(desk.expect(1, "run small.toml --corpus mir --out out").contains("cut.mir:"));
     let rows = desk.rows("out/functions.csv");
     assert_eq!(column(&rows, "function"), [["f0"; 3], ["f1"; 3], ["f2"; 3]].concat());
-    assert!(rows.iter().all(|row| (row["status"] == "ok") == (row["function"] != "f2") && row["cost"].is_empty() == (row["status"] != "ok")));
+    assert!(
+        rows.iter().all(|row| (row["status"] == "ok") == (row["function"] != "f2")
+            && row["cost"].is_empty() == (row["status"] != "ok"))
+    );
 }
 
 #[test]

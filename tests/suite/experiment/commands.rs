@@ -7,7 +7,8 @@ use super::{CONFIG, Desk, column};
 #[test]
 fn tune_finds_a_plain_gain_and_its_variant_can_be_pasted() {
     let desk = Desk::new();
-    let command = "tune small.toml --set registers.limit=5 --param registers.limit=[4,5,12] --param eviction.bias --trials 9";
+    let command =
+        "tune small.toml --set registers.limit=5 --param registers.limit=[4,5,12] --param eviction.bias --trials 9";
     let printed = desk.expect(0, &format!("{command} --out one --jobs 1"));
     assert!(printed.contains("Training, 2 files: -") && printed.contains("The gain holds"), "{printed}");
     assert!(desk.read("one/tuned.toml").contains("registers.limit = 12\n"));
@@ -24,7 +25,10 @@ fn tune_finds_a_plain_gain_and_its_variant_can_be_pasted() {
     desk.expect(0, "run pasted.toml --out pasted");
     let pasted = desk.rows("pasted/functions.csv");
     let tuned_costs = |rows: &[super::Row]| -> Vec<String> {
-        rows.iter().filter(|row| row["variant"] == "tuned" && row["file"] == held[0]["file"]).map(|row| row["cost"].clone()).collect()
+        rows.iter()
+            .filter(|row| row["variant"] == "tuned" && row["file"] == held[0]["file"])
+            .map(|row| row["cost"].clone())
+            .collect()
     };
     assert_eq!(tuned_costs(&pasted), tuned_costs(&held));
 }
@@ -49,7 +53,11 @@ fn the_page_of_parameters_is_current() {
 fn list_shows_targets_policies_and_defaults() {
     let desk = Desk::new();
     let all = desk.expect(0, "list");
-    assert!(["thumb2", "thorough", "code-size-bias", "cost.load = 3.8", "generate.pressure"].iter().all(|word| all.contains(word)));
+    assert!(
+        ["thumb2", "thorough", "code-size-bias", "cost.load = 3.8", "generate.pressure"]
+            .iter()
+            .all(|word| all.contains(word))
+    );
     let some = desk.expect(0, "list eviction");
     assert!(some.contains("eviction.bias") && !some.contains("cost.load"));
 }

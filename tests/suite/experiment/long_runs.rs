@@ -44,14 +44,15 @@ fn a_run_that_cannot_write_fails_and_then_resumes() {
     let desk = Desk::new();
     let script = "trap '' XFSZ; ulimit -f 24; exec \"$0\" run small.toml --out broken";
     let mut shell = std::process::Command::new("sh");
-    let output = shell.args(["-c", script, env!("CARGO_BIN_EXE_overspill")]).current_dir(desk.path("")).output().unwrap();
+    let output =
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_overspill")]).current_dir(desk.path("")).output().unwrap();
     assert_eq!(output.status.code(), Some(1), "{output:?}");
     desk.expect(0, "run small.toml --out broken");
     desk.expect(0, "run small.toml --out whole");
     assert_same_results(&desk, "broken", "whole");
 }
 
-/// The order of the default queue does not matter here, only that some functions panic and some do not.
+/// Panics in some functions, in the middle of their allocation.
 struct Fragile;
 
 impl Priority for Fragile {
@@ -59,8 +60,8 @@ impl Priority for Fragile {
         "fragile"
     }
 
-    fn priority(&self, range: RangeView) -> u64 {
-        assert!(range.size() % 97 != 0, "an unlucky size");
+    fn key(&self, range: RangeView) -> u32 {
+        assert!(range.distance_to_end() < 200, "a long function");
         0
     }
 }
@@ -105,7 +106,11 @@ fn merge_names_missing_duplicate_foreign_and_damaged_shards() {
         desk.expect(0, &format!("run small.toml --out {out} --shard {flags}"));
     }
     let message = desk.expect(2, "merge other a b b2 --out merged");
-    for fault in ["missing: shard 3/3", "duplicate: shard 2/3 is both b and b2", "foreign: other (shard 3/3) differs from a in its seed"] {
+    for fault in [
+        "missing: shard 3/3",
+        "duplicate: shard 2/3 is both b and b2",
+        "foreign: other (shard 3/3) differs from a in its seed",
+    ] {
         assert!(message.contains(fault), "{message}");
     }
     assert!(desk.expect(2, "merge a b c --out a --force").contains("one of the shards"));

@@ -35,7 +35,8 @@ fn rows_are_complete_and_the_same_for_any_jobs() {
     let rows = desk.rows("one/functions.csv");
     assert_eq!(column(&rows, "eviction.bias"), ["", "0.25", "4"].repeat(45));
     for row in &rows {
-        let parts: f64 = row.iter().filter(|(name, _)| name.starts_with("cost_")).map(|(_, it)| it.parse::<f64>().unwrap()).sum();
+        let parts: f64 =
+            row.iter().filter(|(name, _)| name.starts_with("cost_")).map(|(_, it)| it.parse::<f64>().unwrap()).sum();
         assert!((parts - row["cost"].parse::<f64>().unwrap()).abs() <= 1e-9 * parts.abs().max(1.0), "{row:?}");
     }
 }
@@ -55,9 +56,16 @@ fn reuse_in_a_large_sweep_changes_no_row_and_reports_no_time() {
 fn every_variant_is_scored_with_the_runs_weights() {
     let desk = Desk::new();
     // With one block and these weights, the cost of reloads is their number.
-    let other = "[[variant]]\nname = \"other\"\npreset = \"greedy\"\nfrequency.source = \"loop-depth\"\nprice.load = 100";
-    desk.write("scored.toml", &format!("cost = {{ instruction = 0, load = 1, store = 0, callee_save = 0 }}\n{CONFIG}{other}"));
-    desk.expect(0, "run scored.toml --set generate.shape=straight --set generate.constants=0 --set generate.pressure=30 --out out");
+    let other =
+        "[[variant]]\nname = \"other\"\npreset = \"greedy\"\nfrequency.source = \"loop-depth\"\nprice.load = 100";
+    desk.write(
+        "scored.toml",
+        &format!("cost = {{ instruction = 0, load = 1, store = 0, callee_save = 0 }}\n{CONFIG}{other}"),
+    );
+    desk.expect(
+        0,
+        "run scored.toml --set generate.shape=straight --set generate.constants=0 --set generate.pressure=30 --out out",
+    );
     let rows = desk.rows("out/functions.csv");
     assert_eq!(column(&rows, "cost_reloads"), column(&rows, "reloads"));
     assert!(rows.iter().any(|row| row["variant"] == "other" && row["reloads"] != "0"));
