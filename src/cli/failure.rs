@@ -61,7 +61,7 @@ impl Failure {
 
     /// Prints the error.
     pub(super) fn show(self) -> Exit {
-        notice(format!("error: {}", format!("{:?}", self.report).trim()));
+        notice(format!("error: {}", format!("{:?}", self.report).trim().trim_start_matches("× ")));
         self.exit
     }
 }

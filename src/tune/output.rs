@@ -56,10 +56,10 @@ impl Tuner<'_> {
                 tuning.metric,
                 search.trials.len() - 1
             ),
-            format!("Training, {} files: {}", training.file_count(), change(best.ratio.unwrap_or(1.0))),
+            format!("Training, {}: {}", files(training), change(best.ratio.unwrap_or(1.0))),
             format!(
-                "Held out, {} files, {} functions: {}",
-                held_out.file_count(),
+                "Held out, {}, {} functions: {}",
+                files(held_out),
                 paired.functions,
                 described(held_ratio, by_file)
             ),
@@ -128,6 +128,13 @@ impl Tuner<'_> {
 
 fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), StoreError> {
     std::fs::write(path, content).map_err(StoreError::io(path))
+}
+
+fn files(part: &Experiment) -> String {
+    match part.file_count() {
+        1 => "1 file".into(),
+        count => format!("{count} files"),
+    }
 }
 
 fn change(ratio: f64) -> String {

@@ -1,7 +1,8 @@
-//! A seeded search in rounds: at random first, then ever closer to the best so far.
+//! A seeded search in rounds: spread over the space at first, then ever closer to the best so far.
 
 use std::collections::HashSet;
 
+use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use toml::Value;
@@ -17,8 +18,8 @@ const EXPLORED: f64 = 0.3;
 /// How far a step from the best can go, as a share of the range: at the start, and at the end.
 const REACH: (f64, f64) = (0.6, 0.1);
 
-/// The draws after which a space is taken to have no new candidates.
-const PATIENCE: usize = 400;
+/// The rounds of draws after which a space is taken to have no new candidates.
+const PATIENCE: usize = 100;
 
 /// A value for each dimension.
 pub(super) type Candidate = Vec<Value>;
@@ -56,22 +57,29 @@ impl<'a> Search<'a> {
     pub(super) fn round(&mut self, is_valid: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
         let tried = self.trials.len() - 1;
         let (best, progress) = (self.best().values.clone(), tried as f64 / self.budget as f64);
-        let mut round = Vec::new();
+        let (wanted, mut round) = (ROUND.min(self.budget - tried), Vec::new());
         for attempt in 0..PATIENCE {
-            if round.len() == ROUND.min(self.budget - tried) {
-                break;
-            }
             let explores = progress < EXPLORED || attempt > PATIENCE / 2;
-            let candidate = if explores { self.anywhere() } else { self.near(&best, progress) };
-            if is_valid(&candidate) && self.seen.insert(label(self.dimensions, &candidate)) {
-                round.push(candidate);
+            let drawn = if explores { self.spread() } else { (0..ROUND).map(|_| self.near(&best, progress)).collect() };
+            let fresh = drawn.into_iter().filter(|it| is_valid(it) && self.seen.insert(label(self.dimensions, it)));
+            round.extend(fresh.take(wanted - round.len()));
+            if round.len() == wanted {
+                break;
             }
         }
         round
     }
 
-    fn anywhere(&mut self) -> Candidate {
-        self.dimensions.iter().map(|dimension| dimension.draw(None, 1.0, &mut self.rng)).collect()
+    /// A Latin hypercube: for each dimension, one candidate falls in each equal part of its range.
+    fn spread(&mut self) -> Vec<Candidate> {
+        let mut candidates = vec![Candidate::new(); ROUND];
+        for dimension in self.dimensions {
+            for (part, candidate) in candidates.iter_mut().enumerate() {
+                candidate.push(dimension.at((part as f64 + self.rng.random::<f64>()) / ROUND as f64));
+            }
+            candidates.shuffle(&mut self.rng);
+        }
+        candidates
     }
 
     /// Changes one or two values of `best`.
@@ -80,7 +88,7 @@ impl<'a> Search<'a> {
         let mut candidate = best.clone();
         for _ in 0..self.rng.random_range(1..=2) {
             let changed = self.rng.random_range(0..candidate.len());
-            candidate[changed] = self.dimensions[changed].draw(Some(&best[changed]), reach, &mut self.rng);
+            candidate[changed] = self.dimensions[changed].near(&best[changed], reach, &mut self.rng);
         }
         candidate
     }

@@ -71,7 +71,8 @@ impl Dimension {
         let allows = |end: &f64| start.clone().set(&self.key, &self.value(*end)).is_ok();
         let towards_middle = |factor: f64| (0..64).map(move |step| middle * factor.powf(1.0 - f64::from(step) / 64.0));
         let end = |factor| towards_middle(factor).find(allows).unwrap_or(middle);
-        Values::Range { low: end(DEFAULT_FACTOR.recip()), high: end(DEFAULT_FACTOR) }
+        let (low, high) = (end(DEFAULT_FACTOR.recip()), end(DEFAULT_FACTOR));
+        if low < high { Values::Range { low, high } } else { Values::Listed(vec![self.start.clone()]) }
     }
 
     /// `number` in the parameter's type.
@@ -79,24 +80,35 @@ impl Dimension {
         if self.start.is_integer() { Value::Integer(number.round() as i64) } else { Value::Float(number) }
     }
 
-    /// A value within about `reach` of `from`, as a share of the range; without `from`, any value.
-    pub(super) fn draw(&self, from: Option<&Value>, reach: f64, rng: &mut ChaCha8Rng) -> Value {
-        let (low, high) = match &self.values {
-            Values::Listed(values) => return values[rng.random_range(0..values.len())].clone(),
-            &Values::Range { low, high } => (low, high),
-        };
-        let logarithmic = low > 0.0 && high >= low * LOGARITHMIC_FACTOR;
-        let scaled = |number: f64| if logarithmic { number.ln() } else { number };
-        let width = scaled(high) - scaled(low);
-        let drawn = match from.and_then(number) {
-            Some(from) => scaled(from.clamp(low, high)) + width * reach * (rng.random::<f64>() - rng.random::<f64>()),
-            None => scaled(low) + width * rng.random::<f64>(),
-        };
-        let drawn = if logarithmic { drawn.exp() } else { drawn };
-        // Three digits are pleasant to paste, and more would only fit noise.
-        let rounded = format!("{drawn:.2e}").parse().unwrap_or(drawn);
-        self.value(f64::clamp(rounded, low, high))
+    /// The value that lies `share` of the way through the list or range.
+    pub(super) fn at(&self, share: f64) -> Value {
+        match self.values {
+            Values::Listed(ref values) => {
+                values[((share * values.len() as f64) as usize).min(values.len() - 1)].clone()
+            }
+            Values::Range { low, high } => {
+                let exact =
+                    if is_logarithmic(low, high) { low * (high / low).powf(share) } else { low + (high - low) * share };
+                // Three digits are pleasant to paste, and more would only fit noise.
+                let rounded = format!("{exact:.2e}").parse().unwrap_or(exact);
+                self.value(f64::clamp(rounded, low, high))
+            }
+        }
     }
+
+    /// A value within `reach` of `from`, as a share of the range. A list has no order, so any of its values will do.
+    pub(super) fn near(&self, from: &Value, reach: f64, rng: &mut ChaCha8Rng) -> Value {
+        let (&Values::Range { low, high }, Some(from)) = (&self.values, number(from)) else {
+            return self.at(rng.random());
+        };
+        let from = from.clamp(low, high);
+        let share = if is_logarithmic(low, high) { (from / low).log(high / low) } else { (from - low) / (high - low) };
+        self.at(share + reach * (rng.random::<f64>() - rng.random::<f64>()))
+    }
+}
+
+fn is_logarithmic(low: f64, high: f64) -> bool {
+    low > 0.0 && high >= low * LOGARITHMIC_FACTOR
 }
 
 fn number(value: &Value) -> Option<f64> {
@@ -118,8 +130,8 @@ mod tests {
         let mut rng = ChaCha8Rng::seed_from_u64(1);
         for entry in Params::default().entries() {
             let Ok(dimension) = dimension(&entry.key) else { continue };
-            for from in [None, Some(&entry.value)].into_iter().cycle().take(40) {
-                let value = dimension.draw(from, 0.5, &mut rng);
+            for step in 0..40 {
+                let value = dimension.near(&dimension.at(f64::from(step) / 39.0), 0.5, &mut rng);
                 assert_eq!(Params::default().set(&entry.key, &value), Ok(()), "{} = {value}", entry.key);
             }
         }

@@ -134,6 +134,9 @@ fn name_of(section: &Section, default: Option<String>, what: &str, taken: &mut V
     if name.trim().is_empty() || name.contains(char::is_control) {
         return Err(place.error(format_args!("a {what}'s name must be one line, and not empty")));
     }
+    if taken.len() == MOST_POINTS {
+        return Err(place.error(format_args!("one {what} too many: the limit is {MOST_POINTS}")));
+    }
     if taken.contains(&name) {
         return Err(place.error(format_args!("duplicate name: another {what} is called `{name}`")));
     }

@@ -1,6 +1,7 @@
 //! Interruptions, failures of single functions, and shards.
 
 use std::process::Stdio;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use overspill::allocator::{Params, Plugin, Priority, RangeView};
@@ -53,15 +54,15 @@ fn a_run_that_cannot_write_fails_and_then_resumes() {
 }
 
 /// Panics in some functions, in the middle of their allocation.
-struct Fragile;
+struct Fragile(AtomicU32);
 
 impl Priority for Fragile {
     fn name(&self) -> &'static str {
         "fragile"
     }
 
-    fn key(&self, range: RangeView) -> u32 {
-        assert!(range.distance_to_end() < 200, "a long function");
+    fn key(&self, _: RangeView) -> u32 {
+        assert!(self.0.fetch_add(1, Ordering::Relaxed) % 300 < 299, "an unlucky range");
         0
     }
 }
@@ -71,7 +72,7 @@ fn a_panic_costs_one_row() {
     let desk = Desk::new();
     let mut experiment = Config::read(desk.path("small.toml")).unwrap().expand().unwrap();
     let mut fragile = Params::default();
-    fragile.queue.priority = Plugin(&Fragile);
+    fragile.queue.priority = Plugin(Box::leak(Box::new(Fragile(AtomicU32::new(0)))));
     experiment.add_variant("fragile", fragile).unwrap();
     experiment.add_variant("after", Params::default()).unwrap();
     let run = experiment.run(&RunOptions { out: Some(desk.path("out")), ..RunOptions::default() }).unwrap().run;
