@@ -106,7 +106,7 @@ impl Experiment {
         if writer.tally().functions == 0 && options.shard.is_none() {
             writer.abandon()?;
             return Err(RunError::Input(
-                "the corpus is empty: none of its files has a function that can be read".into(),
+                "no function could be read: the corpus is empty, or its files were refused".into(),
             ));
         }
         Ok(writer.finish(manifest)?)
