@@ -126,7 +126,7 @@ impl Explanation {
     pub fn of_file(path: &Path, wanted: &Wanted, sides: Vec<(String, Contender)>) -> Result<Self, String> {
         let module = Module::read(path).map_err(|error| error.to_string())?;
         let found: Vec<_> = (0..module.len()).map(|index| (index, module.name(index).to_owned())).collect();
-        let picked = wanted.pick(&found, |(_, symbol)| format!("--function {symbol}"));
+        let picked = wanted.pick(&found, |(_, symbol)| flags(&[("function", symbol)]));
         let (index, _) = picked.map_err(|cause| format!("{}: {cause}", path.display()))?;
         Self::new(&module, index, Some(path), &RunSettings::default(), sides)
     }
@@ -136,8 +136,9 @@ impl Explanation {
         let invalid = |cause: String| StoreError::invalid(&run.path, cause);
         let sides = names.iter().map(|&name| Ok((name.into(), run.contender(name)?)));
         let sides = sides.collect::<Result<_, StoreError>>()?;
-        let show =
-            |((corpus, file), symbol): &((_, _), _)| format!("--function {symbol} --file {file} --corpus {corpus}");
+        let show = |((corpus, file), symbol): &(Home, String)| {
+            flags(&[("function", symbol), ("file", file), ("corpus", corpus)])
+        };
         let ((corpus, file), symbol) = wanted.pick(&functions(run, wanted)?, show).map_err(invalid)?;
         let module = run.module(&corpus, &file)?;
         let index = (0..module.len()).find(|&index| module.name(index) == symbol);
@@ -236,6 +237,13 @@ impl Explanation {
         }
         Ok(())
     }
+}
+
+/// `--name value` for each pair, quoted for a POSIX shell.
+pub(crate) fn flags(pairs: &[(&str, &str)]) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    let flag = |(name, value): &(&str, &str)| format!("--{name} {}", quoter.quote(value).expect("only NUL is refused"));
+    pairs.iter().map(flag).collect::<Vec<_>>().join(" ")
 }
 
 /// A corpus and a file of it.

@@ -5,9 +5,10 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::chart::Chart;
 use super::comparison::{Comparison, Contest, Pair, highest};
 use super::document::Document;
-use super::show::{amount, demangle, printable, quote, ratio};
+use super::show::{amount, demangle, printable, ratio};
 use super::study::Study;
 use super::{tables, verdict};
+use crate::experiment::explain::flags;
 
 /// How many regressions the page lists, and how many of them one variant can take while others have any.
 const REGRESSIONS: usize = 24;
@@ -82,7 +83,7 @@ fn regressions(comparison: &Comparison) -> Markup {
                 strong { (printable(&demangle(metric.data.key(pair.subject)[2]))) }
                 ": " (amount(pair.baseline)) " to " (amount(pair.candidate))
                 " under " (printable(comparison.name(contest.variant))) ", a ratio of " (ratio(pair.log_ratio.exp()))
-                code.command { "overspill explain " span.run { "." } (arguments(comparison, *contest, pair)) }
+                code.command { "overspill explain " span.run { "." } " " (arguments(comparison, *contest, pair)) }
             } } }
         }
     }
@@ -97,5 +98,5 @@ fn arguments(comparison: &Comparison, contest: Contest, pair: &Pair) -> String {
         arguments.push(("corpus", corpus));
     }
     arguments.extend([("variant", comparison.name(contest.variant)), ("against", comparison.name(contest.baseline))]);
-    arguments.iter().map(|(flag, value)| format!(" --{flag} {}", quote(value))).collect()
+    flags(&arguments)
 }

@@ -1,4 +1,4 @@
-//! Names and numbers made fit to show: demangled, printable, short enough, or quoted for a shell.
+//! Names and numbers made fit to show: demangled, printable and short enough.
 
 use std::borrow::Cow;
 
@@ -73,11 +73,6 @@ pub(super) fn wrap(text: &str, fits: impl Fn(&str) -> bool) -> Vec<String> {
     lines
 }
 
-/// `word` as one argument of a POSIX shell.
-pub(super) fn quote(word: &str) -> Cow<'_, str> {
-    shlex::Quoter::new().allow_nul(true).quote(word).expect("only NUL is ever refused")
-}
-
 /// `name` in letters that are safe in a file's name on any system.
 pub(super) fn file_stem(name: &str) -> String {
     let words = name.split(|letter: char| !letter.is_alphanumeric() && letter != '_').filter(|word| !word.is_empty());
@@ -101,7 +96,7 @@ pub(super) fn amount(number: f64) -> String {
         size if !(0.001..1e9).contains(&size) => return format!("{number:.2e}"),
         1000.0.. => return format!("{number:.0}"),
         1.0.. => 2,
-        _ => 3,
+        size => (2.0 - size.log10().floor()) as usize,
     };
     format!("{number:.decimals$}").trim_end_matches('0').trim_end_matches('.').into()
 }
@@ -127,8 +122,8 @@ mod tests {
 
     #[test]
     fn amounts_are_short_and_never_a_false_zero() {
-        let shown = [0.0, 100.0, 4.2, -0.25, 0.00002, 12345.6, 3e12].map(amount);
-        assert_eq!(shown, ["0", "100", "4.2", "-0.25", "2.00e-5", "12346", "3.00e12"]);
+        let shown = [0.0, 100.0, 4.2, -0.25, 0.001234, 0.00002, 12345.6, 3e12].map(amount);
+        assert_eq!(shown, ["0", "100", "4.2", "-0.25", "0.00123", "2.00e-5", "12346", "3.00e12"]);
     }
 
     #[test]

@@ -160,7 +160,6 @@ impl Chart {
         lettering::paint(&layout.texts, PNG_ZOOM, &mut pixels, width as i32);
         let mut encoder = png::Encoder::new(&mut file, width, height);
         encoder.set_color(png::ColorType::Rgb);
-        encoder.set_filter(png::FilterType::Up);
         encoder.write_header().and_then(|mut writer| writer.write_image_data(&pixels)).expect(IN_MEMORY);
         file
     }

@@ -181,7 +181,7 @@ impl<'a> Log<'a> {
             Event::Recolour { range, reg } => about(range, format!(" moves to {}", self.register(*reg))),
             Event::Improve { step, values, gain } => {
                 let names = values.iter().map(|&it| (self.parsed.value_name(Value(it)).into(), Value(it)));
-                Sentence::default().say(format!("{step} saves {} on ", amount((*gain).into()))).list(names)
+                Sentence::default().say(format!("the {step} pass saves {} on ", amount((*gain).into()))).list(names)
             }
         }
     }

@@ -9,7 +9,7 @@ use crate::ir::{Block, Value};
 use crate::report::show::amount;
 
 /// The most candidates, nodes and links that one side's page spells out.
-const BUDGET: usize = 30_000;
+const BUDGET: usize = 15_000;
 
 /// The most nodes of a network that are drawn.
 const NODES: usize = 48;
@@ -26,7 +26,7 @@ fn candidate(log: &Log, candidate: &Candidate) -> Sentence {
     sentence.say(match candidate.verdict {
         Ok((0, cost)) => format!(": cost {}", amount(cost.into())),
         Ok((hints, cost)) => format!(": cost {}, broken hints {hints}", amount(cost.into())),
-        Err(why) => format!(": refused, {why}"),
+        Err(why) => format!(": {why}"),
     })
 }
 

@@ -5,7 +5,7 @@
 //! neighbours, and move everything as near its neighbours as the spacing allows.
 
 /// A node's width with the space beside it, and a bend's.
-pub(super) const NODE_WIDTH: f64 = 96.0;
+pub(super) const NODE_WIDTH: f64 = 104.0;
 const BEND_WIDTH: f64 = 12.0;
 
 const SWEEPS: usize = 8;
@@ -113,7 +113,7 @@ mod tests {
     #[test]
     fn a_diamond_is_symmetric_and_a_long_edge_passes_beside_nodes() {
         let diamond = draw(4, &[(0, 1), (0, 2), (1, 3), (2, 3)]).nodes;
-        assert_eq!(diamond, [(96.0, 0), (48.0, 1), (144.0, 1), (96.0, 2)]);
+        assert_eq!(diamond, [(104.0, 0), (52.0, 1), (156.0, 1), (104.0, 2)]);
         let skip = draw(3, &[(0, 1), (1, 2), (0, 2)]);
         assert!((skip.routes[2][1].0 - skip.nodes[1].0).abs() >= NODE_WIDTH / 2.0);
     }

@@ -164,7 +164,7 @@ impl<'a> Column<'a> {
             };
             parts.push(html! {
                 (value_link(value, self.parsed.value_name(value))) (rest.0)
-                @if let Some(place) = place { small { (self.place(place)) } }
+                @if let Some(place) = place { small { ":" (self.place(place)) } }
                 (rest.1)
             });
             next = values.next();
@@ -180,7 +180,7 @@ fn after_name<'w>(word: &'w str, name: &str) -> Option<(&'w str, &'w str)> {
     Some((token.split([':', '(']).next().unwrap_or_default(), punctuation))
 }
 
-/// A line of MIR without its memory operands, debug location, comments and flags.
+/// A line of MIR without its memory operands, debug location and flags.
 fn tidied(line: &str) -> String {
     let ends = [" :: ", " debug-location", " debug-instr-number", "\n"];
     let line = &line[..ends.iter().filter_map(|end| line.find(end)).min().unwrap_or(line.len())];

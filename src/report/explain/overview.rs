@@ -29,7 +29,7 @@ pub(super) fn text(view: &View) -> String {
             document.paragraph(format!("{name}, {}", made.as_deref().unwrap_or("nothing more")));
         }
     } else if view.logs().count() == 2 {
-        document.paragraph("Both made the same decisions.");
+        document.paragraph(agreement(view.explanation));
     }
     document.text()
 }
@@ -47,9 +47,17 @@ pub(super) fn html(view: &View) -> Markup {
                 div.log { @match decision { Some(it) => (details::opening(log, it, true)), None => "nothing more" } }
             } } }
         } @else if view.logs().count() == 2 {
-            p { "Both made the same decisions." }
+            p { (agreement(view.explanation)) }
         }
     }
+}
+
+fn agreement(explanation: &Explanation) -> String {
+    let differ = difference(&explanation.sides, |side| side.cost.total) != 0.0;
+    format!(
+        "Both made the same decisions.{}",
+        if differ { " They differ only in steps that are not traced." } else { "" }
+    )
 }
 
 type Parting<'v, 'a> = (&'v str, &'v Log<'a>, Option<&'v Decision<'a>>);

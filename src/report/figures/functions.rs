@@ -51,7 +51,7 @@ pub(super) fn profile(comparison: &Comparison) -> Option<Chart> {
     let (mut named, all) = (comparison.extremes(DISTINCT - 1), comparison.extremes(BACKGROUND));
     named.sort_by_key(|standing| standing.contest.variant);
     // Where a variant has no row the curves would not be comparable. Where it failed, it is never within reach.
-    let tried = |subject: usize| all.iter().all(|it| metric.was_tried(it.contest.variant, subject));
+    let tried = |subject: usize| all.iter().chain([&baseline]).all(|it| metric.was_tried(it.contest.variant, subject));
     let common: Vec<_> = (0..metric.data.subjects.len()).map(|it| best.exists(it) && tried(it)).collect();
     let count = common.iter().filter(|&&common| common).count();
     if named.is_empty() || count == 0 {

@@ -94,7 +94,9 @@ fn a_stored_run_is_explained_as_it_was_stored() {
         assert_eq!(expect(0, folder.path(), &format!("{line} --against roomy -o page.html")), "page.html\n");
     }
     let generated = table.lines().last().unwrap().split(',').nth(2).unwrap();
-    assert!(expect(2, folder.path(), &format!("explain run --function {generated}")).contains("--corpus made[seed=2]"));
+    assert!(
+        expect(2, folder.path(), &format!("explain run --function {generated}")).contains("--corpus 'made[seed=2]'")
+    );
     assert!(expect(2, folder.path(), "explain run --function main --variant tight").contains("choose a point"));
     assert_eq!(expect(0, folder.path(), "explain run --function main"), "explain-main.html\n");
 
