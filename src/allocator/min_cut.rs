@@ -1,8 +1,9 @@
 //! Minimum s-t cuts, by augmenting paths.
 //!
-//! The graphs here are long and thin, with terminals all along them, so each arc of the source is
+//! The graphs here are long and thin, with terminals all along them, so each vertex's supply is
 //! drained by searches of its own neighbourhood. A search that finds no way to the sink has found
-//! a part of the source's side, which no later search needs to enter.
+//! a part of the source's side, which no later search needs to enter. Flow that reaches a hub, such
+//! as the head of a big switch, waits there, so that the hub's arcs are scanned once for all of it.
 
 use std::ops::{AddAssign, SubAssign};
 
@@ -16,6 +17,8 @@ pub(super) const SINK: Node = 1;
 const NONE: u32 = u32::MAX;
 /// Marks a vertex that can no longer reach the sink.
 const CUT_OFF: u32 = u32::MAX;
+/// A vertex with more arcs than this is a hub.
+const HUB: u32 = 24;
 
 /// An arc. Arc `i ^ 1` is its reverse.
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +29,12 @@ struct Arc<C> {
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Vertex {
+struct Vertex<C> {
+    /// What is left of its arcs from the source and to the sink.
+    supply: C,
+    demand: C,
     first: u32,
+    degree: u32,
     /// The search that last reached it, or `CUT_OFF`, and the arc that it came by.
     search: u32,
     by: u32,
@@ -36,9 +43,10 @@ struct Vertex {
 /// A graph with capacities of type `C`, and the buffers to cut it.
 #[derive(Debug, Default)]
 pub(super) struct MinCut<C> {
-    vertices: Vec<Vertex>,
+    vertices: Vec<Vertex<C>>,
     arcs: Vec<Arc<C>>,
-    work: Vec<u32>,
+    queue: Vec<Node>,
+    flow: C,
 }
 
 impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
@@ -46,13 +54,22 @@ impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
     pub fn reset(&mut self) {
         self.arcs.clear();
         self.vertices.clear();
+        self.flow = C::default();
         self.add_node();
         self.add_node();
+        self.vertices[SOURCE as usize].search = CUT_OFF;
     }
 
     #[inline]
     pub fn add_node(&mut self) -> Node {
-        self.vertices.push(Vertex { first: NONE, search: 0, by: NONE });
+        self.vertices.push(Vertex {
+            supply: C::default(),
+            demand: C::default(),
+            first: NONE,
+            degree: 0,
+            search: 0,
+            by: NONE,
+        });
         self.vertices.len() as Node - 1
     }
 
@@ -60,27 +77,38 @@ impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
     #[inline]
     pub fn connect(&mut self, from: Node, to: Node, forward: C, backward: C) {
         for (from, to, room) in [(from, to, forward), (to, from, backward)] {
-            let next = std::mem::replace(&mut self.vertices[from as usize].first, self.arcs.len() as u32);
-            self.arcs.push(Arc { to, next, room });
+            match (from, to) {
+                (SOURCE, SINK) => self.flow += room,
+                (SINK, _) | (_, SOURCE) => {}
+                (SOURCE, _) => self.vertices[to as usize].supply += room,
+                (_, SINK) => self.vertices[from as usize].demand += room,
+                _ if from == to => {}
+                _ => {
+                    let vertex = &mut self.vertices[from as usize];
+                    vertex.degree += 1;
+                    let next = std::mem::replace(&mut vertex.first, self.arcs.len() as u32);
+                    self.arcs.push(Arc { to, next, room });
+                }
+            }
         }
     }
 
     /// Finds the minimum cut whose source side is smallest, and returns its capacity.
     pub fn solve(&mut self) -> C {
-        let (mut total, mut search) = (C::default(), 0);
-        self.vertices[SOURCE as usize].search = CUT_OFF;
-        let mut root = self.vertices[SOURCE as usize].first;
-        while let Some(&Arc { to, next, room }) = self.arcs.get(root as usize) {
-            if to == SINK {
-                total += room;
-            } else if room > C::default() && self.vertices[to as usize].search != CUT_OFF {
-                search += 1;
-                self.drain(root, search, &mut total);
-                continue;
+        let mut search = 0;
+        for hubs_wait in [true, false] {
+            for root in 2..self.vertices.len() {
+                while let vertex = &self.vertices[root]
+                    && vertex.supply > C::default()
+                    && vertex.search != CUT_OFF
+                    && !(hubs_wait && vertex.degree > HUB)
+                {
+                    search += 1;
+                    self.drain(root as Node, search, hubs_wait);
+                }
             }
-            root = next;
         }
-        total
+        self.flow
     }
 
     /// After [`Self::solve`], whether `node` is on the source's side.
@@ -89,61 +117,73 @@ impl<C: Copy + Default + PartialOrd + AddAssign + SubAssign> MinCut<C> {
         self.vertices[node as usize].search == CUT_OFF
     }
 
-    /// Searches breadth first from the source's arc `root`, and pushes flow into each arc to the sink that it meets.
-    fn drain(&mut self, root: u32, search: u32, total: &mut C) {
-        let start = self.arcs[root as usize].to;
-        (self.vertices[start as usize].search, self.vertices[start as usize].by) = (search, root);
-        self.work.clear();
-        self.work.push(start);
+    /// Searches breadth first from `root`, and pushes its supply into each vertex met that can take it.
+    fn drain(&mut self, root: Node, search: u32, hubs_wait: bool) {
+        self.vertices[root as usize].search = search;
+        self.queue.clear();
+        self.queue.push(root);
         let (mut done, mut found) = (0, false);
         // Once flow has moved, parts of the search tree are stale; it is used only while that still pays.
         let mut patience = usize::MAX;
-        while let Some(&node) = self.work.get(done).filter(|_| done < patience) {
+        while let Some(&node) = self.queue.get(done).filter(|_| done < patience) {
             done += 1;
-            let mut arc = self.vertices[node as usize].first;
+            let Vertex { demand, first: mut arc, degree, .. } = self.vertices[node as usize];
+            let waits = hubs_wait && degree > HUB;
+            if waits || demand > C::default() {
+                found = true;
+                if self.push(root, node, waits) {
+                    patience = 2 * self.queue.len();
+                }
+                if self.vertices[root as usize].supply <= C::default() {
+                    return;
+                }
+                if waits {
+                    continue;
+                }
+            }
             while let Some(&Arc { to, next, room }) = self.arcs.get(arc as usize) {
-                if room > C::default() && to == SINK {
-                    found = true;
-                    let moved = self.push(arc, root, total);
-                    if self.arcs[root as usize].room <= C::default() {
-                        return;
-                    }
-                    patience = if moved { 2 * done } else { patience };
-                } else if room > C::default() && self.vertices[to as usize].search < search {
-                    (self.vertices[to as usize].search, self.vertices[to as usize].by) = (search, arc);
-                    self.work.push(to);
+                let vertex = &mut self.vertices[to as usize];
+                if room > C::default() && vertex.search < search {
+                    (vertex.search, vertex.by) = (search, arc);
+                    self.queue.push(to);
                 }
                 arc = next;
             }
         }
         if !found {
-            self.work.iter().for_each(|&node| self.vertices[node as usize].search = CUT_OFF);
+            self.queue.iter().for_each(|&node| self.vertices[node as usize].search = CUT_OFF);
         }
     }
 
-    /// Pushes all that fits along the search tree from `root` to `last`. False if nothing does.
+    /// Pushes all that fits along the search tree from `root` to `end`. False if nothing does.
     #[inline]
-    fn push(&mut self, last: u32, root: u32, total: &mut C) -> bool {
-        let before = |cut: &Self, arc: u32| cut.vertices[cut.arcs[arc as usize ^ 1].to as usize].by;
-        let (mut arc, mut flow) = (last, self.arcs[last as usize].room);
-        while arc != root {
-            arc = before(self, arc);
-            let room = self.arcs[arc as usize].room;
-            if room <= C::default() {
+    fn push(&mut self, root: Node, end: Node, waits: bool) -> bool {
+        let least = |a: C, b: C| if b < a { b } else { a };
+        let supply = self.vertices[root as usize].supply;
+        let (mut node, mut flow) =
+            (end, if waits { supply } else { least(supply, self.vertices[end as usize].demand) });
+        while node != root {
+            let arc = self.vertices[node as usize].by as usize;
+            (node, flow) = (self.arcs[arc ^ 1].to, least(flow, self.arcs[arc].room));
+            if flow <= C::default() {
                 return false;
             }
-            flow = if room < flow { room } else { flow };
         }
-        *total += flow;
-        arc = last;
-        loop {
-            self.arcs[arc as usize].room -= flow;
-            self.arcs[arc as usize ^ 1].room += flow;
-            if arc == root {
-                return true;
-            }
-            arc = before(self, arc);
+        self.vertices[root as usize].supply -= flow;
+        if waits {
+            self.vertices[end as usize].supply += flow;
+        } else {
+            self.vertices[end as usize].demand -= flow;
+            self.flow += flow;
         }
+        node = end;
+        while node != root {
+            let arc = self.vertices[node as usize].by as usize;
+            self.arcs[arc].room -= flow;
+            self.arcs[arc ^ 1].room += flow;
+            node = self.arcs[arc ^ 1].to;
+        }
+        true
     }
 }
 
@@ -158,9 +198,9 @@ mod tests {
     fn matches_brute_force() {
         let mut rng = ChaCha8Rng::seed_from_u64(2);
         let mut cut = MinCut::<u64>::default();
-        for _ in 0..500 {
+        for round in 0..600 {
             let nodes = rng.random_range(2..9);
-            let arcs: Vec<(Node, Node, u64, u64)> = (0..rng.random_range(0..20))
+            let arcs: Vec<(Node, Node, u64, u64)> = (0..rng.random_range(0..if round % 2 == 0 { 20 } else { 120 }))
                 .map(|_| {
                     (
                         rng.random_range(0..nodes),

@@ -116,9 +116,11 @@ parameters! {
     pub struct SplittingParams {
         /// Split around the region that the placement network finds for one register.
         region: bool = true;
-        /// Also split off the compact region, which leaves out blocks without uses.
+        /// Split off the compact region, which leaves out blocks without uses.
         compact: bool = true;
-        /// Isolate the uses in each block.
+        /// A range that spans blocks is split only if one of its uses runs this often for each entry.
+ least_frequency: f64 = 0.0, 0.0..=1e18;
+ /// Isolate the uses in each block.
         block: bool = true;
         /// Split one-block ranges between their uses.
         local: bool = true;
@@ -131,7 +133,7 @@ parameters! {
         /// A local window must have this share of its estimated weight to spare.
         hysteresis: f64 = 2007.0 / 2048.0, 0.0..=1.0;
         /// A one-block range with more uses is first cut into equal parts, which keeps the time linear.
-        local_uses: u32 = 128, 8..=u32::MAX;
+        local_uses: u32 = 64, 8..=u32::MAX;
     }
 }
 
@@ -235,23 +237,21 @@ parameters! {
         /// Passes over the values; 0 leaves the allocation as it is.
         rounds: u32 = 0, 0..=1000;
         /// Work allowed per instruction and round, in cells placed.
-        effort: f64 = 5.0, 0.0..=1e6;
+        effort: f64 = 3.0, 0.0..=1e6;
         /// Leave a value alone if its share of the function's cost is less than this times its share of the function.
         threshold: f64 = 0.01, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
         replace: bool = true;
         /// How many registers a spilled value may contest with those that hold them.
-        contests: u32 = 2, 0..=64;
+        contests: u32 = 1, 0..=64;
         /// Callee-saved registers that do not earn their price are given up, until this many have proved their worth.
-        patience: u32 = 2, 0..=64;
+        patience: u32 = 1, 0..=64;
         /// Exchange two registers among a group of values, to remove copies and bytes.
         swaps: bool = true;
         /// A value may change its register at least this often, in instructions.
         grain: u32 = 16, 1..=1_000_000;
         /// An idle stretch of up to this many instructions at the border of a block has one place.
  border: u32 = 4, 0..=1000;
- /// Added to `price.instruction`: the cost model makes a move look almost free.
- surcharge: f64 = 0.0, 0.0..=1e6;
  /// What one byte of code costs, weighted by frequency like the other prices.
         byte: f64 = 0.0, 0.0..=1e6;
     }

@@ -31,10 +31,11 @@ impl Params {
         params.spilling.remat = Remat::Pure;
         params.spilling.split_edges = true;
         params.refine.rounds = 1;
+        // The second look does better than splitting, except that it cannot undo a poor share-out of many hot loops.
         params.splitting.region = false;
-        params.splitting.block = false;
+        params.splitting.least_frequency = 4.0;
         params.splitting.hint_share = 0.0;
-        params.frequency.floor = 0.02;
+        (params.frequency.contrast, params.frequency.floor) = (0.8, 0.005);
 
         params
     }
@@ -45,6 +46,7 @@ impl Params {
         params.price = Weights { instruction: 0.01, load: 0.19, store: 0.04, callee_save: 0.25, ..params.price };
         params.spilling.split_edges = false;
         params.refine.byte = 1.0;
+        params.refine.patience = 2;
         params
     }
 

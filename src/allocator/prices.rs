@@ -21,7 +21,7 @@ impl Prices {
         let typical = if byte > 0.0 { TypicalBytes::of(machine.target()) } else { TypicalBytes::default() };
         let address = byte * typical.transfer.saturating_sub(typical.copy) as f32;
         Self {
-            instruction: (price.instruction + params.refine.surcharge) as f32 + byte * typical.copy as f32,
+            instruction: price.instruction as f32 + byte * typical.copy as f32,
             load: price.load as f32 + address,
             store: price.store as f32 + address,
             byte,

@@ -49,7 +49,9 @@ pub(super) fn best(
 /// Parameters that aim at the score itself, look longer, and start from somewhere else.
 fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     let (mut varied, search) = (params.clone(), &params.search);
-    (varied.frequency.floor, varied.refine.surcharge) = (0.0, 0.0);
+    if params.refine.byte == 0.0 {
+        (varied.frequency.contrast, varied.frequency.floor) = (1.0, 0.0);
+    }
     varied.refine.rounds = params.refine.rounds.max(search.rounds);
     varied.refine.contests = params.refine.contests.max(search.contests);
     varied.refine.patience = if params.refine.patience == 0 { 0 } else { u32::MAX };
@@ -58,6 +60,7 @@ fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     let orders = <dyn Priority>::BUILT_IN;
     varied.queue.priority = Plugin(orders[number as usize % orders.len()]);
     varied.splitting.region = number % 4 == 2;
+    varied.splitting.least_frequency = if number % 4 < 2 { params.splitting.least_frequency } else { 0.0 };
     varied.weight.jitter = if number < 2 { 0.0 } else { search.jitter };
     varied.weight.seed = rng.random();
     varied

@@ -208,7 +208,8 @@ impl State {
             let mut rest = interval;
             while let Some((owner, start)) = self.banks[bank].next_owner(unit, rest) {
                 let segments = self.ranges.segments(owner);
-                rest.start = segments[segments.partition_point(|each| each.end <= start)].end.min(rest.end);
+                let at = if segments.len() == 1 { 0 } else { segments.partition_point(|each| each.end <= start) };
+                rest.start = segments[at].end.min(rest.end);
                 visit(owner, Interval::new(start, rest.start))?;
             }
         }

@@ -17,6 +17,9 @@ use crate::ir::Value;
 
 /// The most values that one exchange may move.
 const LARGEST_GROUP: usize = 24;
+/// A group may be this many times as big as its seed, plus a fixed size, which keeps the total work linear.
+const GROWTH: usize = 8;
+const FREE_SIZE: usize = 128;
 /// How many registers are tried for one range.
 const ATTEMPTS: usize = 8;
 
@@ -98,17 +101,24 @@ impl Swap {
         self.group.clear();
         self.group.push(range.value);
         self.moves.clear();
+        let size = |value: Value| {
+            let points: u32 =
+                job.liveness.intervals(value).iter().take(4 * FREE_SIZE).map(|live| live.points() + 32).sum();
+            job.liveness.uses(value).len() + points as usize / 32
+        };
+        let mut room = FREE_SIZE + GROWTH * size(range.value);
         let mut done = 0;
         while let Some(&value) = self.group.get(done) {
             done += 1;
             let family = state.family_of(value);
             let [Some(a), Some(b)] = masks.map(|mask| family.counterpart(mask)) else { return false };
-            if a == b || self.group.len() > LARGEST_GROUP {
+            let Some(left) = room.checked_sub(size(value)).filter(|_| a != b && done <= LARGEST_GROUP) else {
                 return false;
-            }
+            };
+            room = left;
             let exchanged = |pick| [(a, b), (b, a)].into_iter().find(|pair| Some(pair.0) == pick).map(|pair| pair.1);
             let mut join = |member: Value| {
-                if !self.group.contains(&member) {
+                if self.group.len() <= LARGEST_GROUP && !self.group.contains(&member) {
                     self.group.push(member);
                 }
             };

@@ -82,9 +82,14 @@ impl LocalSplitter {
     fn weigh_gaps(&mut self, state: &State, id: RangeId, pick: Pick) {
         self.heaviest.clear();
         self.heaviest.extend(self.fixed.iter().map(|fixed| if fixed.contains(pick) { TIGHT } else { 0.0 }));
+        let (mut first, mut last_start) = (0, 0);
         let ControlFlow::<std::convert::Infallible>::Continue(()) =
             state.each_occupant(id, pick, |occupant, overlap| {
-                let first = self.sites[1..].partition_point(|site| site.end <= overlap.start);
+                // Occupants come in order, once for each unit of the register.
+                if overlap.start < std::mem::replace(&mut last_start, overlap.start) {
+                    first = self.sites[1..].partition_point(|site| site.end <= overlap.start);
+                }
+                first += self.sites[first + 1..].iter().take_while(|site| site.end <= overlap.start).count();
                 let gaps = self.heaviest[first..].iter_mut().zip(&self.sites[first..]);
                 for (heaviest, _) in gaps.take_while(|(_, site)| site.start < overlap.end) {
                     *heaviest = heaviest.max(state.range(occupant).weight);

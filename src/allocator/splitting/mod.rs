@@ -35,17 +35,23 @@ impl Splitter {
     pub fn split(&mut self, job: &Job, state: &mut State, id: RangeId, hints: &Hints) -> bool {
         state.consulted |= Consulted::SPLITTING;
         let (params, range) = (&job.params.splitting, *state.range(id));
+        if params.least_frequency > 0.0
+            && !range.local
+            && state.ranges.sites_of(id).all(|site| f64::from(site.frequency) < params.least_frequency)
+        {
+            return false;
+        }
         visits::collect(job, state, id, &mut self.visits);
         let Self { visits, cutter, region, local } = self;
         if range.local {
             return params.local && local.split(job, state, id, visits, cutter)
                 || params.instruction && isolate::split_instructions(job, state, id, visits, cutter);
         }
-        if params.region && range.stage == Stage::Split {
+        if (params.region || params.compact) && range.stage == Stage::Split {
             region.load(job, state, id, visits);
             let compact = params.compact && region.find_compact(job, state, id);
             let bar = if compact { Frequency::MAX } else { region.spill_cost(visits) };
-            let best = region.find_best(job, state, id, (&hints.list, range.allowed), bar);
+            let best = params.region && region.find_best(job, state, id, (&hints.list, range.allowed), bar);
             if (best || compact) && region.cut(job, state, id, visits, cutter, "region") {
                 return true;
             }
