@@ -77,7 +77,7 @@ impl Module {
             text.remove(0);
         }
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
-            text = text.replace("\r\n", "\n");
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         let opened = Layout::of(&text)
             .and_then(|layout| Ok((Platform::of(Path::new(&name), &text, layout.preamble_end, layout.ir)?, layout)));

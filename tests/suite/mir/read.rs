@@ -43,6 +43,7 @@ fn the_way_a_file_was_saved_changes_nothing() {
     let clean = first_function(PRINTED).function;
     let saved = [
         PRINTED.replace('\n', "\r\n"),
+        PRINTED.replace('\n', "\r"),
         format!("\u{feff}{PRINTED}"),
         PRINTED.replace('\n', " \t\n"),
         PRINTED.replace("\n    ", "\n\t"),
