@@ -73,6 +73,9 @@ impl Tuner<'_> {
             (disqualified > 0)
                 .then(|| format!("{disqualified} trials were dropped because functions failed under them.")),
         );
+        if !tuning.compares_totals() {
+            lines.push("This is a static figure, not a speed-up. Confirm it with measure.executed = true.".into());
+        }
         let text = format!("{}\n\n{variant}", lines.join("\n"));
 
         let trials = self.trials_csv(search);
