@@ -27,7 +27,6 @@ mod setup;
 mod spilling;
 mod splitting;
 mod state;
-mod timeline;
 pub mod trace;
 mod view;
 mod weight;
@@ -45,6 +44,7 @@ pub use view::RangeView;
 use self::job::Job;
 use self::trace::{Trace, TracedRange};
 use crate::analysis::Analyses;
+use crate::analysis::interference::timeline;
 use crate::ir::{Allocation, Function};
 
 /// A workspace. Keep one per thread: it holds every pass's buffers from one function to the next.

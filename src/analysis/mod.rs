@@ -5,6 +5,7 @@ mod dominators;
 mod fixed;
 mod flow;
 mod frequencies;
+pub mod interference;
 mod liveness;
 mod loops;
 mod points;

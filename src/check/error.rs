@@ -104,6 +104,7 @@ impl Subject<'_> {
         let (how, input) = match self.allocation.origins[id.index()] {
             Origin::Inserted => return format!("instruction {} (inserted COPY)", id.0),
             Origin::Kept(input) => ("", input),
+            Origin::Alternative(input) => ("alternative of ", input),
             Origin::Folded(input) => ("folded ", input),
             Origin::Deleted(input) => ("deleted ", input),
             Origin::Rematerialised(input) => ("rematerialised ", input),

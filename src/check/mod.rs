@@ -93,7 +93,11 @@ impl<'a> Subject<'a> {
 #[inline]
 fn input_of(origin: Origin) -> Option<InstId> {
     match origin {
-        Origin::Kept(id) | Origin::Folded(id) | Origin::Deleted(id) | Origin::Rematerialised(id) => Some(id),
+        Origin::Kept(id)
+        | Origin::Alternative(id)
+        | Origin::Folded(id)
+        | Origin::Deleted(id)
+        | Origin::Rematerialised(id) => Some(id),
         Origin::Inserted => None,
     }
 }

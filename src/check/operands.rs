@@ -15,6 +15,7 @@ pub(super) fn check(subject: Subject) -> Result<(), CheckError> {
         let site = Site { subject, id: InstId::new(index), inst, placed };
         match origin {
             Origin::Kept(input) => site.kept(input)?,
+            Origin::Alternative(input) => site.alternative(input)?,
             Origin::Folded(input) => site.folded(input)?,
             Origin::Deleted(input) => site.deleted(input)?,
             Origin::Rematerialised(input) => site.rematerialised(input)?,
@@ -35,6 +36,14 @@ struct Site<'a> {
 impl Site<'_> {
     fn kept(&self, input: InstId) -> Result<(), CheckError> {
         self.has_form(self.original(input), InstFlags::empty())?;
+        self.places(input, false)
+    }
+
+    fn alternative(&self, input: InstId) -> Result<(), CheckError> {
+        let (original, opcode) = (self.original(input), self.inst.opcode);
+        let is_listed = self.subject.target.opcode(original.opcode).alternatives.contains(&opcode);
+        self.require(is_listed, Fault::Altered, "is not an alternative of the input's opcode")?;
+        self.has_form(Inst { opcode, ..original }, InstFlags::empty())?;
         self.places(input, false)
     }
 
@@ -121,6 +130,7 @@ impl Site<'_> {
     /// Checks each operand against the input's, then the operands against each other.
     fn places(&self, input: InstId, may_fold: bool) -> Result<(), CheckError> {
         let mut given = self.subject.counterparts(self.id, input);
+        let is_alternative = self.subject.allocation.origins[self.id.index()] == Origin::Alternative(input);
         let (mut seen, mut written, mut overlap) = (OperandFlags::empty(), Units::NONE, false);
         for (index, placed) in self.placed.iter().enumerate() {
             let given = given.next().ok_or_else(|| self.error(Fault::Altered, "has too many operands"))?;
@@ -128,7 +138,14 @@ impl Site<'_> {
                 return Err(self.operand_error(Fault::Altered, index, "differs from the input's in more than place"));
             }
             match (given.place, placed.place, given.class) {
-                (Place::Value(_), Place::Reg(reg), Some(class)) => self.allocatable(index, reg, class)?,
+                (Place::Value(_), Place::Reg(reg), Some(class)) if !is_alternative => {
+                    self.allocatable(index, reg, class)?
+                }
+                (_, Place::Reg(reg), _)
+                    if is_alternative && (given.value().is_some() || given.place == placed.place) =>
+                {
+                    self.suits_alternative(index, reg, given)?;
+                }
                 (Place::Value(_), Place::Slot(_) | Place::Source(_), _) if may_fold => {}
                 (Place::Value(_), ..) => return Err(self.operand_error(Fault::Altered, index, "needs a register")),
                 (fixed, place, _) if fixed == place => {}
@@ -143,6 +160,20 @@ impl Site<'_> {
         }
         self.require(given.next().is_none(), Fault::Altered, "has too few operands")?;
         if overlap || seen.intersects(OperandFlags::TIED | OperandFlags::EARLY) { self.pairs(input) } else { Ok(()) }
+    }
+
+    /// An alternative form has classes of its own, which bind fixed registers too.
+    fn suits_alternative(&self, index: usize, reg: Reg, given: &Operand) -> Result<(), CheckError> {
+        let Subject { function, target, .. } = self.subject;
+        let demanded = target.opcode(self.inst.opcode).operand(given.position.into()).class;
+        let Some(class) = demanded.filter(|_| !given.flags.contains(OperandFlags::IMPLICIT)) else {
+            return given.class.map_or(Ok(()), |class| self.allocatable(index, reg, class));
+        };
+        if given.value().is_some() && function.machine.is_reserved(reg) {
+            return Err(self.operand_error(Fault::Reserved, index, "the register is reserved"));
+        }
+        let fits = self.subject.touched(&self.placed[index]).is_some_and(|part| target.class_contains(class, part));
+        if fits { Ok(()) } else { Err(self.outside(index, class)) }
     }
 
     /// Checks every definition against every other operand.

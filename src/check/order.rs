@@ -55,8 +55,10 @@ fn sequence(subject: Subject, block: Block) -> Result<(), CheckError> {
     let mut expected = input.blocks.get(block.index()).map_or(0..0, |span| span.range()).map(InstId::new);
     let (mut terminated, mut last_new) = (false, None);
     for id in subject.allocation.code.ids(block) {
-        let (Origin::Kept(original) | Origin::Folded(original) | Origin::Deleted(original)) =
-            subject.allocation.origins[id.index()]
+        let (Origin::Kept(original)
+        | Origin::Alternative(original)
+        | Origin::Folded(original)
+        | Origin::Deleted(original)) = subject.allocation.origins[id.index()]
         else {
             if terminated {
                 return Err(subject.inst_error(Fault::Position, id, "comes after the block's first terminator"));

@@ -56,7 +56,9 @@ impl<'a> Walker<'a> {
         match self.subject.allocation.origins[id.index()] {
             Origin::Inserted => self.transfer(&placed[0], &placed[1]),
             Origin::Rematerialised(input) => self.rebuild(input, placed),
-            Origin::Kept(input) | Origin::Folded(input) | Origin::Deleted(input) => self.original(input, placed)?,
+            Origin::Kept(input) | Origin::Alternative(input) | Origin::Folded(input) | Origin::Deleted(input) => {
+                self.original(input, placed)?
+            }
         }
         Ok(())
     }

@@ -27,13 +27,15 @@ pub struct SlotShape {
 
 /// Where an allocated instruction comes from.
 ///
-/// Each input instruction appears exactly once, in order, as `Kept`, `Folded` or `Deleted`.
-/// `Kept`, `Folded` and `Rematerialised` have the input's operands, one for one, with each value
+/// Each input instruction appears exactly once, in order, as `Kept`, `Alternative`, `Folded` or
+/// `Deleted`. All but `Deleted` and `Inserted` have the input's operands, one for one, with each value
 /// replaced by the place of the whole value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     /// The input instruction, with registers.
     Kept(InstId),
+    /// The same with one of its opcode's alternatives, whose classes apply in place of the input's.
+    Alternative(InstId),
     /// The input instruction with memory in place of a value. A copy keeps its opcode and becomes a
     /// load or a store, chosen by the class of its register operand; any other takes its fold's opcode.
     Folded(InstId),

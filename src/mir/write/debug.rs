@@ -107,7 +107,9 @@ impl<'a> DebugWriter<'a> {
         }
         self.now += 1;
         let input = match origin {
-            Origin::Kept(input) | Origin::Folded(input) | Origin::Deleted(input) => Some(input),
+            Origin::Kept(input) | Origin::Alternative(input) | Origin::Folded(input) | Origin::Deleted(input) => {
+                Some(input)
+            }
             Origin::Rematerialised(_) | Origin::Inserted => None,
         };
         for (value, operand) in self.pairs(inst, origin).filter(|(_, operand)| operand.reads()) {
@@ -129,7 +131,9 @@ impl<'a> DebugWriter<'a> {
     fn pairs(&self, inst: &Inst, origin: Origin) -> impl Iterator<Item = (Value, &'a Operand)> + use<'a> {
         let code = &self.job.parsed.function.code;
         let before = match origin {
-            Origin::Kept(input) | Origin::Folded(input) => code.operands_of(&code.insts[input]),
+            Origin::Kept(input) | Origin::Alternative(input) | Origin::Folded(input) => {
+                code.operands_of(&code.insts[input])
+            }
             _ => &[],
         };
         let after = self.job.allocation.code.operands_of(inst);
@@ -151,7 +155,9 @@ impl<'a> DebugWriter<'a> {
                 }
             }
             written |= defines(&parsed.function, &allocation.code, inst) | clobbers(&parsed.function, inst);
-            if let Origin::Kept(input) | Origin::Folded(input) | Origin::Deleted(input) = origin {
+            if let Origin::Kept(input) | Origin::Alternative(input) | Origin::Folded(input) | Origin::Deleted(input) =
+                origin
+            {
                 let operands = parsed.function.code.operands_of(&parsed.function.code.insts[input]);
                 redefined.extend(operands.iter().filter(|operand| operand.writes()).filter_map(Operand::value));
             }

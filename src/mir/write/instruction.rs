@@ -31,6 +31,7 @@ pub(super) fn write(site: &Site, origin: Origin, out: &mut String) -> Read<()> {
         Origin::Folded(input) if is_copy => spill::write(site, Some(input), out),
         Origin::Folded(input) => folded::write(site, input, out),
         Origin::Rematerialised(input) => site.repeat(input, out),
+        Origin::Alternative(input) => site.alternative(input, out),
         Origin::Kept(input) if is_copy => site.copy(input, out),
         Origin::Kept(input) if site.job.target.opcode(site.inst.opcode).name == "BUNDLE" => site.bundle(input, out),
         Origin::Kept(input) => site.splice(input, site.operands(), out),
@@ -134,6 +135,18 @@ impl<'a> Site<'a> {
             out.push_str(" = KILL ");
             self.operand(from, self.named(from, Some(input))?, Marks::empty(), out);
         }
+        Ok(())
+    }
+
+    fn alternative(&self, input: InstId, out: &mut String) -> Read<()> {
+        let (job, start) = (self.job, out.len());
+        self.splice(input, self.operands(), out)?;
+        let given = job.target.opcode(job.parsed.function.code.insts[input].opcode).name;
+        let is_word = |&at: &usize| at == start || out[..at].ends_with([' ', '\t', '=']);
+        let Some(at) = out[start..].match_indices(given).map(|(at, _)| start + at).find(is_word) else {
+            return job.unwritable(Some(input), "its opcode cannot be replaced");
+        };
+        out.replace_range(at..at + given.len(), job.target.opcode(self.inst.opcode).name);
         Ok(())
     }
 

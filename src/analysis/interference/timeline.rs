@@ -6,7 +6,7 @@ const CHUNK: usize = 32;
 
 /// Which of up to 64 resources are taken at each point.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Timeline {
+pub(crate) struct Timeline {
     points: Vec<u64>,
     chunks: Vec<u64>,
 }
