@@ -3,6 +3,7 @@
 //! The engine owns legality and termination. Policies see read-only views and only choose, so none
 //! can cause wrong code or a hang.
 
+mod coalescing;
 mod engine;
 mod eviction;
 mod hint_recolouring;
@@ -31,6 +32,7 @@ pub mod trace;
 mod view;
 mod weight;
 
+pub use coalescing::{Candidate, ClassParams, ClassRule, Coalescer, CoalescingParams, Fate, Needs, Representation};
 pub use eviction::{EvictionPolicy, Price, Reason, Request, by_weight};
 pub use outcome::{AllocError, Outcome, Stats};
 pub use params::*;
@@ -80,7 +82,7 @@ impl Allocator {
         let limited = limited.map_err(|refusal| AllocError::Limit(refusal.to_string()))?;
         let machine = limited.as_ref().unwrap_or(&function.machine);
         self.state.registers = self.register_files.remove(&machine.id()).unwrap_or_default();
-        let allocation = self.run(&Job::new(function, machine, analyses, params));
+        let allocation = self.run_coalesced(function, machine, analyses, params);
         let registers = if self.state.events.is_some() {
             self.state.registers.clone()
         } else {

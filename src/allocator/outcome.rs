@@ -63,15 +63,21 @@ pub struct Stats {
     pub networks: u64,
     /// Node updates in those networks.
     pub network_updates: u64,
+    /// Copies that the coalescer removed.
+    pub joins: u64,
+    /// Joins that it took back.
+    pub undone_joins: u64,
 }
 
 impl Stats {
     /// The CSV column of each of [`Stats::values`].
-    pub const COLUMNS: &[&str] = &["evictions", "splits", "networks", "network_updates"];
+    pub const COLUMNS: &[&str] = &["evictions", "splits", "networks", "network_updates", "joins", "undone_joins"];
 
     /// The counts, in the order of [`Stats::COLUMNS`].
     pub fn values(&self) -> impl Iterator<Item = f64> + use<> {
-        [self.evictions, self.splits, self.networks, self.network_updates].into_iter().map(|count| count as f64)
+        [self.evictions, self.splits, self.networks, self.network_updates, self.joins, self.undone_joins]
+            .into_iter()
+            .map(|count| count as f64)
     }
 }
 
@@ -95,6 +101,11 @@ pub enum AllocError {
     /// The register limit does not suit the machine.
     #[error("{0}")]
     Limit(String),
+    /// The interference graph would pass `coalescing.edge_limit`.
+    #[error(
+        "the interference graph has over {0} edges; raise coalescing.edge_limit, or use a coalescer that needs none"
+    )]
+    GraphTooLarge(u32),
     /// The allocator ran past `queue.budget`.
     #[error("gave up after {0} steps; raise queue.budget")]
     Budget(u64),
@@ -108,6 +119,7 @@ impl AllocError {
             Self::Unspillable(_) => "class cannot be spilled",
             Self::RigidEdge => "edge cannot be split",
             Self::Limit(_) => "bad register limit",
+            Self::GraphTooLarge(_) => "interference graph too large",
             Self::Budget(_) => "work budget exceeded",
         }
     }

@@ -1,5 +1,6 @@
 //! Every parameter of the allocator. The defaults are LLVM's, which make the `greedy` preset.
 
+use super::coalescing::{ClassParams, CoalescingParams};
 use super::eviction::EvictionPolicy;
 use super::placement::Solver;
 use super::plugin::Plugin;
@@ -17,6 +18,10 @@ parameters! {
         registers: RegisterParams = Default::default();
         /// What the allocator believes that instructions cost.
         price: Weights = Default::default();
+        /// Coalescing.
+        coalescing: CoalescingParams = Default::default();
+        /// Overlapping classes.
+        classes: ClassParams = Default::default();
         /// The order of allocation.
         queue: QueueParams = Default::default();
         /// Spill weights.

@@ -23,11 +23,12 @@ impl Params {
         if self.registers.limit == 0 && !self.registers.class.is_empty() {
             return Err("registers.class needs a registers.limit".into());
         }
-        Ok(())
+        self.coalescing.validate()
     }
 
     fn for_run_time() -> Self {
         let mut params = Self::default();
+        params.coalesce_if_needed();
         params.spilling.remat = Remat::Pure;
         params.spilling.split_edges = true;
         params.refine.rounds = 1;

@@ -32,4 +32,11 @@ impl Analyses {
             bundles: Bundles::new(&function.cfg),
         }
     }
+
+    /// The analyses of `function`, which differs from the analysed one only in its operands and opcodes.
+    pub fn with_operands_of(&self, function: &Function) -> Self {
+        let liveness = Liveness::new(function, &self.points);
+        let fixed = FixedLiveness::new(function, &self.points, &liveness);
+        Self { flow: self.flow.clone(), points: self.points.clone(), liveness, fixed, bundles: self.bundles.clone() }
+    }
 }

@@ -41,6 +41,8 @@ parameters! {
         calls: f64 = 0.04, 0.0..=1.0;
         /// The share of values that keep the copies that a coalescer would remove.
         copies: f64 = 0.1, 0.0..=1.0;
+        /// Also copy a value to the class of an operand that would accept its own, as the simplest selector does.
+        class_copies: bool = false;
         /// How lopsided branches are: at 0 all ways are equally likely, at 1 one way takes 75% or more.
         skew: f64 = 0.6, 0.0..=1.0;
         /// The share of long-lived values that are floating-point.

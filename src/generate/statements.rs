@@ -184,6 +184,9 @@ impl Builder<'_> {
                     match index {
                         INOUT => self.overwritable(input, class, request),
                         _ if clashes && input.value == operands[INOUT] => self.copied(input.value, class),
+                        _ if self.recipe.class_copies && !request.in_place && input.value.class != class => {
+                            self.copied(input.value, class)
+                        }
                         _ => self.conform(input.value, class),
                     }
                 }

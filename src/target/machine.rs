@@ -183,14 +183,16 @@ impl Machine {
     }
 
     /// The widest class that one operand allows a value declared as `declared`, when the opcode wants
-    /// the value's part `sub` in `required`. It is `declared` itself if no wider class fits.
+    /// the value's part `sub` in `required`. It is `declared` itself if no wider class fits, and
+    /// disjoint from it if the value must be copied to another class.
     #[inline]
     pub fn operand_class(&self, declared: ClassId, required: Option<ClassId>, sub: SubIndex) -> ClassId {
         let target = self.target;
         let same_size = |&class: &ClassId| target.class(class).spill_bytes == target.class(declared).spill_bytes;
         let covers = |&class: &ClassId| target.common_subclass(declared, class) == Some(declared);
-        let wide = target.narrow(self.widest(declared), required, sub).filter(same_size).filter(covers);
-        wide.or_else(|| target.narrow(declared, required, sub).filter(same_size)).unwrap_or(declared)
+        let wide = target.narrow(self.widest(declared), required, sub).filter(same_size);
+        let narrow = || target.narrow(declared, required, sub).filter(same_size);
+        wide.filter(covers).or_else(narrow).or(wide).unwrap_or(declared)
     }
 
     /// How to spill a value of `class`.

@@ -1,6 +1,7 @@
 //! The integration tests that need only Rust.
 
 mod check;
+mod coalescing;
 mod cost;
 mod experiment;
 mod mir;
