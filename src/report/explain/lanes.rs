@@ -264,9 +264,11 @@ fn input_values<'a>(function: &'a Function, product: &Product, inst: InstId) -> 
     let Product::Ours { allocation, .. } = product else { return (&[], false) };
     match allocation.origins[inst.index()] {
         Origin::Inserted => (&[], allocation.code.insts[inst].is(InstFlags::COPY)),
-        Origin::Kept(input) | Origin::Folded(input) | Origin::Rematerialised(input) | Origin::Deleted(input) => {
-            (function.code.operands_of(&function.code.insts[input]), false)
-        }
+        Origin::Kept(input)
+        | Origin::Alternative(input)
+        | Origin::Folded(input)
+        | Origin::Rematerialised(input)
+        | Origin::Deleted(input) => (function.code.operands_of(&function.code.insts[input]), false),
     }
 }
 

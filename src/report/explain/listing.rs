@@ -125,7 +125,9 @@ impl<'a> Column<'a> {
         let (kind, text) = match &self.side.product {
             Product::Llvm { lines, .. } => (kind(code, inst), html! { (tidied(&lines[inst.index()])) }),
             Product::Ours { allocation, .. } => match allocation.origins[inst.index()] {
-                Origin::Kept(input) | Origin::Folded(input) => (kind(code, inst), self.annotated(input, operands)),
+                Origin::Kept(input) | Origin::Alternative(input) | Origin::Folded(input) => {
+                    (kind(code, inst), self.annotated(input, operands))
+                }
                 Origin::Rematerialised(input) => ("remat", self.annotated(input, operands)),
                 Origin::Deleted(input) => ("gone", self.annotated(input, &[])),
                 Origin::Inserted => (kind(code, inst), self.inserted(inst, operands)),
