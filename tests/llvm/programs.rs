@@ -34,6 +34,14 @@ fn aarch64() {
 }
 
 #[test]
+fn every_coalescer_gives_a_program_that_runs_right() {
+    let options = ["none", "aggressive", "briggs", "george", "optimistic --set registers.limit=6"]
+        .map(|coalescer| format!("--before-coalescer --preset greedy --set coalescing.coalescer={coalescer}"));
+    let options: Vec<_> = options.iter().map(String::as_str).collect();
+    assert_eq!(Sandbox::new().same_as_clang(X86_64, "pressure.c", "-O2 -fno-pic", &options), "");
+}
+
+#[test]
 fn unusual_flags() {
     let sandbox = Sandbox::new();
     for machine in MACHINES {

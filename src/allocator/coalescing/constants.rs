@@ -108,6 +108,8 @@ fn replace(input: &Input, draft: &mut Draft, id: InstId, def: InstId, result: Op
     code.operands.push(result);
     code.operands.extend_from_slice(&given.operands_of(&inst)[1..]);
     let lost = if result.value().is_some() { InstFlags::FOLDABLE_LOAD } else { REPEATABLE };
-    code.insts[id] = Inst { operands: Span::new(first, code.operands.len()), flags: inst.flags - lost, ..inst };
+    // It comes out as a repeat of `def`, and a repeat always writes a register.
+    let flags = (inst.flags - lost) | InstFlags::NO_FOLD;
+    code.insts[id] = Inst { operands: Span::new(first, code.operands.len()), flags, ..inst };
     draft.edits[id.index()] = Edit::Rebuilt(def);
 }

@@ -55,7 +55,7 @@ impl Allocator {
         let Input { function, analyses, params, .. } = *input;
         let mut lessons =
             Lessons { undone: vec![false; input.copies.len()], crowded: vec![false; function.values.len()] };
-        let mut best = self.attempt(input, &lessons)?;
+        let mut best = self.attempt_draft(input, &lessons)?;
         if !params.coalescing.coalescer.needs().feedback && !has_alternatives(function, params) {
             return Ok(best.allocation);
         }
@@ -74,7 +74,7 @@ impl Allocator {
             if !self.learn(input, &leaders, retry, &mut lessons) {
                 continue;
             }
-            let Ok(attempt) = self.attempt(input, &lessons) else { break };
+            let Ok(attempt) = self.attempt_draft(input, &lessons) else { break };
             leaders.clone_from(&attempt.leaders);
             let cost = price(&attempt);
             if cost < lowest {
@@ -83,13 +83,13 @@ impl Allocator {
         }
         // A trace must tell of the allocation that is returned.
         if self.state.events.is_some() {
-            best = self.attempt(input, &best_lessons)?;
+            best = self.attempt_draft(input, &best_lessons)?;
         }
         (self.state.stats, self.state.consulted) = (best.stats, Consulted::all());
         Ok(best.allocation)
     }
 
-    fn attempt(&mut self, input: &Input, lessons: &Lessons) -> Result<Attempt, AllocError> {
+    fn attempt_draft(&mut self, input: &Input, lessons: &Lessons) -> Result<Attempt, AllocError> {
         let Input { function, machine, params, .. } = *input;
         let (mut draft, mut parts) = (Draft::new(function), Parts::new(machine));
         let chooses_forms = has_alternatives(function, params);

@@ -73,7 +73,7 @@ impl<'a> Machine<'a> {
                 Origin::Inserted => self.copy(operands, self.class_bytes(operands)),
                 Origin::Deleted(_) => self.step += 1,
                 Origin::Rematerialised(input) => drop(self.execute(input, operands)),
-                Origin::Kept(input) | Origin::Folded(input) => {
+                Origin::Kept(input) | Origin::Alternative(input) | Origin::Folded(input) => {
                     self.step += 1;
                     let read = self.execute(input, operands);
                     self.reads.insert(self.step, read);

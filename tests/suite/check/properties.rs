@@ -26,7 +26,11 @@ fn settings() -> Vec<Setting> {
     for entry in Params::default().entries() {
         let values = match entry.value {
             // These make a problem unsolvable or give up on it, as they are meant to.
-            _ if entry.key.starts_with("registers.") || entry.key == "queue.budget" => vec![],
+            _ if entry.key.starts_with("registers.")
+                || ["queue.budget", "coalescing.edge_limit"].contains(&entry.key.as_str()) =>
+            {
+                vec![]
+            }
             Value::Boolean(on) => vec![Value::Boolean(!on)],
             Value::Integer(_) => [0, 1, 8].map(Value::Integer).into(),
             Value::Float(_) => [0.0, 1000.0].map(Value::Float).into(),

@@ -98,12 +98,11 @@ fn a_form_that_would_add_copies_is_not_chosen() {
 #[test]
 fn accesses_use_i_and_m_registers_when_p_registers_run_out() {
     let mut body = String::new();
-    for stream in 0..3 {
-        body += &format!("%{stream}0:p = LOADaddr &table\n%{stream}1:p = LOADimm 4\n")
-            .replace("%00", "%0")
-            .replace("%01", "%1");
+    let streams = [(0, 1), (2, 3), (4, 5)];
+    for (base, step) in streams {
+        body += &format!("%{base}:p = LOADaddr &table\n%{step}:p = LOADimm 4\n");
     }
-    for (base, step) in [(0, 1), (10, 11), (20, 21)].repeat(2) {
+    for (base, step) in streams.repeat(2) {
         body += &format!("%{base} = STOREpost $r0, %{base}, %{step} :: (store (s32))\n");
     }
     let body = format!("liveins: $r0\n{body}RTS");

@@ -42,9 +42,9 @@ fn a_value_is_joined_with_the_low_part_of_a_wider_one() {
         MOV8mr %1, 1, $noreg, 0, $noreg, %2 :: (store (s8))
         MOV32mr %1, 1, $noreg, 4, $noreg, %0 :: (store (s32))
         RET 0";
-    assert_eq!(on_x86(body, &format!("{AGGRESSIVE}; coalescing.parts = false")).cost.copies, 2);
+    assert_eq!(on_x86(body, &format!("{AGGRESSIVE}; coalescing.parts = false")).outcome.stats.joins, 0);
     let done = on_x86(body, AGGRESSIVE);
-    assert_eq!(done.cost.copies, 0);
+    assert_eq!((done.cost.copies, done.outcome.stats.joins), (0, 2));
     assert!(done.text.contains("MOV8mr renamable $rax, 1, $noreg, 0, $noreg, renamable $al"), "{}", done.text);
 }
 
