@@ -24,7 +24,8 @@ parameters! {
         coalescer: Plugin<dyn Coalescer> = Plugin::first();
         /// How interference is represented. `briggs`, `george` and `conservative` need the graph.
         interference: Representation = Representation::Auto;
-        /// A function is left as it is if less than this share of its instructions are copies between values.
+        /// A function is left as it is if less than this share of its instructions are copies between values that
+        /// are plainly never live together.
         min_copies: f64 = 0.0, 0.0..=1.0;
         /// Passes over the copies. One join can make another legal.
         passes: u32 = 3, 1..=100;
@@ -95,7 +96,7 @@ impl Params {
     /// Coalesces functions that have not been through a coalescer. The others cost one look at their copies.
     pub(in crate::allocator) fn coalesce_if_needed(&mut self) {
         self.coalescing.coalescer = Plugin(&Aggressive);
-        self.coalescing.min_copies = 0.05;
+        self.coalescing.min_copies = 0.02;
         self.classes.propagate = true;
         self.classes.alternatives = true;
     }

@@ -7,8 +7,8 @@ use super::{Fate, alternatives, classes, constants, join, restore};
 use crate::allocator::job::Job;
 use crate::allocator::outcome::Consulted;
 use crate::allocator::{AllocError, Allocator, Params, Stats};
-use crate::analysis::Analyses;
 use crate::analysis::interference::Move;
+use crate::analysis::{Analyses, Liveness};
 use crate::cost;
 use crate::ir::{Allocation, Function, Value};
 use crate::target::Machine;
@@ -38,7 +38,7 @@ impl Allocator {
         analyses: &Analyses,
         params: &Params,
     ) -> Result<Allocation, AllocError> {
-        if is_worth_a_draft(function, params) {
+        if is_worth_a_draft(function, &analyses.liveness, params) {
             match self.run_drafts(&Input::new(function, machine, analyses, params)) {
                 // A join can ask the impossible of one instruction, where the input does not.
                 Err(AllocError::OutOfRegisters { .. } | AllocError::Unspillable(_) | AllocError::RigidEdge) => {}
@@ -151,14 +151,15 @@ impl Allocator {
     }
 }
 
-fn is_worth_a_draft(function: &Function, params: &Params) -> bool {
+fn is_worth_a_draft(function: &Function, liveness: &Liveness, params: &Params) -> bool {
     let Params { coalescing, classes, .. } = params;
     if !(coalescing.coalescer.needs().copies || classes.propagate || classes.alternatives) {
         return false;
     }
     let insts = &function.code.insts;
-    let copies = insts.iter().filter(|inst| Move::of(function, inst).is_some()).count();
-    copies as f64 >= coalescing.min_copies * insts.len() as f64
+    let needed = (coalescing.min_copies * insts.len() as f64).ceil() as usize;
+    let moves = insts.iter().filter_map(|inst| Move::of(function, inst));
+    moves.filter(|each| each.is_plainly_joinable(liveness)).take(needed).count() == needed
 }
 
 /// Only a machine that is described in a file has any.

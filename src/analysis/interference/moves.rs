@@ -27,6 +27,15 @@ impl Move {
         };
         (!to.reads() && from.reads() && is_low(to) && is_low(from)).then_some(found)
     }
+
+    /// Whether one end is live in a single interval that the other avoids. Coalescers leave few such moves.
+    pub fn is_plainly_joinable(self, liveness: &Liveness) -> bool {
+        let avoids = |short: Value, other: Value| {
+            let (&[only], others) = (liveness.intervals(short), liveness.intervals(other)) else { return false };
+            others.get(others.partition_point(|each| each.end <= only.start)).is_none_or(|next| next.start >= only.end)
+        };
+        avoids(self.from, self.to) || avoids(self.to, self.from)
+    }
 }
 
 /// A point at which a value's register is overwritten.
