@@ -274,8 +274,15 @@ impl Walk {
             let mut bits = std::mem::take(&mut self.seen[word]);
             while bits != 0 {
                 let block = Block::new(word * 64 + bits.trailing_zeros() as usize);
-                bits &= bits - 1;
                 let span = points.block(block);
+                // Neighbouring blocks without uses are live throughout, and make one interval.
+                let before_use = rest.first().map_or(u32::MAX, |next| points.block_at(next.point).0 - block.0);
+                let idle = (bits >> bits.trailing_zeros()).trailing_ones().min(before_use);
+                bits &= u64::MAX.unbounded_shl(bits.trailing_zeros() + idle.max(1));
+                if idle > 0 {
+                    out.push(span.start, points.block(Block(block.0 + idle - 1)).end);
+                    continue;
+                }
                 let (here, later) = rest.split_at(rest.iter().take_while(|each| each.point < span.end).count());
                 rest = later;
                 out.push_uses(span.start, here);

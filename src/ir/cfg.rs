@@ -48,6 +48,8 @@ pub struct Cfg {
     outgoing: Vec<Span>,
     incoming: Vec<Span>,
     by_successor: Vec<EdgeId>,
+    /// The `from` of each of `by_successor`.
+    predecessors: Vec<Block>,
 }
 
 impl Cfg {
@@ -62,7 +64,8 @@ impl Cfg {
             by_successor[next[edge.to.index()] as usize] = EdgeId::new(id);
             next[edge.to.index()] += 1;
         }
-        Self { edges, outgoing, incoming, by_successor }
+        let predecessors = by_successor.iter().map(|&id| edges[id].from).collect();
+        Self { edges, outgoing, incoming, by_successor, predecessors }
     }
 
     /// The number of blocks.
@@ -109,7 +112,7 @@ impl Cfg {
     /// The blocks that can continue to `block`.
     #[inline]
     pub fn predecessors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator {
-        self.incoming(block).iter().map(|&id| self.edges[id].from)
+        self.predecessors[self.incoming[block.index()].range()].iter().copied()
     }
 }
 

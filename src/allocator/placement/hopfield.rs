@@ -125,7 +125,7 @@ impl HopfieldNetwork {
         match term.biases {
             None if entry == exit => {}
             None => {
-                let states = [exit, entry].map(|bundle| self.touch(bundle).state);
+                let states = [self.touch(exit).state, self.touch(entry).state];
                 for ((from, to), state) in [(entry, exit), (exit, entry)].into_iter().zip(states) {
                     let node = &mut self.nodes[from.index()];
                     node.link_total += term.weight;
@@ -172,8 +172,8 @@ impl HopfieldNetwork {
 
     #[inline]
     fn preferred_state(&self, node: &Node) -> i8 {
-        let [up, down] = node.pulls.map(|pull| Frequency(u64::try_from(pull).unwrap_or(u64::MAX)));
-        let (register, spill) = (node.register_sum + up, node.spill_sum + down);
+        let pull = |side: usize| Frequency(u64::try_from(node.pulls[side]).unwrap_or(u64::MAX));
+        let (register, spill) = (node.register_sum + pull(0), node.spill_sum + pull(1));
         if spill >= register + self.dead_zone { -1 } else { i8::from(register >= spill + self.dead_zone) }
     }
 

@@ -6,7 +6,7 @@ use crate::allocator::job::Job;
 use crate::allocator::ranges::{Partner, RangeId, Site, SiteId, Stage};
 use crate::allocator::state::State;
 use crate::allocator::trace::Event;
-use crate::analysis::{Access, Interval, Point};
+use crate::analysis::{Access, Bundle, Interval, Point};
 use crate::index::Span;
 use crate::target::SubIndex;
 use crate::union_find::UnionFind;
@@ -38,6 +38,8 @@ pub(super) struct Piece {
 struct Stroke {
     interval: Interval,
     label: Label,
+    /// The bundles that it touches at the entry and exit of its block.
+    borders: [Option<Bundle>; 2],
     sites: Span,
     joint_in: Option<SiteId>,
     joint_out: Option<SiteId>,
@@ -64,8 +66,12 @@ impl Cutter {
     #[inline]
     pub fn paint(&mut self, visit: &Visit, parts: impl IntoIterator<Item = (Label, Point)>, rest: Label) {
         self.reached = visit.live.start;
+        let first = self.strokes.len();
         parts.into_iter().for_each(|(label, end)| self.stroke(visit, label, end));
         self.stroke(visit, rest, visit.live.end);
+        let last = self.strokes.len() - 1;
+        self.strokes[first].borders[0] = visit.live_in.then_some(visit.bundles[0]);
+        self.strokes[last].borders[1] = visit.live_out.then_some(visit.bundles[1]);
     }
 
     #[inline]
@@ -77,7 +83,14 @@ impl Cutter {
         self.reached = interval.end;
         match self.strokes.last_mut() {
             Some(last) if interval.start > visit.live.start && last.label == label => last.interval.end = interval.end,
-            _ => self.strokes.push(Stroke { interval, label, sites: Span::default(), joint_in: None, joint_out: None }),
+            _ => self.strokes.push(Stroke {
+                interval,
+                label,
+                borders: [None; 2],
+                sites: Span::default(),
+                joint_in: None,
+                joint_out: None,
+            }),
         }
     }
 
@@ -116,10 +129,7 @@ impl Cutter {
         self.at_bundle.resize(self.at_bundle.len().max(bundles.count()), None);
         self.sets.reset(self.strokes.len());
         for (number, stroke) in (0..).zip(&self.strokes) {
-            let block = job.points.block_at(stroke.interval.start);
-            let span = job.points.block(block);
-            let touches = [stroke.interval.start == span.start, stroke.interval.end == span.end];
-            for (bundle, _) in bundles.of(block).into_iter().zip(touches).filter(|border| border.1) {
+            for bundle in stroke.borders.into_iter().flatten() {
                 match self.at_bundle[bundle.index()] {
                     Some(other) => _ = self.sets.unite(other, number),
                     None => {

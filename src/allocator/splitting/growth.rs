@@ -1,6 +1,6 @@
 //! Finds the region for one register: feeds the placement network outwards from the range's uses.
 
-use super::survey::Survey;
+use super::survey::{Passage, Survey};
 use super::visits::Visit;
 use crate::allocator::job::Job;
 use crate::allocator::placement::{Network, Preference, Term, Terrain};
@@ -16,15 +16,24 @@ pub(super) struct Ground {
     pub frequencies: Vec<Frequency>,
     /// The visits with uses and a live border, and what they meet.
     pub used: Vec<(Visit, Survey)>,
-    /// The visits without uses. They are surveyed when a region first reaches them.
-    through: Vec<(Visit, Option<Survey>)>,
-    /// For each block, its entry of `through`, if that entry is for this block.
-    through_at: Vec<u32>,
-    /// For each entry of `through`, the last growth that took it in.
-    taken_by: Vec<u32>,
-    growths: u32,
+    /// The blocks without uses.
+    through: Vec<Block>,
+    /// What is known about each block of the function.
+    notes: Vec<Note>,
+    /// Counts loads and growths, so that older notes go stale by themselves.
+    clock: u64,
+    loaded_at: u64,
     /// Whether the range seems to be a loop's counter.
     induction: bool,
+}
+
+/// What is known about a block that a range passes through.
+#[derive(Clone, Copy, Debug, Default)]
+struct Note {
+    /// When its range was loaded, or a region last grew into it.
+    touched_at: u64,
+    /// Filled in when a register's region first reaches it.
+    passage: Option<Passage>,
 }
 
 /// One solved network.
@@ -57,7 +66,7 @@ impl Ground {
             let narrow = (f64::from(job.frequency(block)) * (1u64 << (bits / 2)) as f64) as u64;
             Frequency(narrow.max(1)) * (1 << (64 - bits))
         }));
-        self.through_at.resize(self.through_at.len().max(self.frequencies.len()), 0);
+        self.notes.resize(self.notes.len().max(self.frequencies.len()), Note::default());
     }
 
     pub fn terrain<'a>(&'a self, job: &'a Job) -> Terrain<'a> {
@@ -70,19 +79,18 @@ impl Ground {
 
     /// Takes in the visits of `id`.
     pub fn load(&mut self, job: &Job, state: &State, id: RangeId, visits: &[Visit]) {
+        self.clock += 1;
+        self.loaded_at = self.clock;
         self.used.clear();
         self.through.clear();
         for visit in visits {
             if !visit.has_sites() {
-                self.through_at[visit.block.index()] = self.through.len() as u32;
-                self.through.push((*visit, None));
+                self.notes[visit.block.index()] = Note { touched_at: self.clock, passage: None };
+                self.through.push(visit.block);
             } else if visit.live_in || visit.live_out {
                 self.used.push((*visit, Survey::of(job, state, state.range(id).value, visit)));
             }
         }
-        self.taken_by.clear();
-        self.taken_by.resize(self.through.len(), 0);
-        self.growths = 0;
         let loops = &job.analyses.flow.loops;
         let counts = |(visit, _): &(Visit, Survey)| {
             visit.live_in && visit.live_out && visit.redefined && loops.is_latch(visit.block)
@@ -104,13 +112,13 @@ impl Ground {
         region.terms.clear();
         region.terms.extend(self.used.iter().map(|(visit, survey)| Term {
             block: visit.block,
-            bundles: bundles.of(visit.block),
+            bundles: visit.bundles,
             weight: self.frequencies[visit.block.index()],
             biases: Some(survey.biases(visit, region.group)),
         }));
-        self.growths += 1;
+        self.clock += 1;
         if !network.grows() {
-            (0..self.through.len()).for_each(|entry| self.take_in(job, state, id, entry, region));
+            (0..self.through.len()).for_each(|entry| self.take_in(job, state, id, self.through[entry], region));
         }
         network.clear();
         state.stats.networks += 1;
@@ -124,11 +132,8 @@ impl Ground {
                 let Some(left) = budget.checked_sub(bundles.blocks(bundle).len()) else { return false };
                 budget = left;
                 for &block in bundles.blocks(bundle) {
-                    let entry = self.through_at[block.index()] as usize;
-                    if self.through.get(entry).is_some_and(|found| found.0.block == block)
-                        && self.taken_by[entry] != self.growths
-                    {
-                        self.take_in(job, state, id, entry, region);
+                    if (self.loaded_at..self.clock).contains(&self.notes[block.index()].touched_at) {
+                        self.take_in(job, state, id, block, region);
                     }
                 }
             }
@@ -142,19 +147,18 @@ impl Ground {
 
     /// What the range meets in the block of a term that a region grew into.
     #[inline]
-    pub fn survey_of(&self, block: Block) -> Option<&Survey> {
-        self.through[self.through_at[block.index()] as usize].1.as_ref()
+    pub fn passage(&self, block: Block) -> Passage {
+        self.notes[block.index()].passage.unwrap_or_default()
     }
 
     /// Adds the term of a block that the range only passes through.
     #[inline]
-    fn take_in(&mut self, job: &Job, state: &State, id: RangeId, entry: usize, region: &mut Region) {
-        self.taken_by[entry] = self.growths;
-        let (visit, survey) = &mut self.through[entry];
-        let (block, frequency) = (visit.block, self.frequencies[visit.block.index()]);
+    fn take_in(&mut self, job: &Job, state: &State, id: RangeId, block: Block, region: &mut Region) {
+        let (note, frequency) = (&mut self.notes[block.index()], self.frequencies[block.index()]);
+        note.touched_at = self.clock;
         let (weight, biases) = if !region.group.is_empty() {
-            let survey = survey.get_or_insert_with(|| Survey::of(job, state, state.range(id).value, visit));
-            (frequency, survey.disturbs(region.group).then(|| survey.biases(visit, region.group)))
+            let passage = note.passage.get_or_insert_with(|| Passage::of(job, state, state.range(id).value, block));
+            (frequency, passage.biases(region.group))
         } else {
             (frequency * 2, Some([Preference::Spill; 2]))
         };

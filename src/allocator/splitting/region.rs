@@ -132,15 +132,19 @@ impl RegionSplitter {
             return None;
         }
         trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Region);
-        let mut as_good = group;
+        let (mut as_good, is_single) = (group, group.len() == 1);
         for (number, term) in trial.terms.iter().enumerate() {
-            let in_register = term.bundles.map(|bundle| labels[bundle.index()] == Label::Region);
+            let has_register = |bundle: Bundle| labels[bundle.index()] == Label::Region;
+            let in_register = [has_register(term.bundles[0]), has_register(term.bundles[1])];
             cost += term.cost(in_register);
-            let used = ground.used.get(number).map(|used| &used.1);
-            if group.len() > 1
-                && let Some(survey) = used.or_else(|| ground.survey_of(term.block))
-            {
-                as_good &= !survey.worse_off(group, in_register, used.is_some());
+            if cost >= bar {
+                break;
+            }
+            if !is_single {
+                as_good &= !match ground.used.get(number) {
+                    Some((_, survey)) => survey.worse_off(group, in_register),
+                    None => ground.passage(term.block).worse_off(group, in_register),
+                };
             }
         }
         trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Rest);
@@ -178,9 +182,9 @@ impl RegionSplitter {
 
     /// Keeps each border's region as far into the block as its register is free and its uses need.
     fn paint(&self, job: &Job, state: &State, id: RangeId, visit: &Visit, cutter: &mut Cutter) {
-        let [entry, exit] = job.analyses.bundles.of(visit.block).map(|bundle| self.labels[bundle.index()]);
-        let entry = if visit.live_in { entry } else { Label::Rest };
-        let exit = if visit.live_out { exit } else { Label::Rest };
+        let [entry, exit] = visit.bundles;
+        let entry = if visit.live_in { self.labels[entry.index()] } else { Label::Rest };
+        let exit = if visit.live_out { self.labels[exit.index()] } else { Label::Rest };
         if (entry, exit) == (Label::Rest, Label::Rest) {
             return paint_uses(job, state, id, visit, cutter);
         }

@@ -3,7 +3,7 @@
 use crate::allocator::job::Job;
 use crate::allocator::ranges::RangeId;
 use crate::allocator::state::State;
-use crate::analysis::{Access, Interval, Point};
+use crate::analysis::{Access, Bundle, Interval, Point};
 use crate::index::Span;
 use crate::ir::Block;
 
@@ -11,6 +11,7 @@ use crate::ir::Block;
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Visit {
     pub block: Block,
+    pub bundles: [Bundle; 2],
     pub live: Interval,
     pub live_in: bool,
     pub live_out: bool,
@@ -66,6 +67,7 @@ pub(super) fn collect(job: &Job, state: &State, id: RangeId, visits: &mut Vec<Vi
             let ends = (next_site > first_site).then(|| (site(first_site), site(next_site - 1)));
             visits.push(Visit {
                 block,
+                bundles: job.analyses.bundles.of(block),
                 live,
                 live_in: start == span.start,
                 live_out: live.end == span.end,

@@ -41,6 +41,11 @@ impl Timeline {
     #[inline]
     pub fn any(&self, interval: Interval) -> u64 {
         let (start, end) = (interval.start as usize, interval.end as usize);
+        if (1..=4).contains(&(end - start)) {
+            // Without a loop, whose length would be hard to predict.
+            let at = |offset: usize| self.points[(start + offset).min(end - 1)];
+            return at(0) | at(1) | at(2) | at(3);
+        }
         let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
         if first >= last {
             return union(&self.points[start..end]);
