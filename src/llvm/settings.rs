@@ -35,8 +35,17 @@ const TRANSLATED: [(&str, &str); 14] = [
 ];
 
 /// Flags that overspill gives itself, or whose effect a restart would break.
-const REFUSED: [&str; 8] =
-    ["o", "filetype", "start-before", "start-after", "stop-before", "stop-after", "run-pass", "enable-ipra"];
+const REFUSED: [&str; 9] = [
+    "o",
+    "filetype",
+    "start-before",
+    "start-after",
+    "stop-before",
+    "stop-after",
+    "run-pass",
+    "enable-ipra",
+    "tailcallopt",
+];
 
 /// How one MIR file is to be continued.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

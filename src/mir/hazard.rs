@@ -28,7 +28,7 @@ impl fmt::Display for Hazard {
 /// Whether a function shows a hazard.
 type Sign = fn(&Parsed) -> bool;
 
-const HAZARDS: [(Sign, Hazard); 9] = [
+const HAZARDS: [(Sign, Hazard); 10] = [
     (
         |parsed| parsed.text.blocks.iter().any(|block| block.is_landing_pad) || has_opcode(parsed, &["EH_LABEL"]),
         Hazard {
@@ -86,6 +86,15 @@ const HAZARDS: [(Sign, Hazard); 9] = [
         },
     ),
     (
+        has_frame_note,
+        Hazard {
+            name: "special frame",
+            cause: "MIR omits that the frame needs special care, as when the flags are read, the base pointer is \
+                    clobbered, or scalable vectors are passed",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
         has_early_class,
         Hazard {
             name: "vector or tile registers",
@@ -110,6 +119,17 @@ fn has_opcode(parsed: &Parsed, prefixes: &[&str]) -> bool {
     let target = parsed.module.target();
     let matches = |inst: &Inst| prefixes.iter().any(|prefix| target.opcode(inst.opcode).name.starts_with(prefix));
     !prefixes.is_empty() && parsed.function.code.insts.iter().any(matches)
+}
+
+fn has_frame_note(parsed: &Parsed) -> bool {
+    let (target, machine) = (parsed.module.target(), &parsed.function.machine);
+    let dialect = target.dialect();
+    let pointers = target.units_of(machine.standard_saved().iter().copied()) & machine.reserved();
+    let is_noted = |name: &str| dialect.noted_attributes.iter().any(|prefix| name.starts_with(prefix));
+    let definition = parsed.module.definition(parsed.index);
+    has_opcode(parsed, dialect.noted_opcodes)
+        || definition.is_some_and(|function| function.attributes.names.iter().any(|name| is_noted(name)))
+        || dialect.notes_clobbered_pointers && parsed.function.calls.iter().any(|call| call.clobbers.overlaps(pointers))
 }
 
 fn has_early_class(parsed: &Parsed) -> bool {

@@ -84,6 +84,9 @@ impl Symbols {
         if line.contains(" swifterror") {
             definition.attributes.to_mut().add("swifterror");
         }
+        if line.contains("<vscale") {
+            definition.attributes.to_mut().add("scalable_signature");
+        }
         let mut is_replaceable = false;
         for word in head.split_ascii_whitespace() {
             match word {

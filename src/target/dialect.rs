@@ -13,6 +13,12 @@ pub(crate) struct Dialect {
     pub is_assumed: bool,
     /// How the opcodes that push call arguments begin.
     pub pushes: &'static [&'static str],
+    /// How the opcodes begin that come with a note about the frame, which MIR omits.
+    pub noted_opcodes: &'static [&'static str],
+    /// How the function attributes begin that come with such a note.
+    pub noted_attributes: &'static [&'static str],
+    /// A call that clobbers the frame or base pointer comes with such a note.
+    pub notes_clobbered_pointers: bool,
     /// A stack object below the incoming stack pointer lies in a save area whose size MIR omits.
     pub omits_save_area: bool,
     /// How the loads and stores begin whose offset counts bytes. The others count in units of at most their size.
@@ -32,6 +38,9 @@ const PLAIN: Dialect = Dialect {
     signs: &[],
     is_assumed: false,
     pushes: &[],
+    noted_opcodes: &[],
+    noted_attributes: &["split-stack"],
+    notes_clobbered_pointers: false,
     omits_save_area: false,
     unscaled_accesses: &[],
     keeps_object_order: false,
@@ -42,7 +51,13 @@ const PLAIN: Dialect = Dialect {
 
 const DESCRIBED: Dialect = Dialect { lists_every_opcode: false, ..PLAIN };
 
-const X86: Dialect = Dialect { pushes: &["PUSH16", "PUSH32", "PUSH64"], early_classes: &["tile"], ..PLAIN };
+const X86: Dialect = Dialect {
+    pushes: &["PUSH16", "PUSH32", "PUSH64"],
+    noted_opcodes: &["RDFLAGS", "WRFLAGS", "PLEA"],
+    notes_clobbered_pointers: true,
+    early_classes: &["tile"],
+    ..PLAIN
+};
 
 const X86_64: Dialect = Dialect { signs: &["gr64", "$rsp", "csr_64"], is_assumed: true, ..X86 };
 
@@ -63,7 +78,13 @@ const RISCV32: Dialect = Dialect { signs: &["riscv32"], ..RISCV };
 
 const RISCV64: Dialect = Dialect { signs: &[" LD ", " SD ", " LWU ", "ADDW ", "ADDIW ", "SUBW ", "MULW "], ..RISCV };
 
-const AARCH64: Dialect = Dialect { unscaled_accesses: &["LDUR", "STUR"], ..PLAIN };
+// Memory tagging, the matrix extension's modes, and the convention for scalable vectors.
+const AARCH64: Dialect = Dialect {
+    noted_opcodes: &["IRGstack", "MSRpstatePseudo", "MSRpstatesvcr"],
+    noted_attributes: &["aarch64_", "scalable_signature"],
+    unscaled_accesses: &["LDUR", "STUR"],
+    ..PLAIN
+};
 
 impl Target {
     /// The quirks of this target's MIR.

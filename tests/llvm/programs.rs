@@ -1,6 +1,6 @@
 //! Programs under heavy register pressure print what clang's builds print.
 
-use crate::sandbox::{AARCH64, MACHINES, Machine, RISCV64, Sandbox, THUMB2, X86_64};
+use crate::sandbox::{AARCH64, I386, MACHINES, Machine, RISCV64, Sandbox, THUMB2, X86_64};
 
 fn runs_right(machine: Machine) {
     let sandbox = Sandbox::new();
@@ -42,6 +42,25 @@ fn every_coalescer_gives_a_program_that_runs_right() {
 }
 
 #[test]
+fn i386() {
+    let sandbox = Sandbox::new();
+    assert_eq!(sandbox.same_as_clang(I386, "pressure.c", "-O2 -fPIC", &["--preset greedy", ""]), "");
+    assert_eq!(sandbox.same_as_clang(I386, "frames.c", "-Os -fno-pic", &[""]), "");
+}
+
+#[test]
+fn riscv32() {
+    let (sandbox, flags) = (Sandbox::new(), "--target=riscv32-none-elf -march=rv32imafc -O2 -ffreestanding");
+    sandbox.run(&format!("clang-22 {flags} -c riscv32.c -o theirs.o"));
+    sandbox.compile("riscv32.c", "", flags, "ours.o");
+    let [ours, theirs] = ["ours", "theirs"].map(|name| {
+        sandbox.run(&format!("ld.lld-22 {name}.o -o {name}"));
+        sandbox.run(&format!("qemu-riscv32 {name}")).out
+    });
+    assert_eq!((ours.len(), ours), (16, theirs));
+}
+
+#[test]
 fn unusual_flags() {
     let sandbox = Sandbox::new();
     for machine in MACHINES {
@@ -70,6 +89,7 @@ fn cortex_m_at_minimum_size_keeps_its_sections_and_debug_information() {
     let sandbox = Sandbox::new();
     let flags = "--target=thumbv7em-none-eabihf -Oz -g -ffunction-sections -isystem /usr/arm-linux-gnueabihf/include";
     assert_eq!(sandbox.compile("pressure.c", "--preset size", flags, "ours.o"), "");
+    assert_eq!(sandbox.link_and_run(THUMB2, "ours.o"), sandbox.link_and_run(THUMB2, "-O2 pressure.c"));
     let listing = sandbox.run("llvm-readelf-22 --sections --symbols --arch-specific ours.o").out;
     assert!(listing.contains(".text.tangled") && listing.contains("cortex-m4") && !listing.contains("OUTLINED"));
     assert!(sandbox.run("llvm-dwarfdump-22 --verify ours.o").out.contains("No errors"));

@@ -18,6 +18,7 @@ pub const X86_64: Machine = Machine { clang: "--target=x86_64-linux-gnu", emulat
 pub const THUMB2: Machine = Machine { clang: "--target=thumbv7a-linux-gnueabihf -mthumb", emulator: "qemu-arm" };
 pub const RISCV64: Machine = Machine { clang: "--target=riscv64-linux-gnu -march=rv64gc", emulator: "qemu-riscv64" };
 pub const AARCH64: Machine = Machine { clang: "--target=aarch64-linux-gnu", emulator: "qemu-aarch64" };
+pub const I386: Machine = Machine { clang: "--target=i686-linux-gnu", emulator: "qemu-i386" };
 pub const MACHINES: [Machine; 4] = [X86_64, THUMB2, RISCV64, AARCH64];
 
 /// What a command that succeeded printed.

@@ -44,6 +44,18 @@ fn thread_locals_work_everywhere() {
 }
 
 #[test]
+fn frames_that_need_special_care_are_left_to_llvm() {
+    let sandbox = Sandbox::new();
+    let notices = sandbox.same_as_clang(X86_64, "x86_frames.c", "-O2", &[""]);
+    for function in ["reads_flags", "loses_base_pointer", "calls_over_base_pointer"] {
+        assert!(notices.contains(&format!("{function}: special frame")), "{notices}");
+    }
+    assert!(!notices.contains("windows"), "{notices}");
+    let notices = sandbox.same_as_clang(AARCH64, "scalable.c", "-O2 -march=armv8-a+sve", &[""]);
+    assert!(notices.contains("2 of 3") && notices.contains("twice:"), "{notices}");
+}
+
+#[test]
 fn exceptions_are_caught() {
     let sandbox = Sandbox::new();
     for flags in ["-O2", "-O1 -g -fno-inline"] {

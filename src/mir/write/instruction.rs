@@ -60,10 +60,19 @@ impl<'a> Site<'a> {
     /// The input's text with `operands` in place of its own.
     pub fn splice(&self, input: InstId, operands: &[Operand], out: &mut String) -> Read<()> {
         let (document, text) = (self.job.document, self.job.parsed.text.insts[input.index()]);
-        let mut copied = text.span.start as usize;
+        let (mut copied, mut killed) = (text.span.start as usize, Units::NONE);
         for (operand, written) in operands.iter().zip(self.texts(input)) {
             out.push_str(&document[copied..written.span.start as usize]);
-            self.operand(operand, self.named(operand, Some(input))?, written.marks, out);
+            let reg = self.named(operand, Some(input))?;
+            let mut marks = self.marks(operand, reg, written.marks);
+            // Only the first of two reads kills: passes that split an instruction in two count on that.
+            if marks.contains(Marks::KILLED) {
+                let units = self.job.target.units(reg);
+                marks.set(Marks::KILLED, !units.overlaps(killed));
+                killed |= units;
+            }
+            marks.print(out);
+            self.job.write_register(reg, out);
             copied = written.span.end as usize;
         }
         out.push_str(&document[copied..text.operands_end as usize]);
