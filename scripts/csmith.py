@@ -1,35 +1,49 @@
 #!/usr/bin/env python3
 """Check that random C programs print the same under overspill as under LLVM alone.
 
-Programs are generated and imported once, into the work folder. They are dealt into groups, and each
-group runs under one preset, policy and register limit; --rotation deals the settings differently.
+Programs are generated and imported once, into the work folder. Each runs under one of
+several presets, policies and register limits; --rotation deals those out differently.
 """
 
 import argparse
 import itertools
-import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from common import ROOT, TARGETS, add_binary_option, llvm_tool, overspill, read_rows, run
 
+
+class Setting(NamedTuple):
+    preset: str
+    limit: int = 0
+    policy: str | None = None
+
+    def keys(self) -> list[str]:
+        policy = [f'eviction.policy = "{self.policy}"'] if self.policy else []
+        return [f'preset = "{self.preset}"', f"registers.limit = {self.limit}", *policy]
+
+
 SETTINGS = [
-    'preset = "default"',
-    'preset = "greedy"\nregisters.limit = 5',
-    'preset = "size"',
-    'preset = "default"\nregisters.limit = 6',
-    'preset = "greedy"\neviction.policy = "code-size-bias"',
-    'preset = "thorough"\nregisters.limit = 7',
-    'preset = "greedy"\neviction.policy = "spill-weight"\nregisters.limit = 8',
-    'preset = "size"\nregisters.limit = 5',
-    'preset = "greedy"\neviction.policy = "code-size-override"\nregisters.limit = 10',
-    'preset = "default"\neviction.policy = "cost-per-use"\nregisters.limit = 5',
+    Setting("default"),
+    Setting("greedy", 5),
+    Setting("size"),
+    Setting("default", 6),
+    Setting("greedy", 0, "code-size-bias"),
+    Setting("thorough", 7),
+    Setting("greedy", 8, "spill-weight"),
+    Setting("size", 5),
+    Setting("greedy", 10, "code-size-override"),
+    Setting("default", 5, "cost-per-use"),
 ]
+# Thumb-2's block copy names this many registers in one instruction, so no lower limit can be met.
+BLOCK_COPY, BLOCK_COPY_REGISTERS = b" = MEMCPY ", 8
 # Their number shares no factor with that of the settings, so every pair comes up.
 BUILDS = [
     ["--", "-O2", "-fno-pic"],
@@ -72,16 +86,12 @@ def generate(number: int, source: Path) -> None:
                 return
 
 
-def program_folder(work: Path, target: str, number: int) -> Path:
-    return work / f"group-{number % len(SETTINGS)}" / target / str(number)
-
-
 def prepare(number: int, args: argparse.Namespace) -> None:
     source = args.work / "sources" / f"{number}.c"
     if not source.exists():
         generate(number, source)
     for target in args.target:
-        folder = program_folder(args.work, target, number)
+        folder = args.work / target / str(number)
         if not (folder / "program.toml").exists():
             options, flags = BUILDS[number % len(BUILDS)], [*TARGETS[target], "-w", headers()]
             split = options.index("--") + 1
@@ -89,25 +99,27 @@ def prepare(number: int, args: argparse.Namespace) -> None:
             run([*command, *options[:split], *flags, *options[split:]])
 
 
-def check_group(group: int, args: argparse.Namespace) -> tuple[int, list[str]]:
-    """How many of the group's programs ran right, and a line for each failure."""
-    setting = SETTINGS[(group + args.rotation) % len(SETTINGS)]
+def setting_for(number: int, folder: Path, rotation: int) -> Setting:
+    setting = SETTINGS[(number + rotation) % len(SETTINGS)]
+    if 0 < setting.limit < BLOCK_COPY_REGISTERS and BLOCK_COPY in (folder / f"{number}.mir").read_bytes():
+        return setting._replace(limit=BLOCK_COPY_REGISTERS)
+    return setting
+
+
+def check(setting: Setting, folders: list[Path], args: argparse.Namespace) -> tuple[int, list[str]]:
+    """How many of these programs ran right, and a line for each failure."""
     with tempfile.TemporaryDirectory() as scratch:
-        # The work folder may hold more programs than this run asks for.
         corpus, config, results = (Path(scratch, name) for name in ("corpus", "csmith.toml", "results"))
-        for target, number in itertools.product(args.target, range(group, args.count, len(SETTINGS))):
-            shutil.copytree(program_folder(args.work, target, number), corpus / target / str(number))
-        config.write_text(
-            f'name = "csmith"\nmeasure.output = true\n[[corpus]]\nname = "csmith"\npath = {json.dumps(str(corpus))}\n'
-            f'[[variant]]\nname = "tested"\n{setting}\n'
-        )
+        for folder in folders:
+            shutil.copytree(folder, corpus / folder.relative_to(args.work))
+        head = ['name = "csmith"', "measure.output = true", "[[corpus]]", 'name = "csmith"', 'path = "corpus"']
+        config.write_text("\n".join([*head, "[[variant]]", 'name = "tested"', *setting.keys()]))
         done = subprocess.run([args.binary, "run", config, "--out", results], capture_output=True, check=False)
         if not (results / "programs.csv").exists():
             sys.exit(done.stderr.decode(errors="replace"))
         programs, functions = read_rows(results / "programs.csv"), read_rows(results / "functions.csv")
-    label = f"{args.work}/group-{group} with {'; '.join(setting.splitlines())}"
     failures = [
-        f"{label}: {row.get('program') or row['file']} {row.get('function', '')}: {row['status']}"
+        f"{args.work / (row.get('program') or row['file'])} {row.get('function', '')}: {row['status']} under {setting}"
         for row in programs + functions
         if row["status"] not in ("ok", "compiled by LLVM alone")
     ]
@@ -118,7 +130,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=300, help="programs for each target; default: 300")
     parser.add_argument("--target", action="append", choices=TARGETS, help="default: all")
-    parser.add_argument("--rotation", type=int, default=0, help="shifts which group gets which setting")
+    parser.add_argument("--rotation", type=int, default=0, help="shifts which program gets which setting")
     parser.add_argument("--work", type=Path, default=ROOT / "target" / "csmith", help="default: target/csmith")
     add_binary_option(parser)
     args = parser.parse_args()
@@ -126,9 +138,13 @@ def main() -> None:
     (args.work / "sources").mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda number: prepare(number, args), range(args.count)))
+    groups: dict[Setting, list[Path]] = defaultdict(list)
+    for number, target in itertools.product(range(args.count), args.target):
+        folder = args.work / target / str(number)
+        groups[setting_for(number, folder, args.rotation)].append(folder)
     right, wrong = 0, 0
-    for group in range(min(args.count, len(SETTINGS))):
-        passed, failures = check_group(group, args)
+    for setting, folders in groups.items():
+        passed, failures = check(setting, folders, args)
         right, wrong = right + passed, wrong + len(failures)
         for failure in failures:
             print(failure, flush=True)

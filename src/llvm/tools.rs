@@ -109,15 +109,18 @@ pub(super) fn run(command: &mut Command) -> Result<Output, Error> {
     if output.status.success() {
         return Ok(Output { stdout: output.stdout, log });
     }
-    let mut lines: Vec<_> = log.lines().filter(|line| !line.starts_with("remark: ")).collect();
-    let first_error = lines.iter().position(|line| line.contains("error: ") || line.starts_with("*** "));
-    lines.drain(..first_error.unwrap_or(0));
-    lines.truncate(LOG_LINES);
     let name = program.file_name().unwrap_or_default().to_string_lossy();
-    Err(Error::Tool {
-        tool: name.trim_end_matches(&format!("-{VERSION}")).into(),
-        log: if lines.is_empty() { output.status.to_string() } else { lines.join("\n") },
-    })
+    let log = cause(&log).unwrap_or_else(|| output.status.to_string());
+    Err(Error::Tool { tool: name.trim_end_matches(&format!("-{VERSION}")).into(), log })
+}
+
+/// What a failed program said from its first error on, without LLVM's backtrace.
+fn cause(log: &str) -> Option<String> {
+    let lines = log.lines().filter(|line| !line.starts_with("remark: "));
+    let lines: Vec<_> = lines.take_while(|line| !line.starts_with("PLEASE submit")).collect();
+    let first_error = lines.iter().position(|line| line.contains("error: ") || line.starts_with("*** "));
+    let shown = &lines[first_error.unwrap_or(0)..];
+    (!shown.is_empty()).then(|| shown[..shown.len().min(LOG_LINES)].join("\n"))
 }
 
 /// Runs a command that reads `pieces`, one after another, from its standard input.
