@@ -102,7 +102,7 @@ impl Sandbox {
     /// Compiles `source` under the verifier, and returns overspill's notices.
     pub fn compile(&self, source: &str, options: &str, flags: &str, object: &str) -> String {
         self.run(&format!(
-            "overspill compile {source} {options} --llc-flag=-verify-machineinstrs -o {object} -- {flags}"
+            "overspill compile {source} --llc-flag=-verify-machineinstrs {options} -o {object} -- {flags}"
         ))
         .err
     }
