@@ -22,6 +22,9 @@ CRATES = {
     "libz-sys": "1.1.33",
     "lz4-sys": "1.11.1",
     "libsqlite3-sys": "0.41.0",
+    "libdeflate-sys": "1.27.1",
+    "lzma-sys": "0.1.20",
+    "pcre2-sys": "0.2.10",
 }
 SAMPLE = "sample.bin"
 SAMPLE_BYTES = 400_000
@@ -35,6 +38,7 @@ class Program:
     files: str
     flags: tuple[str, ...] = ()
     script: str | None = None
+    includes: str = ""
 
 
 PROGRAMS = {
@@ -49,6 +53,22 @@ PROGRAMS = {
     "zlib": Program("libz-sys/src/zlib", "*", ("-DHAVE_UNISTD_H",)),
     "lz4": Program("lz4-sys/liblz4/lib", "lz4 lz4frame lz4hc xxhash"),
     "sqlite": Program("libsqlite3-sys/sqlite3", "sqlite3", script="workload.sql"),
+}
+# No preset was tuned on these.
+HELD_OUT = {
+    "libdeflate": Program("libdeflate-sys/libdeflate", "lib/deflate_*compress lib/utils lib/*/cpu_features"),
+    "pcre2": Program(
+        "pcre2-sys/upstream/src",
+        "pcre2_[a-i]* pcre2_[m-t]* pcre2_ucd pcre2_[vx]*",
+        ("-DHAVE_CONFIG_H", "-DPCRE2_CODE_UNIT_WIDTH=8", "-DHAVE_MEMMOVE", "-DSUPPORT_UNICODE"),
+        includes="../include",
+    ),
+    "xz": Program(
+        "lzma-sys/xz-5.2/src/liblzma",
+        "common/common common/alone_* lz/* lzma/lzma_* lzma/fastpos_table rangecoder/price_table check/crc32_table",
+        ("-DHAVE_CONFIG_H",),
+        includes="../../.. ../common api common check lz lzma rangecoder",
+    ),
 }
 
 
@@ -103,7 +123,7 @@ def write_workload(program: Program, folder: Path, seed: int) -> list[str]:
 
 
 def source_files(program: Program, folder: Path) -> list[str]:
-    return sorted(path.name for stem in program.files.split() for path in folder.glob(f"{stem}.c"))
+    return sorted(str(path.relative_to(folder)) for stem in program.files.split() for path in folder.glob(f"{stem}.c"))
 
 
 def train(program: Program, source: Path, flags: list[str], driver: Path, scratch: Path) -> Path:
@@ -117,10 +137,12 @@ def train(program: Program, source: Path, flags: list[str], driver: Path, scratc
 
 
 def build(name: str, target: str, args: argparse.Namespace) -> None:
-    program = PROGRAMS[name]
+    program = (PROGRAMS | HELD_OUT)[name]
     source = args.sources / program.folder
-    folder = args.out / (target + "-pgo" * args.pgo + "-uncoalesced" * args.uncoalesced) / name
-    flags = [*TARGETS[target], "-fno-pic", "-w", *program.flags]
+    suffix = "-pgo" * args.pgo + "-uncoalesced" * args.uncoalesced + "-held-out" * (name in HELD_OUT)
+    folder = args.out / (target + suffix) / name
+    includes = [f"-I{source / include}" for include in program.includes.split()]
+    flags = [*TARGETS[target], "-fno-pic", "-w", *program.flags, *includes]
     arguments = write_workload(program, folder, MEASURED_SEED)
     # The driver is linked as an object, so that it adds no function to the corpus.
     driver = folder / "driver.o"
@@ -138,7 +160,8 @@ def build(name: str, target: str, args: argparse.Namespace) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", action="append", choices=TARGETS, help="default: all that the options allow")
-    parser.add_argument("--program", action="append", choices=PROGRAMS, help="default: all")
+    parser.add_argument("--program", action="append", choices=PROGRAMS | HELD_OUT, help="default: all five")
+    parser.add_argument("--held-out", action="store_true", help="build three other programs, into TARGET-held-out")
     parser.add_argument("--pgo", action="store_true", help="build with -fprofile-use, into x86-64-pgo")
     parser.add_argument("--uncoalesced", action="store_true", help="stop before the coalescer, into TARGET-uncoalesced")
     parser.add_argument("--count-blocks", action="store_true", help="also measure block counts")
@@ -152,7 +175,7 @@ def main() -> None:
     args.sources = args.out / ".sources"
     fetch(args.sources)
     for target in targets:
-        for name in args.program or PROGRAMS:
+        for name in args.program or (HELD_OUT if args.held_out else PROGRAMS):
             build(name, target, args)
 
 

@@ -161,7 +161,7 @@ impl<'a> Job<'a> {
             EdgeRoom::Tail => Toll::at(self.frequency(edge.from)),
             EdgeRoom::NewBlock if self.params.spilling.split_edges => {
                 let frequency = tempered(self.analyses.flow.frequencies.edge_relative(id), self.params);
-                Toll { frequency, extra: self.prices.instruction * frequency }
+                Toll { frequency, extra: self.params.spilling.jump as f32 * frequency }
             }
             EdgeRoom::NewBlock => Toll { frequency: 0.0, extra: LAST_RESORT },
             EdgeRoom::Nowhere => Toll::CLOSED,

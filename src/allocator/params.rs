@@ -223,6 +223,8 @@ parameters! {
         share_slots: bool = true;
         /// Put code on a critical edge, in a new block, where that is cheaper.
         split_edges: bool = false;
+ /// What the jump out of such a block costs.
+ jump: f64 = 0.2, 0.0..=1e6;
     }
 }
 

@@ -30,7 +30,8 @@ impl Params {
         let mut params = Self::default();
         params.coalesce_if_needed();
         params.spilling.remat = Remat::Pure;
-        params.spilling.split_edges = true;
+        // A jump is never free, and an edge that looks cold often is not.
+        (params.spilling.split_edges, params.spilling.jump) = (true, 4.0);
         params.refine.rounds = 1;
         // The second look does better than splitting, except that it cannot undo a poor share-out of many hot loops.
         params.splitting.region = false;
