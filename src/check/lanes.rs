@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 use std::ops::Deref;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::target::{Reg, Target, Units};
 
@@ -54,11 +54,21 @@ impl Deref for Region {
     }
 }
 
+/// Room for any one register, and little enough that positions can be added.
+const UNIT_BITS: u16 = 1 << 14;
+
 /// Where a target's registers lie.
 pub(super) struct Lanes {
-    contents: Vec<Vec<Piece>>,
-    footprints: Vec<Vec<Piece>>,
+    target: &'static Target,
     units: [Piece; Units::LIMIT],
+    /// Worked out on first use: most of a target's registers never appear.
+    registers: Vec<OnceLock<Layout>>,
+}
+
+#[derive(Clone)]
+struct Layout {
+    content: Vec<Piece>,
+    footprint: Vec<Piece>,
 }
 
 impl Lanes {
@@ -74,55 +84,56 @@ impl Lanes {
         lanes
     }
 
-    fn new(target: &Target) -> Self {
-        let shares: Vec<_> = (0..target.reg_count()).map(|reg| shares(target, Reg::new(reg))).collect();
-        let mut units: [Piece; Units::LIMIT] = std::array::from_fn(|unit| share(unit, 0, 0));
-        for share in shares.iter().flatten() {
-            let unit = &mut units[share.space as usize];
-            unit.bits = unit.bits.max(share.bits);
-        }
+    fn new(target: &'static Target) -> Self {
+        let mut units: [Piece; Units::LIMIT] = std::array::from_fn(|unit| share(unit, 0, UNIT_BITS));
         // The two units of a register share a space, so that most registers are one piece.
         let mut paired = Units::NONE;
-        for register in &shares {
-            if let [low, high] = register[..] {
-                let (low, high) = (low.space as usize, high.space as usize);
-                let pair = Units::single(low) | Units::single(high);
-                if high == low + 1 && !paired.overlaps(pair) {
-                    paired |= pair;
-                    units[high] = Piece { space: low as u32, at: units[low].bits, ..units[high] };
-                }
+        for reg in (0..target.reg_count()).map(Reg::new) {
+            let (pair, low) = (target.units(reg), target.units(reg).0.trailing_zeros());
+            if pair.0.checked_shr(low) == Some(0b11)
+                && !paired.overlaps(pair)
+                && let [first, second] = shares(target, reg)[..]
+                && first.space == low
+            {
+                paired |= pair;
+                units[low as usize].bits = second.offset;
+                units[low as usize + 1] = Piece { at: second.offset, ..share(low as usize, 0, UNIT_BITS) };
             }
         }
-        let unit = |share: &Piece| Piece { offset: share.offset, ..units[share.space as usize] };
-        let content = |share: &Piece| Piece { bits: share.bits, ..unit(share) };
-        Self {
-            contents: shares.iter().map(|shares| joined(shares.iter().map(content))).collect(),
-            footprints: shares.iter().map(|shares| joined(shares.iter().map(unit))).collect(),
-            units,
-        }
+        Self { target, units, registers: vec![OnceLock::new(); target.reg_count()] }
+    }
+
+    #[inline]
+    fn layout(&self, reg: Reg) -> &Layout {
+        self.registers[reg.index()].get_or_init(|| {
+            let shares = shares(self.target, reg);
+            let unit = |share: &Piece| Piece { offset: share.offset, ..self.units[share.space as usize] };
+            let content = |share: &Piece| Piece { bits: share.bits, ..unit(share) };
+            Layout { content: joined(shares.iter().map(content)), footprint: joined(shares.iter().map(unit)) }
+        })
     }
 
     /// The bits that a register names.
     #[inline]
     pub fn content(&'static self, reg: Reg) -> Region {
-        Region::Register(&self.contents[reg.index()])
+        Region::Register(&self.layout(reg).content)
     }
 
     /// The bits that a write to a register may change: the whole of its units.
     #[inline]
     pub fn footprint(&'static self, reg: Reg) -> Region {
-        Region::Register(&self.footprints[reg.index()])
+        Region::Register(&self.layout(reg).footprint)
     }
 
     /// The first bit and the length of `part` within `reg`, if it is one run of its bits.
     pub fn span(&self, reg: Reg, part: Reg) -> Option<(u16, u16)> {
         let start = |piece: &Piece| {
-            let mut outer = self.contents[reg.index()].iter();
+            let mut outer = self.layout(reg).content.iter();
             let outer = outer
                 .find(|outer| outer.space == piece.space && (outer.at..outer.at + outer.bits).contains(&piece.at))?;
             (outer.offset + (piece.at - outer.at)).checked_sub(piece.offset)
         };
-        let pieces = &self.contents[part.index()];
+        let pieces = &self.layout(part).content;
         let (last, first) = (pieces.last()?, start(pieces.first()?)?);
         pieces[1..].iter().all(|piece| start(piece) == Some(first)).then_some((first, last.offset + last.bits))
     }
@@ -146,8 +157,8 @@ fn shares(target: &Target, reg: Reg) -> Vec<Piece> {
     parts.sort_by_key(|(info, ..)| Reverse(info.bits));
     let mut left = units;
     parts.retain(|&(info, _, part)| {
-        let inside = info.offset_bits.checked_add(info.bits).is_some_and(|end| end <= bits);
-        let fresh = inside && target.units(part) != units && left.contains(target.units(part));
+        let is_run = info.offset_bits.max(info.bits) != u16::MAX;
+        let fresh = is_run && target.units(part) != units && left.contains(target.units(part));
         if fresh {
             left &= !target.units(part);
         }
@@ -156,10 +167,9 @@ fn shares(target: &Target, reg: Reg) -> Vec<Piece> {
     parts.sort_by_key(|&(info, sub, _)| (info.offset_bits, sub));
     let (mut dealt, mut end) = (Vec::new(), 0);
     for (info, _, part) in parts.into_iter().filter(|&(.., part)| !target.units(part).is_empty()) {
-        // An index that serves tuples of several widths has no one offset, so parts follow each other.
-        let start = info.offset_bits.max(end);
-        dealt.extend(shares(target, part).iter().map(|share| Piece { offset: start + share.offset, ..*share }));
-        end = start + info.bits;
+        // Offsets give only the order: an index that serves tuples of several widths has no true one.
+        dealt.extend(shares(target, part).iter().map(|share| Piece { offset: end + share.offset, ..*share }));
+        end += info.bits;
     }
     // The bits that no part names go to the units that no part has, or else to the highest unit.
     let rest = bits.saturating_sub(end);
@@ -189,4 +199,28 @@ fn joined(pieces: impl Iterator<Item = Piece>) -> Vec<Piece> {
         }
     }
     joined
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_register_lies_within_its_units_and_holds_its_parts() {
+        for target in Target::builtin_names().filter_map(Target::builtin) {
+            let lanes = Lanes::of(target);
+            let within = |inner: Region, outer: Region| {
+                let holds = |a: &Piece, b: &Piece| a.space == b.space && a.at <= b.at && b.at + b.bits <= a.at + a.bits;
+                inner.iter().all(|piece| outer.iter().any(|whole| holds(whole, piece)))
+            };
+            for &reg in target.allocatable_classes().flat_map(|class| target.class_members(class)) {
+                let name = target.reg(reg).name;
+                assert!(within(lanes.content(reg), lanes.footprint(reg)), "{} ${name}", target.name());
+                for &(_, part) in target.sub_regs(reg).iter().filter(|_| target.reg(reg).bits != 0) {
+                    let whole = within(lanes.content(part), lanes.content(reg));
+                    assert!(whole, "{} ${name} and ${}", target.name(), target.reg(part).name);
+                }
+            }
+        }
+    }
 }
