@@ -13,7 +13,7 @@ use overspill::allocator::{Allocator, Params};
 use overspill::analysis::{Analyses, Frequencies};
 use overspill::check::check;
 use overspill::cost::{self, Weights};
-use overspill::generate::{Generator, Recipe};
+use overspill::generate::{Generator, Recipe, Shape};
 use overspill::ir::Function;
 use overspill::mir::Module;
 use overspill::parameter::Parameters;
@@ -27,8 +27,13 @@ type Outcome<T> = Result<T, Box<dyn Error>>;
 
 /// regalloc2 has no registers that overlap in part, so Thumb-2 is left out.
 const TARGETS: [&str; 3] = ["x86-64", "riscv64", "aarch64"];
-/// Functions, instructions in each, and values live throughout.
-const CORPORA: [(u32, u32, u32); 3] = [(300, 200, 14), (300, 200, 32), (20, 5000, 32)];
+/// The shape, the number of functions, the instructions in each, and the values live throughout.
+const CORPORA: [(Shape, u32, u32, u32); 4] = [
+    (Shape::Mix, 200, 200, 14),
+    (Shape::Mix, 200, 200, 32),
+    (Shape::Straight, 200, 200, 32),
+    (Shape::Mix, 10, 2000, 32),
+];
 const SEED: u64 = 1;
 /// Each function's time is the least of this many.
 const REPEATS: usize = 5;
@@ -46,13 +51,12 @@ fn main() -> Outcome<()> {
     plain.set("spilling.fold", &false.into())?;
     plain.set("spilling.remat", &"off".into())?;
     let (mut allocator, mut context) = (Allocator::default(), Ctx::default());
-    println!(
-        "| Target | Functions | Size | Pressure | Ion, ns | greedy, ns | Speed-up | Cost ratio | Plain cost ratio |"
-    );
+    println!("| Target | Shape | Size | Pressure | Ion, ns | greedy, ns | Speed-up | Cost ratio | Plain cost ratio |");
     println!("|---|---|---|---|---|---|---|---|---|");
-    for (target, (count, size, pressure)) in TARGETS.into_iter().flat_map(|name| CORPORA.map(|corpus| (name, corpus))) {
-        let functions =
-            generate(&Recipe { target: target.into(), functions: count, size, pressure, ..Recipe::default() })?;
+    for (target, corpus) in TARGETS.into_iter().flat_map(|name| CORPORA.map(|corpus| (name, corpus))) {
+        let (shape, functions, size, pressure) = corpus;
+        let recipe = Recipe { target: target.into(), shape, functions, size, pressure, ..Recipe::default() };
+        let functions = generate(&recipe)?;
         let mut samples = Vec::new();
         for function in &functions {
             let mut ours = |params| run_ours(function, params, &mut allocator);
@@ -66,9 +70,9 @@ fn main() -> Outcome<()> {
             let logs = samples.iter().map(|row| ((row[side].cost + 1.0) / (row[0].cost + 1.0)).ln());
             (logs.sum::<f64>() / samples.len() as f64).exp()
         });
-        let speed = ion / ours;
+        let (shape, speed) = (shape.name(), ion / ours);
         println!(
-            "| {target} | {count} | {size} | {pressure} | {ion:.0} | {ours:.0} | {speed:.2} | {full:.2} | {plain:.2} |"
+            "| {target} | {shape} | {size} | {pressure} | {ion:.0} | {ours:.0} | {speed:.2} | {full:.2} | {plain:.2} |"
         );
     }
     Ok(())
