@@ -86,9 +86,15 @@ impl Lanes {
 
     fn new(target: &'static Target) -> Self {
         let mut units: [Piece; Units::LIMIT] = std::array::from_fn(|unit| share(unit, 0, UNIT_BITS));
+        let regs = (0..target.reg_count()).map(Reg::new);
+        let mut widest = [0; Units::LIMIT];
+        for reg in regs.clone().filter(|&reg| target.units(reg).0.is_power_of_two()) {
+            let unit = &mut widest[target.units(reg).0.trailing_zeros() as usize];
+            *unit = target.reg(reg).bits.max(*unit);
+        }
         // The two units of a register share a space, so that most registers are one piece.
         let mut paired = Units::NONE;
-        for reg in (0..target.reg_count()).map(Reg::new) {
+        for reg in regs {
             let (pair, low) = (target.units(reg), target.units(reg).0.trailing_zeros());
             if pair.0.checked_shr(low) == Some(0b11)
                 && !paired.overlaps(pair)
@@ -96,8 +102,9 @@ impl Lanes {
                 && first.space == low
             {
                 paired |= pair;
-                units[low as usize].bits = second.offset;
-                units[low as usize + 1] = Piece { at: second.offset, ..share(low as usize, 0, UNIT_BITS) };
+                let at = second.offset.max(widest[low as usize]);
+                units[low as usize].bits = at;
+                units[low as usize + 1] = Piece { at, ..share(low as usize, 0, UNIT_BITS) };
             }
         }
         Self { target, units, registers: vec![OnceLock::new(); target.reg_count()] }
@@ -108,7 +115,7 @@ impl Lanes {
         self.registers[reg.index()].get_or_init(|| {
             let shares = shares(self.target, reg);
             let unit = |share: &Piece| Piece { offset: share.offset, ..self.units[share.space as usize] };
-            let content = |share: &Piece| Piece { bits: share.bits, ..unit(share) };
+            let content = |share: &Piece| Piece { bits: share.bits.min(unit(share).bits), ..unit(share) };
             Layout { content: joined(shares.iter().map(content)), footprint: joined(shares.iter().map(unit)) }
         })
     }
@@ -127,15 +134,16 @@ impl Lanes {
 
     /// The first bit and the length of `part` within `reg`, if it is one run of its bits.
     pub fn span(&self, reg: Reg, part: Reg) -> Option<(u16, u16)> {
-        let start = |piece: &Piece| {
-            let mut outer = self.layout(reg).content.iter();
-            let outer = outer
-                .find(|outer| outer.space == piece.space && (outer.at..outer.at + outer.bits).contains(&piece.at))?;
-            (outer.offset + (piece.at - outer.at)).checked_sub(piece.offset)
+        // Where `piece` would make the part start, and where it ends. A pair may name only the low bits of a part.
+        let locate = |piece: &Piece| {
+            let mut outer = self.layout(reg).content.iter().filter(|outer| outer.space == piece.space);
+            let outer = outer.find(|outer| (outer.at..outer.at + outer.bits).contains(&piece.at))?;
+            let skip = piece.at - outer.at;
+            Some(((outer.offset + skip).checked_sub(piece.offset)?, piece.offset + piece.bits.min(outer.bits - skip)))
         };
-        let pieces = &self.layout(part).content;
-        let (last, first) = (pieces.last()?, start(pieces.first()?)?);
-        pieces[1..].iter().all(|piece| start(piece) == Some(first)).then_some((first, last.offset + last.bits))
+        let mut pieces = self.layout(part).content.iter().map(locate);
+        let first = pieces.next()??;
+        pieces.try_fold(first, |(start, _), next| next.filter(|next| next.0 == start))
     }
 
     /// The bits of one unit.
@@ -216,9 +224,15 @@ mod tests {
             for &reg in target.allocatable_classes().flat_map(|class| target.class_members(class)) {
                 let name = target.reg(reg).name;
                 assert!(within(lanes.content(reg), lanes.footprint(reg)), "{} ${name}", target.name());
-                for &(_, part) in target.sub_regs(reg).iter().filter(|_| target.reg(reg).bits != 0) {
-                    let whole = within(lanes.content(part), lanes.content(reg));
-                    assert!(whole, "{} ${name} and ${}", target.name(), target.reg(part).name);
+                let parts =
+                    target.sub_regs(reg).iter().filter(|(sub, _)| target.sub_index(*sub).offset_bits != u16::MAX);
+                for &(_, part) in parts.filter(|(_, part)| !target.units(*part).is_empty()) {
+                    assert!(
+                        lanes.span(reg, part).is_some(),
+                        "{} ${name} and ${}",
+                        target.name(),
+                        target.reg(part).name
+                    );
                 }
             }
         }

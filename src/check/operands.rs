@@ -99,7 +99,9 @@ impl Site<'_> {
             match operand.place {
                 Place::Reg(reg) => {
                     let class = operand.class.or(self.placed[1 - index].class);
-                    let class = class.ok_or_else(|| self.operand_error(Fault::Class, index, "has no class"))?;
+                    let class = class.filter(|&class| self.subject.target.class(class).allocatable);
+                    let class =
+                        class.ok_or_else(|| self.operand_error(Fault::Class, index, "has no allocatable class"))?;
                     self.allocatable(index, reg, class)?;
                     sizes[index] = Some(self.subject.target.class(class).spill_bytes);
                 }
