@@ -72,6 +72,7 @@ pub(super) struct Job<'a> {
     tolls: OnceCell<Vec<Toll>>,
     coldest: OnceCell<f64>,
     sizes: OnceCell<SizeModel>,
+    calls: OnceCell<Vec<(Point, f64)>>,
 }
 
 impl<'a> Job<'a> {
@@ -90,6 +91,7 @@ impl<'a> Job<'a> {
             tolls: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
+            calls: OnceCell::new(),
         }
     }
 
@@ -129,6 +131,22 @@ impl<'a> Job<'a> {
 
     pub fn sizes(&self) -> &SizeModel {
         self.sizes.get_or_init(|| SizeModel::new(self.function))
+    }
+
+    /// The read point of each call, with the summed frequency of the calls before it; then the end, with the total.
+    pub fn calls(&self) -> &[(Point, f64)] {
+        self.calls.get_or_init(|| {
+            let (mut calls, mut sum) = (Vec::new(), 0.0);
+            for block in self.function.cfg.blocks() {
+                let points = (self.points.block(block).start + 1..).step_by(2);
+                for (point, _) in points.zip(self.code.block(block)).filter(|(_, inst)| inst.call.is_some()) {
+                    calls.push((point, sum));
+                    sum += f64::from(self.frequency(block));
+                }
+            }
+            calls.push((self.points.end(), sum));
+            calls
+        })
     }
 
     pub fn edge_room(&self, id: EdgeId) -> EdgeRoom {

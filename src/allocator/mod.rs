@@ -6,6 +6,7 @@
 mod coalescing;
 mod engine;
 mod eviction;
+mod formula;
 mod hint_recolouring;
 mod hints;
 mod job;
@@ -28,15 +29,20 @@ mod setup;
 mod spilling;
 mod splitting;
 mod state;
+#[cfg(test)]
+mod testing;
 pub mod trace;
 mod view;
 mod weight;
 
 pub use coalescing::{Candidate, ClassParams, ClassRule, Coalescer, CoalescingParams, Fate, Needs, Representation};
-pub use eviction::{EvictionPolicy, Price, Reason, Request, by_weight};
+pub use eviction::{EvictionParams, EvictionPolicy, Price, Reason, Request, by_weight};
+pub use formula::{Constants, CostFormula, Formula, GuardFormula, PriorityFormula, WeightFormula};
 pub use outcome::{AllocError, Outcome, Stats};
 pub use params::*;
-pub use placement::{Network, Preference, Solver, Term, Terrain};
+pub use placement::{
+    Audit, BundleBias, LinkOrder, Network, PlacementParams, Preference, Pruning, Solver, Term, Terrain, UpdateOrder,
+};
 pub use plugin::{Plugin, Registry};
 pub use queue::Priority;
 pub use ranges::Stage;

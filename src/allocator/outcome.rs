@@ -2,7 +2,7 @@
 
 use bitflags::bitflags;
 
-use super::Params;
+use super::{Audit, Params};
 use crate::ir::{Allocation, InstId};
 
 /// A finished allocation.
@@ -20,7 +20,7 @@ bitflags! {
     #[derive(Clone, Copy, Debug, Default)]
     pub(super) struct Consulted: u8 {
         const EVICTION = 1;
-        /// Only evictions for a cheaper register read `eviction.bias`.
+        /// The built-in policies read `eviction.bias` only in evictions for a cheaper register.
         const BIAS = 1 << 1;
         const SPLITTING = 1 << 2;
         const PLACEMENT = 1 << 3;
@@ -36,13 +36,13 @@ impl Outcome {
         if unread.contains(Consulted::EVICTION) {
             same.eviction.clone_from(&used.eviction);
         }
-        if unread.contains(Consulted::BIAS) {
+        if unread.contains(Consulted::BIAS) && used.eviction.policy.is_built_in() {
             same.eviction.bias = used.eviction.bias;
         }
         if unread.contains(Consulted::SPLITTING) {
             same.splitting.clone_from(&used.splitting);
         }
-        if unread.contains(Consulted::PLACEMENT) {
+        if unread.contains(Consulted::PLACEMENT) && other.placement.audit == used.placement.audit {
             same.placement.clone_from(&used.placement);
         }
         if unread.contains(Consulted::CALLEE_SAVED) {
@@ -67,6 +67,8 @@ pub struct Stats {
     pub joins: u64,
     /// Joins that it took back.
     pub undone_joins: u64,
+    /// What `placement.audit` found. It has columns of its own.
+    pub audit: Audit,
 }
 
 impl Stats {

@@ -1,8 +1,9 @@
 //! Every parameter of the allocator. The defaults are LLVM's, which make the `greedy` preset.
 
 use super::coalescing::{ClassParams, CoalescingParams};
-use super::eviction::EvictionPolicy;
-use super::placement::Solver;
+use super::eviction::EvictionParams;
+use super::formula::{Constants, PriorityFormula, WeightFormula};
+use super::placement::PlacementParams;
 use super::plugin::Plugin;
 use super::queue::Priority;
 use crate::analysis::FrequencySource;
@@ -28,6 +29,8 @@ parameters! {
         weight: WeightParams = Default::default();
         /// Eviction.
         eviction: EvictionParams = Default::default();
+        /// A named number for formulas.
+        constants: Constants = Default::default();
         /// Callee-saved registers.
         callee_saved: CalleeSavedParams = Default::default();
         /// Live range splitting.
@@ -72,6 +75,8 @@ parameters! {
     pub struct QueueParams {
         /// Which range is allocated next.
         priority: Plugin<dyn Priority> = Plugin::first();
+        /// A formula for a range's priority, in place of `queue.priority`. The largest goes first.
+        formula: PriorityFormula = Default::default();
         /// Give up on a function after this many queue steps per instruction.
         budget: u32 = 1000, 1..=u32::MAX;
     }
@@ -80,6 +85,8 @@ parameters! {
 parameters! {
     /// A spill weight is the frequency of a range's reads and writes over its size.
     pub struct WeightParams {
+        /// A formula for a range's spill weight. Any formula may use numbers that are set as `constants.NAME`.
+        formula: WeightFormula = Default::default();
         /// Instructions added to every range's size, so that short ranges are ranked by their uses.
         size_offset: f64 = 25.0, 0.0..=1e6;
         /// Factor for a write in a loop-exiting block that the range leaves alive.
@@ -92,18 +99,6 @@ parameters! {
         jitter: f64 = 0.0, 0.0..=16.0;
         /// The seed of those factors.
         seed: u32 = 1;
-    }
-}
-
-parameters! {
-    /// Taking a register from ranges that have it.
-    pub struct EvictionParams {
-        /// Who may evict whom. `llvm` is `cost-per-use` with LLVM 22's costs, which has none on x86-64.
-        policy: Plugin<dyn EvictionPolicy> = Plugin::first();
-        /// For `code-size-bias`: the spill weight that one byte is worth.
-        bias: f64 = 1.0, 0.0..=1e12;
-        /// A register with this many interfering ranges is not considered.
-        interference_limit: u32 = 10, 1..=1000;
     }
 }
 
@@ -139,64 +134,6 @@ parameters! {
         hysteresis: f64 = 2007.0 / 2048.0, 0.0..=1.0;
         /// A one-block range with more uses is first cut into equal parts, which keeps the time linear.
         local_uses: u32 = 64, 8..=u32::MAX;
-    }
-}
-
-choice! {
-    /// Which nodes are known to spill without consulting their neighbours.
-    pub enum Pruning {
-        /// Those whose spill sum outweighs their register sum and all their links.
-        LinkTotal = "link-total",
-        /// Those whose spill sum leads by twice the entry frequency, whatever their links.
-        FixedConstant = "fixed-constant",
-        /// None.
-        Off = "off",
-    }
-}
-
-choice! {
-    /// The head start towards spilling that a big bundle gets.
-    pub enum BundleBias {
-        /// A share of the entry frequency.
-        Flat = "flat",
-        /// A share of the summed frequency of the bundle's blocks.
-        Scaled = "scaled",
-        /// None.
-        None = "none",
-    }
-}
-
-choice! {
-    /// Which waiting node is updated next.
-    pub enum UpdateOrder {
-        /// The one queued last.
-        Lifo = "lifo",
-        /// The one queued first.
-        Fifo = "fifo",
-    }
-}
-
-parameters! {
-    /// Deciding at which block borders a range is in its register.
-    pub struct PlacementParams {
-        /// How the network is solved.
-        solver: Plugin<dyn Solver> = Plugin::first();
-        /// A node stays undecided while its sums differ by less than this share of the entry frequency.
-        dead_zone: f64 = 1.0 / 8192.0, 0.0..=1e6;
-        /// Width of a frequency. Below 64, the entry gets half of the bits, and hot sums saturate.
-        bits: u32 = 64, 4..=64;
-        /// Which nodes are left out of the iteration.
-        pruning: Pruning = Pruning::LinkTotal;
-        /// A bundle with more blocks than this is big.
-        big_bundle_limit: u32 = 100;
-        /// What a big bundle's bias is a share of.
-        big_bundle_bias: BundleBias = BundleBias::Flat;
-        /// That share.
-        big_bundle_share: f64 = 1.0 / 16.0, 0.0..=1e6;
-        /// The order of updates.
-        order: UpdateOrder = UpdateOrder::Lifo;
-        /// Updates allowed per bundle each time the network settles.
-        iteration_cap: u32 = 10, 1..=1_000_000;
     }
 }
 

@@ -22,6 +22,10 @@ impl<T: Registry + ?Sized> Plugin<T> {
     pub(super) fn first() -> Self {
         Self(T::BUILT_IN[0])
     }
+
+    pub(super) fn is_built_in(self) -> bool {
+        T::BUILT_IN.iter().any(|&part| Self(part) == self)
+    }
 }
 
 impl<T: ?Sized> Clone for Plugin<T> {

@@ -20,6 +20,7 @@ impl Params {
 
     /// Rejects combinations that cannot work.
     pub fn validate(&self) -> Result<(), String> {
+        self.check_formulas().map_err(|(key, cause)| format!("`{key}`: {cause}"))?;
         if self.registers.limit == 0 && !self.registers.class.is_empty() {
             return Err("registers.class needs a registers.limit".into());
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BinaryHeap;
 
+use super::formula::{Parsed, Scope};
 use super::job::Job;
 use super::plugin::Registry;
 use super::ranges::{RangeId, Stage};
@@ -62,6 +63,8 @@ pub(super) struct Queue {
     /// The function's own values, sorted once; most never enter the heap.
     first: Vec<u64>,
     later: BinaryHeap<u64>,
+    /// Takes the place of both under `queue.formula`, whose keys are wider.
+    by_formula: BinaryHeap<u128>,
 }
 
 impl Queue {
@@ -69,6 +72,10 @@ impl Queue {
     pub fn start(&mut self, job: &Job, state: &mut State) {
         self.later.clear();
         self.first.clear();
+        self.by_formula.clear();
+        if job.params.queue.formula.get().is_some() {
+            return;
+        }
         self.first.extend(state.homeless.iter().map(|&id| entry(job, state, id)));
         self.first.sort_unstable();
         state.homeless.clear();
@@ -77,6 +84,11 @@ impl Queue {
     /// Takes in the homeless ranges, and returns the one whose turn it is.
     #[inline]
     pub fn next(&mut self, job: &Job, state: &mut State) -> Option<RangeId> {
+        if let Some(formula) = job.params.queue.formula.get() {
+            self.by_formula.extend(state.homeless.iter().map(|&id| wide_entry(formula, RangeView { job, state, id })));
+            state.homeless.clear();
+            return self.by_formula.pop().map(|entry| RangeId(!(entry as u32)));
+        }
         while let Some(id) = state.homeless.pop() {
             self.later.push(entry(job, state, id));
         }
@@ -88,4 +100,12 @@ impl Queue {
 #[inline]
 fn entry(job: &Job, state: &State, id: RangeId) -> u64 {
     u64::from(job.params.queue.priority.key(RangeView { job, state, id })) << 32 | u64::from(!id.0)
+}
+
+/// An entry that sorts as the formula's value does, with NaN last.
+fn wide_entry(formula: &Parsed, range: RangeView) -> u128 {
+    // Adding zero makes -0 equal to 0.
+    let value = formula.value(&Scope { range, bid: None }).max(f64::NEG_INFINITY) + 0.0;
+    let key = if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 63 };
+    u128::from(key) << 32 | u128::from(!range.id.0)
 }

@@ -59,6 +59,7 @@ fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     varied.refine.effort = params.refine.effort.max(search.effort);
     let orders = <dyn Priority>::BUILT_IN;
     varied.queue.priority = Plugin(orders[number as usize % orders.len()]);
+    varied.queue.formula = Default::default();
     varied.splitting.region = number % 4 == 2;
     varied.splitting.least_frequency = if number % 4 < 2 { params.splitting.least_frequency } else { 0.0 };
     varied.weight.jitter = if number < 2 { 0.0 } else { search.jitter };

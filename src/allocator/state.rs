@@ -118,6 +118,9 @@ impl State {
         }
         weight::measure(job, self, &mut range);
         self.ranges.list.push(range);
+        if let Some(formula) = job.params.weight.formula.get() {
+            self.ranges.list[id].weight = weight::by_formula(formula, job, self, id);
+        }
         id
     }
 

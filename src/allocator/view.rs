@@ -1,10 +1,11 @@
 //! The read-only face of a live range that policies see.
 
 use super::job::Job;
-use super::ranges::{Range, RangeId, Site, Stage};
+use super::ranges::{Partner, Range, RangeId, Site, Stage};
 use super::spilling::Recipe;
 use super::state::State;
-use crate::analysis::Access;
+use super::weight;
+use crate::analysis::{Access, Interval};
 
 /// One live range. Cheap to copy; features that walk the range say so.
 #[derive(Clone, Copy)]
@@ -57,6 +58,12 @@ impl RangeView<'_> {
         self.job.target.class(self.state.family(self.id).class).priority
     }
 
+    /// Whether any copy hints at a register for it.
+    #[inline]
+    pub fn is_hinted(self) -> bool {
+        self.range().first_hint.is_some()
+    }
+
     /// Whether its first hint names a register yet.
     #[inline]
     pub fn has_known_hint(self) -> bool {
@@ -79,14 +86,69 @@ impl RangeView<'_> {
         !self.state.free(self.id).is_empty()
     }
 
+    /// How many instructions and split copies touch it.
+    pub fn uses(self) -> u32 {
+        self.state.ranges.site_ids(self.id).len() as u32
+    }
+
     /// The summed frequency of its reads. Walks the range.
     pub fn reads(self) -> f32 {
-        self.sites().filter(|site| site.access.contains(Access::READ)).map(|site| site.frequency).sum()
+        self.frequency_of(|site| site.access.contains(Access::READ))
     }
 
     /// The summed frequency of its writes. Walks the range.
     pub fn writes(self) -> f32 {
-        self.sites().filter(|site| site.access.contains(Access::WRITE)).map(|site| site.frequency).sum()
+        self.frequency_of(|site| site.access.contains(Access::WRITE))
+    }
+
+    /// The summed frequency of the instructions that do both. Walks the range.
+    pub fn read_writes(self) -> f32 {
+        self.frequency_of(|site| site.access.contains(Access::READ | Access::WRITE))
+    }
+
+    /// The summed frequency of its writes in loop-exiting blocks that it leaves alive. Walks the range.
+    pub fn induction_writes(self) -> f32 {
+        let leaves = |site: &Site| weight::leaves_loop_alive(self.job, self.segments(), site);
+        self.frequency_of(|site| site.access.contains(Access::WRITE) && leaves(site))
+    }
+
+    /// Its reads and writes as the built-in weight sums them, with `weight.induction`. Walks the range.
+    pub fn accesses(self) -> f32 {
+        weight::accesses(self.job, self.state, self.range(), self.segments(), self.state.ranges.site_ids(self.id))
+    }
+
+    /// The summed frequency of the copies that the right register would remove. Walks the range.
+    pub fn hints(self) -> f32 {
+        self.frequency_of(|site| site.partner != Partner::None)
+    }
+
+    /// The frequency of the hottest block that reads or writes it. Walks the range.
+    pub fn hottest(self) -> f32 {
+        self.sites().map(|site| site.frequency).fold(0.0, f32::max)
+    }
+
+    /// The frequencies of its first and its last block.
+    pub fn end_frequencies(self) -> [f32; 2] {
+        let hull = self.state.ranges.hull(self.id);
+        [hull.start, hull.end - 1].map(|point| self.job.frequency_at(point))
+    }
+
+    /// How many calls it is live across, and their summed frequency. Walks the range.
+    pub fn calls(self) -> (u32, f32) {
+        let (calls, mut count, mut frequency) = (self.job.calls(), 0, 0.0);
+        for segment in self.segments() {
+            // A call is crossed if both its read point and the write point after it are inside.
+            let [first, end] =
+                [segment.start, segment.end - 1].map(|point| calls.partition_point(|call| call.0 < point));
+            count += (end - first) as u32;
+            frequency += calls[end].1 - calls[first].1;
+        }
+        (count, frequency as f32)
+    }
+
+    /// The seeded factor of `weight.jitter`, which is 1 by default.
+    pub fn jitter(self) -> f32 {
+        self.job.jitter(self.range().value)
     }
 
     /// The bytes that its instructions can save if it has a cheap register. Walks the range.
@@ -113,6 +175,16 @@ impl RangeView<'_> {
     #[inline]
     fn range(&self) -> &Range {
         self.state.range(self.id)
+    }
+
+    fn segments(&self) -> &[Interval] {
+        self.state.ranges.segments(self.id)
+    }
+
+    /// The summed frequency of the sites that `count`. An implicit definition runs no code.
+    fn frequency_of(&self, counts: impl Fn(&Site) -> bool) -> f32 {
+        let counted = self.sites().filter(|site| !site.access.contains(Access::BLANK) && counts(site));
+        counted.fold(0.0, |sum, site| sum + site.frequency)
     }
 
     fn sites(&self) -> impl Iterator<Item = &Site> {

@@ -2,10 +2,12 @@
 
 use smallvec::SmallVec;
 
+use super::formula::{Parsed, Scope};
 use super::job::Job;
-use super::ranges::{Partner, Range, SiteId, Stage, TIGHT};
+use super::ranges::{Partner, Range, RangeId, Site, SiteId, Stage, TIGHT};
 use super::spilling::Recipe;
 use super::state::State;
+use super::view::RangeView;
 use crate::analysis::{Access, Interval, Point};
 
 /// Fills in all of `range` that follows from its segments and sites.
@@ -34,6 +36,26 @@ pub(super) fn measure(job: &Job, state: &State, range: &mut Range) {
     };
 }
 
+/// The weight that `formula` gives a measured range. It cannot make a range unspillable, nor the reverse.
+pub(super) fn by_formula(formula: &Parsed, job: &Job, state: &State, id: RangeId) -> f32 {
+    let range = RangeView { job, state, id };
+    if range.weight() >= TIGHT {
+        return range.weight();
+    }
+    let weight = formula.value(&Scope { range, bid: None }) as f32;
+    if weight > 0.0 { weight.min(TIGHT.next_down()) } else { 0.0 }
+}
+
+/// What `weight.formula` made of the weight of `id`, as a factor. It brings estimates for its pieces to the same scale.
+pub(super) fn formula_factor(job: &Job, state: &State, id: RangeId) -> f32 {
+    if job.params.weight.formula.get().is_none() {
+        return 1.0;
+    }
+    let mut plain = *state.range(id);
+    measure(job, state, &mut plain);
+    Some(state.range(id).weight / plain.weight).filter(|factor| factor.is_finite()).unwrap_or(1.0)
+}
+
 /// The weight of accesses with total frequency `sum`, spread over `points`.
 #[inline]
 pub(super) fn density(job: &Job, sum: f32, points: Point) -> f32 {
@@ -42,7 +64,7 @@ pub(super) fn density(job: &Job, sum: f32, points: Point) -> f32 {
 }
 
 #[inline]
-fn accesses(job: &Job, state: &State, range: &Range, segments: &[Interval], sites: &[SiteId]) -> f32 {
+pub(super) fn accesses(job: &Job, state: &State, range: &Range, segments: &[Interval], sites: &[SiteId]) -> f32 {
     let mut sum = 0.0;
     for &site in sites {
         let site = &state.ranges.sites[site];
@@ -51,19 +73,21 @@ fn accesses(job: &Job, state: &State, range: &Range, segments: &[Interval], site
         }
         let writes = site.access.contains(Access::WRITE);
         let mut count = f32::from(u8::from(writes) + u8::from(site.access.contains(Access::READ)));
-        if writes && !range.local {
-            let block = job.points.block_at(site.interval.start);
-            let exit = job.points.block(block).end - 1;
-            let leaves = || {
-                segments.get(segments.partition_point(|each| each.end <= exit)).is_some_and(|each| each.contains(exit))
-            };
-            if job.analyses.flow.loops.is_exiting(block) && leaves() {
-                count *= job.params.weight.induction as f32;
-            }
+        if writes && !range.local && leaves_loop_alive(job, segments, site) {
+            count *= job.params.weight.induction as f32;
         }
         sum += count * site.frequency;
     }
     sum
+}
+
+/// Whether `site` is in a loop-exiting block that its range leaves alive.
+#[inline]
+pub(super) fn leaves_loop_alive(job: &Job, segments: &[Interval], site: &Site) -> bool {
+    let block = job.points.block_at(site.interval.start);
+    let exit = job.points.block(block).end - 1;
+    job.analyses.flow.loops.is_exiting(block)
+        && segments.get(segments.partition_point(|each| each.end <= exit)).is_some_and(|each| each.contains(exit))
 }
 
 /// Whether every segment runs from one instruction to the next, so that memory would free nothing.

@@ -120,7 +120,7 @@ impl<'a> Evaluator<'a> {
 
         let outcome = outcome.map_err(|error| Fault::new(error.reason(), error))?;
         let mut values = self.check_and_measure(&outcome.allocation)?;
-        Columns::fill_in_stats(&mut values, &outcome.stats);
+        self.columns.fill_in_stats(&mut values, &outcome.stats, params.placement.audit);
         self.known.truncate(REMEMBERED - 1);
         self.known.push_front(Known { params, outcome, values: values.clone() });
         Ok(Row { values: Ok(values), time: Some(time) })

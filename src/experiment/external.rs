@@ -108,7 +108,7 @@ impl Toolchain {
     }
 
     pub(super) fn columns(&self) -> Columns {
-        Columns { executed: self.has_counts, sizes: self.options.bytes }
+        Columns { audit: false, executed: self.has_counts, sizes: self.options.bytes }
     }
 
     pub(super) fn programs(&self, corpus: usize) -> &[(String, Program)] {

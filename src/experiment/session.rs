@@ -78,7 +78,8 @@ impl<'a> Session<'a> {
         shard: Option<Shard>,
     ) -> Result<Self, RunError> {
         let toolchain = pool.install(|| Toolchain::new(experiment))?;
-        let columns = toolchain.columns();
+        let audit = experiment.variants.iter().any(|variant| variant.params.placement.audit);
+        let columns = Columns { audit, ..toolchain.columns() };
         Ok(Self { experiment, pool, toolchain, columns, shard: shard.unwrap_or(Shard { index: 1, count: 1 }) })
     }
 

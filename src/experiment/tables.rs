@@ -12,7 +12,7 @@ use super::results::cell::Lines;
 use super::results::{OK, Table, Tally};
 use super::session::StepRows;
 use super::{Experiment, Variant};
-use crate::allocator::Stats;
+use crate::allocator::{Audit, Stats};
 use crate::cost::{Cost, Executed, Parts};
 use crate::ir::Function;
 use crate::llvm::FunctionSize;
@@ -39,6 +39,8 @@ pub(super) const EXAMPLES_PER_STATUS: usize = 3;
 /// The measurements of `functions.csv`, which depend on what a run can measure.
 #[derive(Clone, Copy)]
 pub(super) struct Columns {
+    /// Whether some variant audits its networks.
+    pub(super) audit: bool,
     /// Whether some corpus has measured block counts.
     pub(super) executed: bool,
     /// Whether code is built.
@@ -50,7 +52,9 @@ impl Columns {
         let mut names = Vec::from(TOTALS.map(String::from));
         names.extend(Parts::NAMES.map(|part| format!("cost_{part}")));
         let optional = EXECUTED.iter().filter(|_| self.executed).chain(SIZES.iter().filter(|_| self.sizes));
-        names.extend(Stats::COLUMNS.iter().chain(optional).map(|name| name.to_string()));
+        names.extend(Stats::COLUMNS.iter().map(|name| name.to_string()));
+        names.extend(Audit::columns().filter(|_| self.audit));
+        names.extend(optional.map(|name| name.to_string()));
         names
     }
 
@@ -78,6 +82,9 @@ impl Columns {
         values.extend([bytes.map_or(f64::NAN, f64::from), cost.bare]);
         values.extend(cost.parts.values());
         values.extend(repeat_n(f64::NAN, Stats::COLUMNS.len()));
+        if self.audit {
+            values.extend(Audit::default().values().map(|_| f64::NAN));
+        }
         if self.executed {
             values.extend(
                 executed.map_or([f64::NAN; 3], |it| [it.spills, it.reloads, it.copies].map(|count| count as f64)),
@@ -89,9 +96,10 @@ impl Columns {
         values
     }
 
-    pub(super) fn fill_in_stats(values: &mut [f64], stats: &Stats) {
+    pub(super) fn fill_in_stats(self, values: &mut [f64], stats: &Stats, audited: bool) {
+        let audit = stats.audit.values().take_while(|_| self.audit).map(|sum| if audited { sum } else { f64::NAN });
         let cells = values[TOTALS.len() + Parts::NAMES.len()..].iter_mut();
-        cells.zip(stats.values()).for_each(|(cell, value)| *cell = value);
+        cells.zip(stats.values().chain(audit)).for_each(|(cell, value)| *cell = value);
     }
 
     pub(super) fn fill_in_size(values: &mut [f64], size: FunctionSize) {

@@ -41,7 +41,7 @@ pub fn publish(run: &Path) -> Result<String, StoreError> {
     let study = Study::open(run, &Options::default())?;
     let comparisons = study.comparisons();
     write(&run.join("summary.csv"), summary::csv(&comparisons))?;
-    let charts = figures::all(&study, &comparisons);
+    let charts = figures::all(&study, &comparisons)?;
     save(&charts, &run.join(CHARTS))?;
     write(&run.join("report.html"), page::report(&study, &comparisons, &charts))?;
     Ok(tables::printed(&study, &comparisons).text())
@@ -77,7 +77,7 @@ impl Study {
 
     /// Draws every chart that applies into `folder`, and returns the files' paths.
     pub fn plot(&self, folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
-        save(&figures::all(self, &self.comparisons()), folder)
+        save(&figures::all(self, &self.comparisons())?, folder)
     }
 }
 

@@ -2,11 +2,16 @@
 
 mod code_size_bias;
 mod code_size_override;
+mod formulas;
+mod params;
 mod policy;
+#[cfg(test)]
+mod tests;
 mod weight_policies;
 
 use std::ops::ControlFlow;
 
+pub use params::EvictionParams;
 pub use policy::{EvictionPolicy, Price, Reason, Request, by_weight};
 
 use super::hints::Hints;
@@ -35,6 +40,8 @@ impl Registry for dyn EvictionPolicy {
 
 /// Broken hints charged for overriding a cascade, which makes that the last resort.
 const CASCADE_PENALTY: u32 = 10;
+
+const NO_CHEAPER: &str = "no cheaper than an earlier one";
 
 /// The eviction pass.
 #[derive(Debug, Default)]
@@ -99,7 +106,11 @@ impl Evictor {
     #[inline]
     fn appraise(&mut self, request: &Request, pick: Pick, bound: Option<Price>) -> Result<Price, &'static str> {
         let RangeView { job, state, id } = request.evictor;
-        let (evictor, policy) = (state.range(id), request.params.policy);
+        let (evictor, formula) = (state.range(id), request.params.formula.get());
+        let policy = if request.params.guard.get().is_some() { &formulas::ByGuard } else { request.params.policy.0 };
+        // A formula's cost is known only with the last victim, so until then only hints can lose.
+        let early_bound =
+            bound.map(|bound| if formula.is_some() { Price { cost: f32::INFINITY, ..bound } } else { bound });
         let cascade = if evictor.cascade == 0 { self.next_cascade } else { evictor.cascade };
         let mut price = Price::default();
         self.victims.clear();
@@ -124,23 +135,28 @@ impl Evictor {
                 };
                 price = raised;
             }
-            if bound.is_some_and(|bound| !price.beats(&bound)) {
-                ControlFlow::Break("no cheaper than an earlier one")
+            if early_bound.is_some_and(|bound| !price.beats(&bound)) {
+                ControlFlow::Break(NO_CHEAPER)
             } else {
                 ControlFlow::Continue(())
             }
         });
-        match refusal {
-            ControlFlow::Break(why) => Err(why),
-            ControlFlow::Continue(())
-                if self.victims.is_empty() || evictor.weight >= TIGHT && request.reason == Reason::Needed =>
-            {
-                Ok(price)
-            }
-            ControlFlow::Continue(()) => {
-                policy.accepts(request, &price).then_some(price).ok_or("not worth it to the policy")
-            }
+        if let ControlFlow::Break(why) = refusal {
+            return Err(why);
+        } else if self.victims.is_empty() {
+            return Ok(price);
         }
+        // A range that has no use for memory must get a register, whatever the policy thinks of the price.
+        let must = evictor.weight >= TIGHT && request.reason == Reason::Needed;
+        if !must && !policy.accepts(request, &price) {
+            return Err("not worth it to the policy");
+        }
+        let Some(formula) = formula else { return Ok(price) };
+        price.cost = formulas::cost(formula, request, &self.victims);
+        if !must && price.cost == f32::INFINITY {
+            return Err("refused by the formula");
+        }
+        if bound.is_none_or(|bound| price.beats(&bound)) { Ok(price) } else { Err(NO_CHEAPER) }
     }
 
     fn displace(&mut self, state: &mut State, id: RangeId) {

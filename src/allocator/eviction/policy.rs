@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::allocator::params::EvictionParams;
+use super::EvictionParams;
 use crate::allocator::ranges::Stage;
 use crate::allocator::view::RangeView;
 use crate::target::{Machine, Reg};

@@ -20,7 +20,7 @@ impl Solver for Exact {
 const INFINITE: u128 = 1 << 100;
 
 #[derive(Debug, Default)]
-struct ExactNetwork {
+pub(super) struct ExactNetwork {
     cut: MinCut<u128>,
     nodes: Vec<Option<Node>>,
     present: Vec<Bundle>,

@@ -3,8 +3,9 @@
 //! Each side of a bundle sums to at most 1, so links are not symmetric and nothing guarantees that
 //! it settles. Rounding also makes a node's sum depend on the order of its links.
 
-use super::{Network, Preference, Solver, Term, Terrain};
-use crate::allocator::params::{BundleBias, Pruning};
+use std::ops::Add;
+
+use super::{BundleBias, LinkOrder, Network, Preference, Pruning, Solver, Term, Terrain};
 use crate::analysis::Bundle;
 
 pub(super) struct Float;
@@ -64,7 +65,7 @@ impl Network for FloatNetwork {
 
     fn settle(&mut self, terrain: &Terrain, terms: &[Term], turned: &mut Vec<Bundle>) -> u64 {
         terms.iter().for_each(|term| self.add(terrain, term));
-        let mut updates = 0;
+        let (mut updates, turned_before) = (0, turned.len());
         while let Some(bundle) = self.touched.pop() {
             self.update(terrain, bundle, turned, &mut updates);
         }
@@ -75,7 +76,7 @@ impl Network for FloatNetwork {
                 changed |= self.update(terrain, bundle, turned, &mut updates);
             }
             // A node that turned brings new blocks, which may change the rest anyway.
-            if !changed || !turned.is_empty() {
+            if !changed || turned.len() > turned_before {
                 break;
             }
         }
@@ -118,6 +119,9 @@ impl FloatNetwork {
 
     /// Whether the node changed to or from wanting the register.
     fn update(&mut self, terrain: &Terrain, bundle: Bundle, turned: &mut Vec<Bundle>, updates: &mut u64) -> bool {
+        if *updates == terrain.fuel {
+            return false;
+        }
         let node = &self.nodes[bundle.index()];
         let pruned = terrain.params.pruning != Pruning::Off && node.bias < HOPELESS;
         let inputs = node
@@ -125,7 +129,11 @@ impl FloatNetwork {
             .iter()
             .filter(|_| !pruned)
             .map(|&(weight, other)| weight * f32::from(self.nodes[other.index()].state));
-        let (sum, dead_zone) = (inputs.fold(node.bias, |sum, input| sum + input), terrain.params.dead_zone as f32);
+        let sum = match terrain.params.link_order {
+            LinkOrder::Forward => inputs.fold(node.bias, f32::add),
+            LinkOrder::Backward => inputs.rfold(node.bias, f32::add),
+        };
+        let dead_zone = terrain.params.dead_zone as f32;
         let state = i8::from(sum > dead_zone) - i8::from(sum < -dead_zone);
         *updates += u64::from(!pruned);
         let changed = (std::mem::replace(&mut self.nodes[bundle.index()].state, state) == 1) != (state == 1);

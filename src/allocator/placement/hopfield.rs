@@ -7,8 +7,7 @@
 //! The two sums are kept apart and only ever added to, so their order cannot matter. The spill
 //! side is tested first, so a must-spill wins even when both have saturated.
 
-use super::{Network, Preference, Solver, Term, Terrain};
-use crate::allocator::params::{BundleBias, Pruning, UpdateOrder};
+use super::{BundleBias, Network, Preference, Pruning, Solver, Term, Terrain, UpdateOrder};
 use crate::analysis::Bundle;
 use crate::ir::Frequency;
 
@@ -87,7 +86,7 @@ impl Network for HopfieldNetwork {
 
     fn settle(&mut self, terrain: &Terrain, terms: &[Term], turned: &mut Vec<Bundle>) -> u64 {
         terms.iter().for_each(|term| self.add(term));
-        let cap = u64::from(terrain.params.iteration_cap) * terrain.bundles.count() as u64;
+        let cap = terrain.fuel.min(u64::from(terrain.params.iteration_cap) * terrain.bundles.count() as u64);
         let mut updates = 0;
         while updates < cap {
             let next = match terrain.params.order {
@@ -201,5 +200,103 @@ impl Node {
     fn pull(&mut self, state: i8, weight: Frequency, change: fn(u128, u128) -> u128) {
         let pull = &mut self.pulls[usize::from(state < 0)];
         *pull = change(*pull, u128::from(if state == 0 { 0 } else { weight.0 }));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+    use rand::seq::SliceRandom;
+
+    use super::super::tests::{Stage, bias, link, random_weight, seeded};
+    use super::*;
+
+    const HUB: Bundle = Bundle(0);
+
+    /// A network of `terms` in which node `i + 1` has been put in `states[i]`.
+    fn star(stage: &Stage, terms: &[Term], states: &[i8]) -> HopfieldNetwork {
+        let mut network = HopfieldNetwork::default();
+        network.prepare(&stage.terrain());
+        network.clear();
+        terms.iter().for_each(|term| network.add(term));
+        for (bundle, &state) in (1..).map(Bundle).zip(states) {
+            // By way of another state, so that taking a pull back is tested too.
+            for state in [-state, state] {
+                let before = std::mem::replace(&mut network.touch(bundle).state, state);
+                network.announce(bundle, before);
+            }
+        }
+        network
+    }
+
+    /// The hub's two biases, and its links to `spokes` other nodes.
+    fn random_star(spokes: u32, rng: &mut impl RngExt) -> Vec<Term> {
+        let biases = [Preference::Register, Preference::Spill].map(|wish| bias(0, wish, random_weight(rng)));
+        biases.into_iter().chain((1..=spokes).map(|spoke| link(0, spoke, random_weight(rng)))).collect()
+    }
+
+    fn update(network: &HopfieldNetwork) -> i8 {
+        network.preferred_state(&network.nodes[HUB.index()])
+    }
+
+    /// Every assignment of -1, 0 and +1 to `spokes` nodes.
+    fn all_states(spokes: u32) -> impl Iterator<Item = Vec<i8>> {
+        (0..3_u32.pow(spokes)).map(move |code| (0..spokes).map(|at| (code / 3_u32.pow(at) % 3) as i8 - 1).collect())
+    }
+
+    #[test]
+    fn an_update_does_not_depend_on_the_order_of_links() {
+        let (stage, mut seen) = (Stage::new(), [0; 3]);
+        for mut rng in seeded(2000) {
+            let mut terms = random_star(6, &mut rng);
+            let states: Vec<i8> = (0..6).map(|_| rng.random_range(-1..=1)).collect();
+            let first = update(&star(&stage, &terms, &states));
+            seen[(first + 1) as usize] += 1;
+            for _ in 0..4 {
+                terms.shuffle(&mut rng);
+                assert_eq!(update(&star(&stage, &terms, &states)), first, "{terms:?} {states:?}");
+            }
+        }
+        assert!(seen.iter().all(|&count| count > 0), "{seen:?}");
+    }
+
+    #[test]
+    fn a_must_spill_wins_even_when_both_sums_saturate() {
+        let stage = Stage::new();
+        for mut rng in seeded(50) {
+            let mut terms = random_star(3, &mut rng);
+            terms.extend([bias(0, Preference::Register, u64::MAX), bias(0, Preference::MustSpill, 1)]);
+            terms.shuffle(&mut rng);
+            for states in all_states(3) {
+                let network = star(&stage, &terms, &states);
+                let hub = &network.nodes[HUB.index()];
+                assert_eq!([hub.register_sum, hub.spill_sum], [Frequency::MAX; 2]);
+                assert_eq!((update(&network), network.is_pruned(&stage.terrain(), hub)), (-1, true), "{terms:?}");
+            }
+        }
+    }
+
+    /// How many random hubs `pruning` prunes, and how many of those some neighbours could have saved.
+    fn pruned_and_wronged(pruning: Pruning) -> (usize, usize) {
+        let mut stage = Stage::new();
+        stage.params.pruning = pruning;
+        let is_pruned = |terms: &Vec<Term>| {
+            let network = star(&stage, terms, &[]);
+            network.is_pruned(&stage.terrain(), &network.nodes[HUB.index()])
+        };
+        let pruned: Vec<_> = seeded(1500).map(|mut rng| random_star(3, &mut rng)).filter(is_pruned).collect();
+        let can_stay = |terms: &&Vec<Term>| all_states(3).any(|states| update(&star(&stage, terms, &states)) != -1);
+        (pruned.len(), pruned.iter().filter(can_stay).count())
+    }
+
+    #[test]
+    fn a_pruned_node_would_spill_under_every_state_of_its_neighbours() {
+        let (pruned, wronged) = pruned_and_wronged(Pruning::LinkTotal);
+        assert!(pruned > 100 && wronged == 0, "{wronged} of {pruned}");
+    }
+
+    #[test]
+    fn pruning_by_a_fixed_constant_lacks_that_property() {
+        assert!(pruned_and_wronged(Pruning::FixedConstant).1 > 0);
     }
 }

@@ -4,11 +4,18 @@
 //! the nodes at its borders; a block that it passes through undisturbed *links* them. The cost of
 //! a choice is the frequency of every bias that it goes against and every link that it cuts.
 
+mod audit;
 mod exact;
 mod float;
 mod hopfield;
+mod params;
+#[cfg(test)]
+mod tests;
 
-use super::params::PlacementParams;
+pub use audit::Audit;
+pub(super) use audit::Auditor;
+pub use params::{BundleBias, LinkOrder, PlacementParams, Pruning, UpdateOrder};
+
 use super::plugin::Registry;
 use crate::analysis::{Bundle, Bundles};
 use crate::ir::{Block, Frequency};
@@ -62,6 +69,8 @@ pub struct Terrain<'a> {
     pub frequencies: &'a [Frequency],
     /// The `placement` parameters.
     pub params: &'a PlacementParams,
+    /// The most updates that one `settle` may make. Only the audit sets a limit, to see the states on the way.
+    pub fuel: u64,
 }
 
 /// A way to solve networks. Any answer is safe: the splitter overrides one that ignores a must-spill.

@@ -3,7 +3,7 @@
 use super::survey::{Passage, Survey};
 use super::visits::Visit;
 use crate::allocator::job::Job;
-use crate::allocator::placement::{Network, Preference, Term, Terrain};
+use crate::allocator::placement::{Auditor, Network, Preference, Term, Terrain};
 use crate::allocator::ranges::RangeId;
 use crate::allocator::registers::RegSet;
 use crate::allocator::state::State;
@@ -11,7 +11,7 @@ use crate::analysis::Bundle;
 use crate::ir::{Block, Frequency};
 
 /// The range being split, block by block.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Ground {
     pub frequencies: Vec<Frequency>,
     /// The visits with uses and a live border, and what they meet.
@@ -25,6 +25,7 @@ pub(super) struct Ground {
     loaded_at: u64,
     /// Whether the range seems to be a loop's counter.
     induction: bool,
+    auditor: Option<Box<Auditor>>,
 }
 
 /// What is known about a block that a range passes through.
@@ -67,10 +68,16 @@ impl Ground {
             Frequency(narrow.max(1)) * (1 << (64 - bits))
         }));
         self.notes.resize(self.notes.len().max(self.frequencies.len()), Note::default());
+        self.auditor = job.params.placement.audit.then(|| Box::new(Auditor::new(&self.terrain(job))));
     }
 
     pub fn terrain<'a>(&'a self, job: &'a Job) -> Terrain<'a> {
-        Terrain { bundles: &job.analyses.bundles, frequencies: &self.frequencies, params: &job.params.placement }
+        Terrain {
+            bundles: &job.analyses.bundles,
+            frequencies: &self.frequencies,
+            params: &job.params.placement,
+            fuel: u64::MAX,
+        }
     }
 
     pub fn has_through(&self) -> bool {
@@ -126,6 +133,9 @@ impl Ground {
         while settled < region.terms.len() {
             state.stats.network_updates +=
                 network.settle(&self.terrain(job), &region.terms[settled..], &mut region.bundles);
+            if let Some(auditor) = &mut self.auditor {
+                auditor.record(settled..region.terms.len());
+            }
             settled = region.terms.len();
             while let Some(&bundle) = region.bundles.get(expanded).filter(|_| network.grows()) {
                 expanded += 1;
@@ -142,7 +152,26 @@ impl Ground {
             }
         }
         region.bundles.retain(|&bundle| network.in_register(bundle));
+        if self.auditor.is_some() && settled > 0 {
+            self.audit(job, state, id, network, region);
+        }
         !region.bundles.is_empty()
+    }
+
+    /// Scores the answer on the complete network: the region's terms, and those of the blocks that it never reached.
+    #[cold]
+    fn audit(&mut self, job: &Job, state: &mut State, id: RangeId, answer: &dyn Network, region: &mut Region) {
+        let Some(mut auditor) = self.auditor.take() else { return };
+        let reached = region.terms.len();
+        for entry in 0..self.through.len() {
+            let block = self.through[entry];
+            if self.notes[block.index()].touched_at < self.clock {
+                self.take_in(job, state, id, block, region);
+            }
+        }
+        auditor.score(&self.terrain(job), &region.terms, answer, &mut state.stats.audit);
+        region.terms.truncate(reached);
+        self.auditor = Some(auditor);
     }
 
     /// What the range meets in the block of a term that a region grew into.

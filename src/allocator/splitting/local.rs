@@ -8,7 +8,7 @@ use crate::allocator::job::Job;
 use crate::allocator::ranges::{RangeId, Stage, TIGHT};
 use crate::allocator::registers::{Pick, RegSet};
 use crate::allocator::state::State;
-use crate::allocator::weight::density;
+use crate::allocator::weight::{density, formula_factor};
 use crate::analysis::Interval;
 
 /// The sites `first..=last`, and by how much they outweigh what is in their way.
@@ -72,9 +72,10 @@ impl LocalSplitter {
             .extend(self.sites.windows(2).map(|pair| state.fixed_in(value, Interval::new(pair[0].start, pair[1].end))));
         let hopeless = self.fixed.iter().fold(!RegSet::NONE, |all, &fixed| all & fixed);
         let mut best = None;
+        let factor = formula_factor(job, state, id);
         for pick in (state.range(id).allowed & !hopeless).iter() {
             self.weigh_gaps(state, id, pick);
-            self.slide(job, state.range(id).stage == Stage::Split2, &mut best);
+            self.slide(job, factor, state.range(id).stage == Stage::Split2, &mut best);
         }
         best
     }
@@ -99,14 +100,14 @@ impl LocalSplitter {
     }
 
     /// Grows a window to the right while it could evict what is in its way, and otherwise shrinks it from the left.
-    fn slide(&self, job: &Job, must_shrink: bool, best: &mut Option<Window>) {
+    fn slide(&self, job: &Job, factor: f32, must_shrink: bool, best: &mut Option<Window>) {
         let (gaps, hysteresis) = (self.heaviest.len(), job.params.splitting.hysteresis as f32);
         let frequency = job.frequency_at(self.sites[0].start);
         let (mut first, mut last, mut obstacle) = (0, 1, self.heaviest[0]);
         while first > 0 || last < gaps {
             let joints = usize::from(first > 0) + usize::from(last < gaps);
             let points = self.sites[last].start - self.sites[first].start + 2 * joints as u32;
-            let weight = density(job, frequency * (last - first + 1 + joints) as f32, points);
+            let weight = factor * density(job, frequency * (last - first + 1 + joints) as f32, points);
             let viable = (!must_shrink || last - first + joints < gaps) && weight * hysteresis >= obstacle;
             if viable && weight - obstacle > best.map_or(0.0, |best| best.margin * hysteresis) {
                 *best = Some(Window { first, last, margin: weight - obstacle });

@@ -1,6 +1,7 @@
 //! Expands the `[[variant]]` sections.
 
-use std::collections::HashSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use super::document::{Item, Section};
@@ -51,7 +52,28 @@ impl Expansion<'_> {
             }
             self.notices.extend(left_out);
         }
+        self.check_constants(&variants)?;
         Ok(variants)
+    }
+
+    /// Any name can be a constant, so a misspelt one shows only in that no formula uses it.
+    fn check_constants(&self, variants: &[Variant]) -> Result<(), Mistake> {
+        let used_by = |group: Option<&str>| -> BTreeSet<_> {
+            let reached = variants.iter().filter(|variant| group.is_none_or(|group| variant.group == group));
+            reached.flat_map(|variant| variant.params.constants_in_use()).collect()
+        };
+        let shared = [&self.document.top, &self.flags].map(|section| (section, None));
+        let own = self.document.variants.iter().map(|it| (it, it.get("name").and_then(|name| name.value.as_str())));
+        for (section, group) in shared.into_iter().chain(own) {
+            let used = LazyCell::new(|| used_by(group));
+            let mut constants = section.mentions().filter(|item| item.key.starts_with("constants."));
+            if let Some(idle) = constants.find(|item| !used.contains(&item.key)) {
+                let likely = closest(&idle.key, used.iter().map(String::as_str));
+                let advice = likely.map(|key| format!("; did you mean `{key}`?")).unwrap_or_default();
+                return Err(idle.key_place.error(format_args!("no formula uses `{}`{advice}", idle.key)));
+            }
+        }
+        Ok(())
     }
 
     fn layers<'a>(&'a self, section: &'a Section) -> Result<Layers<'a>, Mistake> {
@@ -78,6 +100,11 @@ impl Expansion<'_> {
             item.offer("", &mut params)?;
         }
         let name = format!("{group}{}", point.suffix);
+        if let Err((key, cause)) = params.check_formulas()
+            && let Some(formula) = point.get(key)
+        {
+            return Err(formula.bad_value(cause));
+        }
         params.validate().map_err(|cause| section.place.error(format_args!("variant `{name}`: {cause}")))?;
         Ok(Variant {
             group: group.into(),

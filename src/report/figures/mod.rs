@@ -2,6 +2,7 @@
 
 mod breakdown;
 mod functions;
+mod networks;
 mod ratios;
 mod sweeps;
 
@@ -11,13 +12,13 @@ use super::chart::{Axis, Chart};
 use super::comparison::{Comparison, Standing, Unit};
 use super::show::file_stem;
 use super::study::Study;
-use crate::experiment::results::Table;
+use crate::experiment::results::{StoreError, Table};
 
 /// The most variants that get a row each.
 const ROWS: usize = 64;
 
 /// Every chart, with the name of its files.
-pub(super) fn all(study: &Study, comparisons: &[Comparison]) -> Vec<(String, Chart)> {
+pub(super) fn all(study: &Study, comparisons: &[Comparison]) -> Result<Vec<(String, Chart)>, StoreError> {
     let primary = &comparisons[0];
     let mut charts =
         vec![("ratios".into(), Some(ratios::overall(primary))), ("corpora".into(), ratios::by_corpus(primary))];
@@ -31,6 +32,7 @@ pub(super) fn all(study: &Study, comparisons: &[Comparison]) -> Vec<(String, Cha
         ("scatter".into(), functions::scatter(primary)),
         ("profile".into(), functions::profile(primary)),
     ]);
+    charts.extend(networks::charts(study)?.into_iter().map(|(name, chart)| (name, Some(chart))));
     let mut named: Vec<(String, Chart)> = Vec::new();
     for (name, chart) in charts {
         let stem = file_stem(&format!("{name}{}", suffix(study)));
@@ -38,7 +40,7 @@ pub(super) fn all(study: &Study, comparisons: &[Comparison]) -> Vec<(String, Cha
         let stem = if taken { format!("{stem}.{}", named.len()) } else { stem };
         named.extend(chart.map(|chart| (stem, chart)));
     }
-    named
+    Ok(named)
 }
 
 /// What tells these charts from the ones that the run drew itself.
