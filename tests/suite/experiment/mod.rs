@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod long_runs;
+mod policies;
 mod runs;
 
 use std::collections::HashMap;
