@@ -3,15 +3,16 @@
 use super::ROWS;
 use crate::allocator::Audit;
 use crate::experiment::results::{StoreError, Table};
-use crate::report::chart::{Axis, Chart, Curve, DISTINCT, Ink, Mark, Panel, Scale};
+use crate::report::chart::{Axis, Chart, Curve, Ink, Mark, Panel, Scale};
 use crate::report::statistics::Sample;
 use crate::report::study::Study;
+
+/// How many variants, from the first, get a curve. More would hide each other.
+const CURVES: usize = 4;
 
 /// One variant's audits.
 struct Audited<'a> {
     name: &'a str,
-    /// Whether it is a point of a sweep.
-    swept: bool,
     /// Each function that had a network.
     functions: Vec<Audit>,
 }
@@ -30,12 +31,10 @@ pub(super) fn charts(study: &Study) -> Result<Vec<(String, Chart)>, StoreError> 
     if variants.is_empty() {
         return Ok(Vec::new());
     }
-    // Curves are for a few variants. The points of sweeps come last, and only if there is room for all.
-    let crowded = variants.len() > DISTINCT && variants.iter().any(|it| !it.swept);
-    let few: Vec<_> = variants.iter().filter(|it| !(crowded && it.swept)).take(DISTINCT).collect();
+    let few = &variants[..variants.len().min(CURVES)];
     let seed = study.run.manifest.seed;
     let misses = shares("Networks that miss the optimum", &variants, |audit| audit.missed, seed);
-    let mut charts = vec![("misses", misses), ("gap", gaps(&few)), ("energy", energy(&few))];
+    let mut charts = vec![("misses", misses), ("gap", gaps(few)), ("energy", energy(few))];
     if variants.iter().flat_map(|it| &it.functions).any(|audit| audit.order_dependent > 0) {
         let title = "Networks whose answer depends on the order of the links";
         charts.push(("link-order", shares(title, &variants, |audit| audit.order_dependent, seed)));
@@ -49,8 +48,7 @@ fn read(study: &Study) -> Result<Vec<Audited<'_>>, StoreError> {
     let Some(columns) = columns.filter(|_| !study.across_runs) else { return Ok(Vec::new()) };
     let shown = study.shown().map(|variant| &study.run.manifest.variants[variant]);
     let audits = shown.filter(|it| it.parameters.get("placement.audit") == Some(&true.into())).take(ROWS);
-    let mut variants: Vec<_> =
-        audits.map(|it| Audited { name: &it.name, swept: !it.swept.is_empty(), functions: Vec::new() }).collect();
+    let mut variants: Vec<_> = audits.map(|it| Audited { name: &it.name, functions: Vec::new() }).collect();
     let name = rows.column("variant")?;
     while let Some(row) = rows.next_row()? {
         let Some(variant) = variants.iter_mut().find(|it| it.name == row.text(name)) else { continue };
@@ -83,8 +81,8 @@ fn shares(title: &str, variants: &[Audited], count: fn(&Audit) -> u64, seed: u64
     Chart::new(title, vec![panel], 1).with_note("With 95% bootstrap intervals by function.")
 }
 
-fn gaps(variants: &[&Audited]) -> Chart {
-    let curve = |variant: &&Audited| {
+fn gaps(variants: &[Audited]) -> Chart {
+    let curve = |variant: &Audited| {
         let share = |index: usize| 100.0 * variant.mean(|audit| audit.missed_by[index] as f64);
         Curve::new(variant.name, Audit::MARGINS.into_iter().zip((0..).map(share)))
     };
@@ -93,8 +91,8 @@ fn gaps(variants: &[&Audited]) -> Chart {
         .with_note("The gap is (cost - optimum) / (optimum + 1), on the two-state cost of the complete network.")
 }
 
-fn energy(variants: &[&Audited]) -> Chart {
-    let curve = |variant: &&Audited| {
+fn energy(variants: &[Audited]) -> Chart {
+    let curve = |variant: &Audited| {
         let ratio = |index: usize| variant.mean(|audit| audit.energy_after[index]).exp();
         Curve::new(variant.name, Audit::UPDATES.into_iter().map(|updates| updates as f64).zip((0..).map(ratio)))
     };
