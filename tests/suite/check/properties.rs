@@ -76,7 +76,11 @@ fn trial(allocator: &mut Allocator, target: &str, preset: &str, settings: &[&Set
     let function = generated(&recipe, seed, 0);
     let allocation = allocate(allocator, &function, &params).unwrap_or_else(|error| panic!("{error}\n{}", context()));
     check(&function, &allocation).unwrap_or_else(|error| panic!("{error}\n{}", context()));
-    assert!(seed % 8 != 0 || !misbehaves(&function, &allocation), "accepted, yet runs wrongly\n{}", context());
+    assert!(
+        !seed.is_multiple_of(8) || !misbehaves(&function, &allocation),
+        "accepted, yet runs wrongly\n{}",
+        context()
+    );
 }
 
 /// The seeds of a test: `usual` of them, times `OVERSPILL_ROUNDS` for a longer search.
