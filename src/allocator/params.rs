@@ -183,7 +183,7 @@ parameters! {
         /// Work allowed per instruction and round, in cells placed.
         effort: f64 = 3.0, 0.0..=1e6;
         /// Leave a value alone if its share of the function's cost is less than this times its share of the function.
-        threshold: f64 = 0.01, 0.0..=1.0;
+        threshold: f64 = 0.03, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
         replace: bool = true;
         /// How many registers a spilled value may contest with those that hold them.
@@ -193,9 +193,9 @@ parameters! {
         /// Exchange two registers among a group of values, to remove copies and bytes.
         swaps: bool = true;
         /// A value may change its register at least this often, in instructions.
-        grain: u32 = 16, 1..=1_000_000;
+        grain: u32 = 24, 1..=1_000_000;
         /// An idle stretch of up to this many instructions at the border of a block has one place.
- border: u32 = 4, 0..=1000;
+ border: u32 = 8, 0..=1000;
  /// What one byte of code costs, weighted by frequency like the other prices.
         byte: f64 = 0.0, 0.0..=1e6;
     }

@@ -33,6 +33,7 @@ impl Params {
         params.spilling.remat = Remat::Pure;
         // A jump is never free, and an edge that looks cold often is not.
         (params.spilling.split_edges, params.spilling.jump) = (true, 4.0);
+        params.recolouring.hints = false;
         params.refine.rounds = 1;
         // The second look does better than splitting, except that it cannot undo a poor share-out of many hot loops.
         params.splitting.region = false;
@@ -50,6 +51,7 @@ impl Params {
         params.spilling.split_edges = false;
         params.refine.byte = 1.0;
         params.refine.patience = 2;
+        params.refine.threshold = 0.01;
         params
     }
 

@@ -55,7 +55,7 @@ fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     varied.refine.rounds = params.refine.rounds.max(search.rounds);
     varied.refine.contests = params.refine.contests.max(search.contests);
     varied.refine.patience = if params.refine.patience == 0 { 0 } else { u32::MAX };
-    varied.refine.threshold = params.refine.threshold / 8.0;
+    varied.refine.threshold = params.refine.threshold / 16.0;
     varied.refine.effort = params.refine.effort.max(search.effort);
     let orders = <dyn Priority>::BUILT_IN;
     varied.queue.priority = Plugin(orders[number as usize % orders.len()]);

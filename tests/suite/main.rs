@@ -1,5 +1,6 @@
 //! The integration tests that need only Rust.
 
+mod allocator;
 mod check;
 mod coalescing;
 mod cost;

@@ -22,6 +22,9 @@ use super::job::Job;
 use super::state::State;
 use crate::ir::Value;
 
+/// Trying a swap takes about as long as walking this many points, however short the value is.
+const SWAP_OVERHEAD: f32 = 64.0;
+
 /// The moves and their buffers.
 #[derive(Debug, Default)]
 pub(super) struct Refiner {
@@ -31,6 +34,8 @@ pub(super) struct Refiner {
     swap: swap::Swap,
     /// The values worth a move, with what each might gain, most first.
     agenda: Vec<(f32, Value)>,
+    /// The values that cause any cost, however short they are.
+    wishful: Vec<Value>,
 }
 
 impl Refiner {
@@ -40,9 +45,10 @@ impl Refiner {
             return;
         }
         self.bench.start(job, state);
+        let overhead = SWAP_OVERHEAD / job.points.end() as f32;
         for round in 0..params.rounds {
             let least = self.draw_up_agenda(job, state);
-            let Self { bench, contest, vacate, swap, agenda } = self;
+            let Self { bench, contest, vacate, swap, agenda, wishful } = self;
             let is_worth = |bench: &Bench, stake: f32, value: Value| stake > least * bench.extent[value.index()];
             // However cold a value seems, it is not left as the engine spilled it: frequencies are guesses.
             for &(_, value) in agenda.iter().filter(|_| params.replace && round == 0) {
@@ -66,8 +72,8 @@ impl Refiner {
                     bench.ledger.forget();
                 }
             }
-            for value in (0..state.values.len()).map(Value::new).filter(|_| params.swaps) {
-                swap.run(job, state, bench, value);
+            for &value in wishful.iter().filter(|_| params.swaps) {
+                swap.run(job, state, bench, value, least * (bench.extent[value.index()] + overhead));
             }
         }
     }
@@ -75,11 +81,13 @@ impl Refiner {
     /// Lists the values that cause any cost. Returns the least cost that is worth a move across the whole function.
     fn draw_up_agenda(&mut self, job: &Job, state: &State) -> f32 {
         self.agenda.clear();
+        self.wishful.clear();
         let mut total = 1.0 + self.bench.ledger.saving(job, state);
         for (value, known) in (0..).map(Value).zip(&state.values) {
             let travel = if known.whole { 0.0 } else { self.bench.ledger.travel[value.index()] };
             let stake = travel + wishes::cost(job, state, value);
             total += stake;
+            self.wishful.extend((stake > 0.0).then_some(value));
             // Within one block, a move costs as much as the copy that it would save.
             if !known.whole || stake > 0.0 && known.newest.is_some_and(|id| !state.range(id).local) {
                 self.agenda.push((stake, value));

@@ -34,8 +34,8 @@ pub(super) struct Swap {
 }
 
 impl Swap {
-    /// Tries to move each range of `value` to a register that its uses wish for.
-    pub fn run(&mut self, job: &Job, state: &mut State, bench: &mut Bench, value: Value) {
+    /// Tries to move each range of `value` to a register that its uses wish for by more than `least`.
+    pub fn run(&mut self, job: &Job, state: &mut State, bench: &mut Bench, value: Value, least: f32) {
         self.own.clear();
         self.own.extend(state.ranges_of(value).filter(|&id| state.range(id).pick.is_some()));
         for turn in 0..self.own.len() {
@@ -47,14 +47,14 @@ impl Swap {
             {
                 wishes::of_use(job, state, value, number, |wish| self.wishes.push(wish));
             }
-            if self.wishes.iter().all(|wish| wish.set.contains(pick)) {
+            let denied = |wish: &&Wish| !wish.set.contains(pick);
+            if self.wishes.iter().filter(denied).map(|wish| wish.gain).sum::<f32>() <= least {
                 continue;
             }
             let mut untried = bench.usable(state, value) & state.attainable(id) & !RegSet::single(pick);
-            let denied = |wish: &&Wish| !wish.set.contains(pick);
             for _ in 0..ATTEMPTS {
                 let (best, gain) = most_wanted(self.wishes.iter().filter(denied).copied(), untried);
-                let Some(other) = best.first().filter(|_| f64::from(gain) > bench.noise) else { break };
+                let Some(other) = best.first().filter(|_| gain > least) else { break };
                 untried &= !RegSet::single(other);
                 if [false, true].into_iter().any(|with_copies| self.exchange(job, state, bench, id, other, with_copies))
                 {
