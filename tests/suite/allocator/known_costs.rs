@@ -95,7 +95,7 @@ fn an_address_is_rebuilt_from_a_base_that_is_in_a_register() {
         MOV64mr %0, 1, $noreg, 0, $noreg, %0 :: (store (s64))
         MOV64mr %0, 1, $noreg, 8, $noreg, %1 :: (store (s64))\n RET 0";
     assert_eq!(cost(body, "default", &[NO_SAVED]).reloads, 1);
-    assert_eq!(cost(body, "default", &[NO_SAVED, ("spilling.remat", "'llvm'")]).reloads, 2);
+    assert_eq!(cost(body, "default", &[NO_SAVED, ("spilling.remat", "'off'")]).reloads, 2);
 }
 
 #[test]
