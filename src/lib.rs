@@ -24,6 +24,8 @@ pub mod generate;
 
 pub mod allocator;
 
+pub mod interprocedural;
+
 pub mod llvm;
 
 pub mod experiment;

@@ -33,6 +33,8 @@ parameters! {
         constants: Constants = Default::default();
         /// Callee-saved registers.
         callee_saved: CalleeSavedParams = Default::default();
+        /// Saved lists and call masks.
+        calls: CallParams = Default::default();
         /// Live range splitting.
         splitting: SplittingParams = Default::default();
         /// The spill placement network.
@@ -108,6 +110,35 @@ parameters! {
         /// Executions of spill code that are accepted to leave a callee-saved register untouched.
         /// The target's own tiny figure is the minimum.
         first_use: f64 = 0.0, 0.0..=1e9;
+    }
+}
+
+choice! {
+    /// What a function saves when its convention passes arguments in callee-saved registers.
+    pub enum SavedLists {
+        /// The registers of its arguments and results leave the list.
+        Dynamic = "dynamic",
+        /// It saves those of its arguments too, and callers in the same file count on that.
+        Static = "static",
+    }
+}
+
+parameters! {
+    /// What a call preserves. [`Masks`](crate::interprocedural::Masks) applies these to a file's functions.
+    pub struct CallParams {
+        /// The saved list of a convention such as regcall.
+        lists: SavedLists = SavedLists::Dynamic;
+        /// Allocate callees first, and let a call clobber only what its callee writes.
+        ipra: bool = false;
+        /// Count what LLVM's later passes may write too. Without it, IPRA can be scored but not compiled.
+        late_clobbers: bool = true;
+    }
+}
+
+impl CallParams {
+    /// Whether a function's allocation depends on the others in its file.
+    pub fn needs_callees(&self) -> bool {
+        self.ipra || self.lists == SavedLists::Static
     }
 }
 

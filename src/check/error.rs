@@ -34,6 +34,8 @@ pub enum Fault {
     Value,
     /// A read may not see its value after the second return of `setjmp`.
     SecondReturn,
+    /// A register that callers count on does not survive the function.
+    Mask,
 }
 
 /// Why an allocation is wrong.

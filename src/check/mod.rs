@@ -21,6 +21,7 @@
 //! The lattice is sets of needs under union. Needs do not interact, so each crosses a block once, and
 //! only what some read depends on is ever tracked: the walk is its own liveness analysis.
 
+mod clobbers;
 mod error;
 mod flow;
 mod lanes;
@@ -31,6 +32,7 @@ mod setjmp;
 mod spaces;
 mod step;
 
+pub use clobbers::check_clobbers;
 pub use error::{CheckError, Fault};
 
 use crate::ir::{Allocation, Function, InstId, Operand, Origin, Place};

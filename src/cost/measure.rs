@@ -97,11 +97,15 @@ pub fn measure(
     weights: &Weights,
 ) -> Cost {
     let mut cost = Cost::default();
-    let written = walk(before, after, split_edges, |site, tally| {
+    let mut written = walk(before, after, split_edges, |site, tally| {
         if tally != Tally::default() {
             cost.add(&tally, frequency_at(site, frequencies), weights);
         }
     });
+    // The input did not have to save these, so its own writes and its calls count too.
+    let imposed = before.machine.imposed();
+    written.before &= !imposed;
+    before.calls.iter().for_each(|call| written.after |= call.clobbers & imposed);
     let charged = weights.charged_registers(&before.machine).iter().map(|&reg| before.machine.target().units(reg));
     cost.callee_saved =
         charged.filter(|&units| written.after.overlaps(units) && !written.before.overlaps(units)).count() as u32;

@@ -10,7 +10,7 @@ use crate::generate::{Generator, Recipe, embedded};
 use crate::mir::{MirError, Module};
 
 /// Generated functions come in files of this many, which bounds the memory that one takes.
-const FUNCTIONS_PER_FILE: u32 = 20;
+const FUNCTIONS_PER_FILE: u32 = crate::generate::GROUP;
 
 /// Roughly the length of an instruction's text.
 const BYTES_PER_INSTRUCTION: u64 = 100;

@@ -12,7 +12,7 @@ use super::tables::Columns;
 use super::{RunSettings, Variant, panics};
 use crate::allocator::{Allocator, Outcome, Params};
 use crate::analysis::{Analyses, FrequencySource};
-use crate::check::check;
+use crate::check::{CheckError, check};
 use crate::cost::{self, SizeModel};
 use crate::ir::{Allocation, Code, EdgeId, Function};
 use crate::llvm::LlvmOutput;
@@ -40,6 +40,10 @@ impl Fault {
         Self { status: status.to_string(), detail: detail.to_string() }
     }
 
+    fn rejected(error: CheckError) -> Self {
+        Self::new(Self::REJECTED, error)
+    }
+
     /// Runs `work`, with a panic as one more fault.
     pub(super) fn catch<T>(work: impl FnOnce() -> Result<T, Self>) -> Result<T, Self> {
         panics::catch(work).unwrap_or_else(|message| Err(Self::new("panic", message)))
@@ -60,6 +64,9 @@ impl Row {
         Self { values: Err(fault), time: None }
     }
 }
+
+/// Tells a function's callers what became of it.
+pub(super) type Publish<'p> = &'p dyn Fn(&Function, &Allocation) -> Result<(), CheckError>;
 
 /// A checked outcome.
 struct Known<'a> {
@@ -84,9 +91,9 @@ impl<'a> Evaluator<'a> {
         Self { function, settings, columns, analyses: Vec::new(), sizes: None, known: VecDeque::new() }
     }
 
-    /// The row of a variant of ours.
-    pub(super) fn ours(&mut self, variant: &'a Variant) -> Row {
-        Fault::catch(|| self.allocate(variant)).unwrap_or_else(Row::failed)
+    /// The row of a variant of ours. `publish` sees the checked allocation, and can still reject it.
+    pub(super) fn ours(&mut self, variant: &'a Variant, publish: Publish) -> Row {
+        Fault::catch(|| self.allocate(variant, publish)).unwrap_or_else(Row::failed)
     }
 
     /// The row for what LLVM made of the function.
@@ -102,14 +109,15 @@ impl<'a> Evaluator<'a> {
         Row { values, time: None }
     }
 
-    fn allocate(&mut self, variant: &'a Variant) -> Result<Row, Fault> {
-        let params = &variant.params;
+    fn allocate(&mut self, variant: &'a Variant, publish: Publish) -> Result<Row, Fault> {
+        let (function, params) = (self.function, &variant.params);
+        let publish = |outcome: &Outcome| publish(function, &outcome.allocation).map_err(Fault::rejected);
         if variant.reuses
             && let Some(known) = self.known.iter().find(|known| known.outcome.holds_for(known.params, params))
         {
+            publish(&known.outcome)?;
             return Ok(Row { values: Ok(known.values.clone()), time: None });
         }
-        let function = self.function;
         let (analyses, analysis_time) = self.analyses(params.frequency.source);
         // A workspace that a panic has left half updated is never put back.
         let mut allocator = WORKSPACE.take().unwrap_or_default();
@@ -120,6 +128,7 @@ impl<'a> Evaluator<'a> {
 
         let outcome = outcome.map_err(|error| Fault::new(error.reason(), error))?;
         let mut values = self.check_and_measure(&outcome.allocation)?;
+        publish(&outcome)?;
         self.columns.fill_in_stats(&mut values, &outcome.stats, params.placement.audit);
         self.known.truncate(REMEMBERED - 1);
         self.known.push_front(Known { params, outcome, values: values.clone() });
@@ -130,7 +139,7 @@ impl<'a> Evaluator<'a> {
         if let Some(known) = self.known.iter().find(|known| known.outcome.allocation == *allocation) {
             return Ok(known.values.clone());
         }
-        check(self.function, allocation).map_err(|error| Fault::new(Fault::REJECTED, error))?;
+        check(self.function, allocation).map_err(Fault::rejected)?;
         let bytes = self.sizes.get_or_insert_with(|| SizeModel::new(self.function)).bytes(self.function, allocation);
         Ok(self.measure(&allocation.code, &allocation.split_edges, Some(bytes)))
     }

@@ -9,7 +9,7 @@ use crate::allocator::{Allocator, Params};
 use crate::analysis::{Analyses, FlowAnalysis};
 use crate::check::check;
 use crate::cost::{self, Cost};
-use crate::ir::{Allocation, Code, EdgeId};
+use crate::ir::{Allocation, Code, EdgeId, Function};
 use crate::llvm::{self, Cache, Counts, LlvmVariant, MirFile};
 use crate::mir::{Module, Parsed};
 use crate::parameter::closest;
@@ -60,6 +60,8 @@ impl Product {
 /// What one variant made of the function.
 pub(crate) struct Side {
     pub name: String,
+    /// With the saved list and the call masks that this side had.
+    pub function: Function,
     pub product: Product,
     pub cost: Cost,
     /// By block of the input, with the code on the edges that leave it.
@@ -164,18 +166,23 @@ impl Explanation {
     ) -> Result<Self, String> {
         let mut parsed = module.function(index).map_err(|error| error.to_string())?;
         let counts = path.map(|path| Counts::load(path, module)).transpose().map_err(|error| error.to_string())?;
-        counts.flatten().inspect(|counts| counts.apply(index, &mut parsed.function));
+        let counts = counts.flatten();
+        counts.as_ref().inspect(|counts| counts.apply(index, &mut parsed.function));
         let (flow, file) = (FlowAnalysis::new(&parsed.function, settings.score.frequency), module.file_name().into());
         let mut this =
             Self { parsed, file, flow, sides: Vec::new(), problems: Vec::new(), failed: false, rejected: false };
         for (name, contender) in sides {
+            let function = match &contender {
+                Contender::Ours(params) => llvm::adapted(module, counts.as_ref(), params, index, &this.parsed.function),
+                Contender::Llvm(_) => this.parsed.function.clone(),
+            };
             let product = match (&contender, path) {
-                (Contender::Ours(params), _) => this.ours(&name, params),
+                (Contender::Ours(params), _) => this.ours(&name, &function, params),
                 (Contender::Llvm(variant), Some(path)) => this.theirs(variant, path, module),
                 (Contender::Llvm(_), None) => return Err(format!("`{name}` runs only on corpora loaded from files")),
             };
             match product {
-                Ok(product) => this.add(name, product, settings),
+                Ok(product) => this.add(name, function, product, settings),
                 Err(cause) => {
                     this.problems.push(format!("{name} failed: {cause}"));
                     this.failed = true;
@@ -185,8 +192,7 @@ impl Explanation {
         Ok(this)
     }
 
-    fn ours(&mut self, name: &str, params: &Params) -> Result<Product, String> {
-        let function = &self.parsed.function;
+    fn ours(&mut self, name: &str, function: &Function, params: &Params) -> Result<Product, String> {
         let analyses = Analyses::new(function, params.frequency.source);
         let explained = super::panics::catch(|| Allocator::default().explain(function, &analyses, params))?;
         let (outcome, trace) = explained.map_err(|error| error.to_string())?;
@@ -209,15 +215,15 @@ impl Explanation {
         Ok(Product::Llvm { code: allocated.function.code, lines })
     }
 
-    fn add(&mut self, name: String, product: Product, settings: &RunSettings) {
-        let (function, frequencies) = (&self.parsed.function, &self.flow.frequencies);
+    fn add(&mut self, name: String, function: Function, product: Product, settings: &RunSettings) {
+        let frequencies = &self.flow.frequencies;
         let (code, edges) = (product.code(), product.split_edges());
-        let cost = cost::measure(function, code, edges, frequencies, &settings.cost);
-        let mut block_costs = cost::by_block(function, code, edges, frequencies, &settings.cost);
+        let cost = cost::measure(&function, code, edges, frequencies, &settings.cost);
+        let mut block_costs = cost::by_block(&function, code, edges, frequencies, &settings.cost);
         for (&edge, cost) in edges.iter().zip(block_costs.split_off(function.cfg.block_count())) {
             block_costs[function.cfg.edge(edge).from.index()] += cost;
         }
-        self.sides.push(Side { name, product, cost, block_costs });
+        self.sides.push(Side { name, function, product, cost, block_costs });
     }
 
     /// Says so where a side is not what the run stored, as after a change to the allocator.

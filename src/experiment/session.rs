@@ -3,18 +3,19 @@
 //! A step is a file, a part of a large file, or a program. The steps depend on neither the number of
 //! threads nor the clock, so a run can resume after any of them.
 
-use std::cmp::Reverse;
 use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
 
 use rayon::ThreadPool;
-use rayon::prelude::*;
 
 use super::corpus::Part;
-use super::evaluate::{Evaluator, Fault, Row};
+use super::evaluate::{Evaluator, Fault, Publish, Row};
 use super::external::{FileInputs, Toolchain};
 use super::results::{Shard, Table};
 use super::tables::Columns;
-use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, schedule};
+use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, panics, schedule};
+use crate::interprocedural::{CallGraph, Masks};
 use crate::mir::Module;
 
 /// The most MIR that one step allocates, in bytes times variants: a few seconds of work.
@@ -120,7 +121,8 @@ impl<'a> Session<'a> {
 
     /// Whether a file's functions must be handled together.
     fn needs_whole_files(&self, corpus: &Corpus, variants: &[&Variant]) -> bool {
-        corpus.root().is_some() && (self.columns.sizes || variants.iter().any(|variant| variant.llvm.is_some()))
+        variants.iter().any(|variant| variant.params.calls.needs_callees())
+ || corpus.root().is_some() && (self.columns.sizes || variants.iter().any(|variant| variant.llvm.is_some()))
     }
 
     fn has_turn(&self, turn: usize) -> bool {
@@ -173,35 +175,45 @@ impl<'a> Session<'a> {
     ) {
         let path = rows.corpus.file_path(file);
         let inputs = self.toolchain.inputs(path.as_deref(), module, &rows.variants);
-        // The longest go first, so that no thread is left alone with one at the end.
-        let mut order: Vec<_> = functions.collect();
-        order.sort_by_key(|&index| Reverse(module.document(index).len()));
-        let evaluate = |index| (index, self.function_rows(module, index, &rows.variants, &inputs));
-        let mut found: Vec<_> = order.into_iter().par_bridge().map(evaluate).inspect(|_| tick()).collect();
-        found.sort_unstable_by_key(|(index, _)| *index);
-        rows.functions = found.into_iter().map(|(index, found)| (module.name(index).into(), found)).collect();
+        let calls = || rows.variants.iter().map(|variant| &variant.params.calls);
+        // A function whose reading panics does so again below, where it gets its rows.
+        let graph = Arc::new(panics::catch(|| CallGraph::new(module, calls())).unwrap_or_else(|_| CallGraph::new(module, [])));
+        let variants: Vec<_> = rows.variants.iter().map(|&it| (it, Masks::new(&graph, &it.params.calls))).collect();
+        rows.functions = graph.callees_first(functions, |index| {
+            let found = self.function_rows(module, index, &variants, &inputs);
+            tick();
+            (module.name(index).into(), found)
+        });
         rows.target = module.target().name();
         if let Some(path) = path {
             self.toolchain.build_file(&path, module, rows);
         }
     }
 
-    fn function_rows(&self, module: &Module, index: usize, variants: &[&Variant], inputs: &FileInputs) -> Vec<Row> {
-        let function = Fault::catch(|| {
-            let mut function = module.function(index).map_err(|error| Fault::new(&error.reason, &error))?.function;
-            inputs.add_counts(index, &mut function)?;
-            Ok(function)
+    fn function_rows(&self, module: &Module, index: usize, variants: &[(&Variant, Masks)], inputs: &FileInputs) -> Vec<Row> {
+        let parsed = Fault::catch(|| {
+            let mut parsed = module.function(index).map_err(|error| Fault::new(&error.reason, &error))?;
+            inputs.add_counts(index, &mut parsed.function)?;
+            Ok(parsed)
         });
-        let function = match function {
-            Ok(function) => function,
+        let parsed = match parsed {
+            Ok(parsed) => parsed,
             Err(fault) => return vec![Row::failed(fault); variants.len()],
         };
-        let mut evaluator = Evaluator::new(&function, &self.experiment.settings, self.columns);
-        let row = |(position, variant)| match inputs.llvm_output(position) {
-            None => evaluator.ours(variant),
-            Some(Ok(output)) => evaluator.theirs(output),
+        let settings = &self.experiment.settings;
+        let mut shared = Evaluator::new(&parsed.function, settings, self.columns);
+        let row = |(position, (variant, masks)): (usize, &(_, Masks))| match inputs.llvm_output(position) {
+            None => {
+                let publish: Publish = &|function, allocation| masks.publish(index, &parsed, function, allocation);
+                let start = Instant::now();
+                let Some(adapted) = masks.adapt(index, &parsed.function) else { return shared.ours(*variant, publish) };
+                let adapting = start.elapsed();
+                let row = Evaluator::new(&adapted, settings, self.columns).ours(variant, publish);
+                Row { time: row.time.map(|time| time + adapting), ..row }
+            }
+            Some(Ok(output)) => shared.theirs(output),
             Some(Err(fault)) => Row::failed(fault.clone()),
         };
-        variants.iter().copied().enumerate().map(row).collect()
+        variants.iter().enumerate().map(row).collect()
     }
 }

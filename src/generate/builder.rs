@@ -5,6 +5,7 @@
 
 use super::dice::Dice;
 use super::listing::{Listing, Value};
+use super::local_calls::LocalCalls;
 use super::repertoire::{Bank, Kind, Repertoire};
 use super::{Generator, Recipe};
 use crate::target::Target;
@@ -34,6 +35,12 @@ pub(super) struct Builder<'a> {
     pub recipe: &'a Recipe,
     pub target: &'static Target,
     pub repertoire: &'a Repertoire,
+    pub local_calls: Option<&'a LocalCalls>,
+    pub seed: u64,
+    /// The function's number.
+    pub index: u32,
+    /// The share of its statements that are calls.
+    pub calls: f64,
     pub dice: Dice,
     pub listing: Listing,
     /// The variables in scope, the innermost last.
@@ -50,11 +57,16 @@ impl<'a> Builder<'a> {
         let Generator { recipe, target, repertoire, templates, .. } = generator;
         let mut dice = Dice::new(seed, index);
         let (size, pressure) = (dice.around(recipe.size, recipe.spread), dice.around(recipe.pressure, recipe.spread));
-        let arguments = &templates.arguments[..templates.arguments.len().min(pressure as usize)];
-        let listing = Listing::new(target, size, arguments);
+        let calls = if recipe.leaves > 0.0 && dice.chance(recipe.leaves) { 0.0 } else { recipe.calls };
+        let local_calls = generator.local_calls.as_ref();
+        let carriers = local_calls.map_or(&[][..], |local| local.carriers(recipe, seed, index));
+        let ordinary = templates.arguments.iter().take(pressure as usize).cloned();
+        let arguments: Vec<_> = ordinary.chain(carriers.iter().map(|&reg| format!("${}", target.reg(reg).name))).collect();
+        let mut listing = Listing::new(target, size, &arguments);
+        listing.header.extend(local_calls.map(|local| local.saved_list(carriers)));
         let (variables, writable) = (Vec::new(), Vec::new());
-        let mut this = Self { recipe, target, repertoire, dice, listing, variables, writable, depth: 0 };
-        for register in arguments {
+        let mut this = Self { recipe, target, repertoire, local_calls, seed, index, calls, dice, listing, variables, writable, depth: 0 };
+        for register in &arguments {
             let kind = this.dice.pick(&repertoire.kinds[Bank::Integer]);
             let value = this.listing.new_value(kind.class);
             this.listing.copy_register(value, register);

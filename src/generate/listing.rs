@@ -25,6 +25,8 @@ pub(super) struct Listing {
     value_count: u32,
     pub instructions: u32,
     pub has_calls: bool,
+    /// More lines for the header.
+    pub header: String,
 }
 
 impl Listing {
@@ -37,7 +39,7 @@ impl Listing {
             open.extend(["    liveins: ", &arguments.join(", "), "\n"]);
         }
         let (block_count, value_count, instructions) = (1, 0, 0);
-        Self { target, blocks, open, jump_tables: Vec::new(), block_count, value_count, instructions, has_calls: false }
+        Self { target, blocks, open, jump_tables: Vec::new(), block_count, value_count, instructions, has_calls: false, header: String::new() }
     }
 
     pub fn new_value(&mut self, class: ClassId) -> Value {
@@ -81,6 +83,13 @@ impl Listing {
         self.open.extend([register, "\n"]);
     }
 
+    pub fn copy_to_register(&mut self, name: &str, from: Value) {
+        self.instructions += 1;
+        self.open.extend(["    $", name]);
+        self.number(" = COPY %", from.number);
+        self.text("\n");
+    }
+
     fn start_copy(&mut self, to: Value) {
         self.instructions += 1;
         self.number("    %", to.number);
@@ -109,7 +118,7 @@ impl Listing {
 
     /// Appends the function's document, once its last block is closed.
     pub fn finish(self, name: &str, jump_table_kind: &str, out: &mut String) {
-        out.extend(["---\nname: ", name, "\ntracksRegLiveness: true\nnoPhis: true\nisSSA: false\n"]);
+        out.extend(["---\nname: ", name, "\ntracksRegLiveness: true\nnoPhis: true\nisSSA: false\n", &self.header]);
         if self.has_calls {
             out.push_str("frameInfo:\n  adjustsStack: true\n  hasCalls: true\n");
         }

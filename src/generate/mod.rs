@@ -8,6 +8,7 @@ mod dice;
 pub mod embedded;
 mod jumps;
 mod listing;
+mod local_calls;
 mod recipe;
 mod repertoire;
 mod shapes;
@@ -19,6 +20,8 @@ mod tests;
 use std::ops::Range;
 
 use builder::Builder;
+pub use local_calls::GROUP;
+use local_calls::LocalCalls;
 pub use recipe::{Recipe, Shape};
 use repertoire::Repertoire;
 
@@ -37,6 +40,8 @@ pub struct Generator {
     target: &'static Target,
     templates: Templates,
     repertoire: Repertoire,
+    /// Present if the recipe needs it.
+    local_calls: Option<LocalCalls>,
 }
 
 impl Generator {
@@ -54,7 +59,10 @@ impl Generator {
                 GenerateError(format!("{} has no [generate] table of instruction templates", recipe.target))
             })?;
         let repertoire = Repertoire::new(&templates, target, recipe.floats > 0.0).map_err(locate)?;
-        Ok(Self { recipe: recipe.clone(), target, templates, repertoire })
+        let is_needed = recipe.local_calls > 0.0 || recipe.regcall > 0.0;
+        let local_calls = is_needed.then(|| LocalCalls::new(target, &templates, &repertoire)).transpose();
+        let local_calls = local_calls.map_err(|cause| locate((templates.calls.span().start, cause)))?;
+        Ok(Self { recipe: recipe.clone(), target, templates, repertoire, local_calls })
     }
 
     /// The machine that the functions are for.
@@ -82,8 +90,16 @@ impl Generator {
     fn preamble(&self, indices: Range<u32>) -> String {
         let Some(triple) = &self.templates.triple else { return format!("# target: {}\n", self.recipe.target) };
         let mut text = format!("--- |\n  target triple = \"{triple}\"\n");
-        for index in indices {
-            text.extend(["  define void @", &Self::function_name(index), "() #0 { ret void }\n"]);
+        let has_callees = self.recipe.local_calls > 0.0 && !indices.is_empty();
+        let define = if has_callees { "  define dso_local void @" } else { "  define void @" };
+        for index in indices.clone() {
+            text.extend([define, &Self::function_name(index), "() #0 { ret void }\n"]);
+        }
+        if has_callees {
+            let [first, last] = [indices.start, indices.end - 1].map(|index| local_calls::group(&self.recipe, index));
+            for index in (first.start..indices.start).chain(indices.end..last.end) {
+                text.extend(["  declare void @", &Self::function_name(index), "()\n"]);
+            }
         }
         text.extend(["  attributes #0 = { nounwind ", &self.templates.attributes, " }\n...\n"]);
         text

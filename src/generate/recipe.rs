@@ -39,6 +39,14 @@ parameters! {
         spread: f64 = 0.5, 0.0..=1.0;
         /// The share of statements that are calls, besides those on cold paths.
         calls: f64 = 0.04, 0.0..=1.0;
+        /// The share of calls that go to an earlier function of the same file.
+        local_calls: f64 = 0.0, 0.0..=1.0;
+        /// The share of those that may go to any function of the file, and so close a cycle.
+        recursion: f64 = 0.05, 0.0..=1.0;
+        /// The share of functions that make no calls but those on cold paths.
+        leaves: f64 = 0.0, 0.0..=1.0;
+        /// The share of functions that take further arguments in callee-saved registers, as with regcall.
+        regcall: f64 = 0.0, 0.0..=1.0;
         /// The share of values that keep the copies that a coalescer would remove.
         copies: f64 = 0.1, 0.0..=1.0;
         /// Also copy a value to the class of an operand that would accept its own, as the simplest selector does.

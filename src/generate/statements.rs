@@ -51,9 +51,13 @@ impl Request {
 /// The values that a template's placeholders stand for.
 pub(super) type Operands = [Value; OPERANDS];
 
+fn result_among(template: &Template, operands: &Operands) -> Option<Value> {
+    [INOUT, OUT].into_iter().find(|&index| template.classes[index].is_some()).map(|index| operands[index])
+}
+
 impl Builder<'_> {
     pub fn statement(&mut self) {
-        if self.dice.chance(self.recipe.calls) {
+        if self.dice.chance(self.calls) {
             return self.call();
         }
         if self.writable.is_empty() || self.dice.chance(STORES) {
@@ -76,7 +80,11 @@ impl Builder<'_> {
         let receiver = self.writable.last().copied();
         let receiver = receiver.filter(|&last| self.can_rename(last) && Some(self.bank_of_variable(last)) == bank);
         let wanted = receiver.map(|index| self.variables[index].kind.class);
-        match (self.emit(template, Request { wanted, ..Request::with_height(1) }), receiver) {
+        let operands = self.choose_operands(template, Request { wanted, ..Request::with_height(1) });
+        if !self.write_local_call(template, &operands) {
+            self.write(&template.pieces, &operands, 0);
+        }
+        match (result_among(template, &operands), receiver) {
             (Some(result), Some(index)) => {
                 self.use_up(index);
                 self.assign(index, result);
@@ -117,6 +125,11 @@ impl Builder<'_> {
         let request = Request { first_input, in_place, wanted: Some(variable.kind.class), height: EXPRESSION_HEIGHT };
         let result = self.result_of(template, request);
         self.assign(index, result);
+    }
+
+    /// A variable or a constant in the bank of `class`.
+    pub fn plain_input(&mut self, class: ClassId) -> Value {
+        self.input(class, 0).value
     }
 
     fn input(&mut self, class: ClassId, height: u32) -> Input {
@@ -169,7 +182,7 @@ impl Builder<'_> {
     pub fn emit(&mut self, template: &Template, request: Request) -> Option<Value> {
         let operands = self.choose_operands(template, request);
         self.write(&template.pieces, &operands, 0);
-        [INOUT, OUT].into_iter().find(|&index| template.classes[index].is_some()).map(|index| operands[index])
+        result_among(template, &operands)
     }
 
     pub fn choose_operands(&mut self, template: &Template, mut request: Request) -> Operands {

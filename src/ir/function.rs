@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Cfg, Code};
 use crate::index::index_type;
-use crate::target::{ClassId, Machine, Units};
+use crate::target::{ClassId, Machine, OpcodeFlags, Units};
 
 index_type! {
     /// A virtual register. It may be defined many times.
@@ -54,4 +54,18 @@ pub struct Function {
     pub measured_edge_counts: Option<Vec<u64>>,
     /// Whether it is compiled for size.
     pub optimise_size: bool,
+}
+
+impl Function {
+    /// The units that an epilogue must not restore: results, and what a tail call reads or clobbers.
+    pub fn unrestorable(&self) -> Units {
+        let (target, mut units) = (self.machine.target(), Units::NONE);
+        for exit in self.code.insts.iter().filter(|inst| target.opcode(inst.opcode).is(OpcodeFlags::RETURN)) {
+            units |= target.units_of(self.code.operands_of(exit).iter().filter_map(|operand| operand.reg()));
+            if target.opcode(exit.opcode).is(OpcodeFlags::CALL) {
+                units |= exit.call.map_or(!Units::NONE, |call| self.calls[call].clobbers);
+            }
+        }
+        units
+    }
 }

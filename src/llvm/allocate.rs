@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::Path;
-
-use rayon::prelude::*;
+use std::sync::Arc;
 
 use super::{Counts, Error};
 use crate::allocator::{Allocator, Params};
 use crate::analysis::{Analyses, FrequencySource};
 use crate::check::check;
+use crate::interprocedural::{CallGraph, Masks};
+use crate::ir::{Allocation, Function};
 use crate::mir::{self, Module, Parsed};
 
 thread_local! {
@@ -29,38 +30,70 @@ pub fn allocate_module(path: &Path, module: &Module, params: &Params) -> Result<
         rewriter.rewrite(index, parsed)
     };
     // Collected first, so that the error reported does not depend on the threads' timing.
-    let functions: Vec<_> = (0..module.len()).into_par_iter().with_max_len(1).map(allocate).collect();
-    functions.into_iter().collect()
+    rewriter.graph.callees_first(0..module.len(), allocate).into_iter().collect()
+}
+
+/// Function number `index` of `module` as `params` have it allocated, given what becomes of its callees.
+pub(crate) fn adapted(module: &Module, counts: Option<&Counts>, params: &Params, index: usize, function: &Function) -> Function {
+    let rewriter = Rewriter::with_counts(module, counts.cloned(), params);
+    // A callee that fails publishes nothing, as in a run.
+    rewriter.graph.callees_first(rewriter.graph.below(index), |callee| {
+        module.function(callee).is_ok_and(|mut parsed| rewriter.allocate(callee, &mut parsed).is_ok())
+    });
+    rewriter.masks.adapt(index, function).unwrap_or_else(|| function.clone())
 }
 
 /// Allocates the functions of one file.
 pub(super) struct Rewriter<'a> {
     params: &'a Params,
     counts: Option<Counts>,
+    /// Gives the order in which the functions must come.
+    pub graph: Arc<CallGraph>,
+    masks: Masks,
 }
 
 impl<'a> Rewriter<'a> {
     pub fn new(path: &Path, module: &Module, params: &'a Params) -> Result<Self, Error> {
+        if params.calls.ipra && !params.calls.late_clobbers && module.target().description().is_none() {
+            let cause = "with calls.late_clobbers = false the call masks are wrong for real code; they can only be scored";
+            return Err(Error::in_file(path, cause));
+        }
         let uses_counts = params.frequency.source == FrequencySource::Measured;
-        Ok(Self { params, counts: if uses_counts { Counts::load(path, module)? } else { None } })
+        Ok(Self::with_counts(module, if uses_counts { Counts::load(path, module)? } else { None }, params))
+    }
+
+    fn with_counts(module: &Module, counts: Option<Counts>, params: &'a Params) -> Self {
+        let graph = Arc::new(CallGraph::new(module, [&params.calls]));
+        Self { params, counts, masks: Masks::new(&graph, &params.calls), graph }
     }
 
     /// The allocated and checked text of function number `index`.
     pub fn rewrite(&self, index: usize, mut parsed: Parsed) -> Result<String, Error> {
+        let (allocation, mut text) = (self.allocate(index, &mut parsed)?, String::new());
+        mir::write_function(&parsed, &allocation, &mut text).map_err(|fault| failed(&parsed.function, fault))?;
+        Ok(text)
+    }
+
+    /// Leaves in `parsed` the saved list and the masks that the allocation was made for.
+    fn allocate(&self, index: usize, parsed: &mut Parsed) -> Result<Allocation, Error> {
         if let Some(counts) = &self.counts {
             counts.apply(index, &mut parsed.function);
         }
+        if let Some(adapted) = self.masks.adapt(index, &parsed.function) {
+            parsed.function = adapted;
+        }
         let function = &parsed.function;
-        let failed =
-            |cause: &dyn Display| Error::Allocation { function: function.name.clone(), cause: cause.to_string() };
         let analyses = Analyses::new(function, self.params.frequency.source);
         let outcome = WORKSPACE
             .with_borrow_mut(|allocator| allocator.allocate(function, &analyses, self.params))
-            .map_err(|cause| failed(&cause))?;
+            .map_err(|cause| failed(function, cause))?;
         check(function, &outcome.allocation)
+            .and_then(|()| self.masks.publish(index, parsed, function, &outcome.allocation))
             .map_err(|cause| Error::Rejected { function: function.name.clone(), cause: cause.to_string() })?;
-        let mut text = String::new();
-        mir::write_function(&parsed, &outcome.allocation, &mut text).map_err(|fault| failed(&fault))?;
-        Ok(text)
+        Ok(outcome.allocation)
     }
+}
+
+fn failed(function: &Function, cause: impl Display) -> Error {
+    Error::Allocation { function: function.name.clone(), cause: cause.to_string() }
 }

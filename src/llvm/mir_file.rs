@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-
 use super::ir_text::IrText;
 use super::settings::Settings;
 use super::{Error, files, llc};
+use crate::interprocedural::CallGraph;
 use crate::mir::{Module, Parsed};
 use crate::target::LlcFacts;
 
@@ -68,8 +67,16 @@ impl MirFile {
         &self,
         work: impl Fn(usize, Parsed) -> Result<T, Error> + Sync,
     ) -> Result<Sorted<T>, Error> {
-        let indices = (0..self.module.len()).into_par_iter();
-        let results: Vec<_> = indices.map(|index| self.resumable(index).map(|parsed| work(index, parsed))).collect();
+        self.walk_resumable(&CallGraph::new(&self.module, []), work)
+    }
+
+    /// The same, with each function after its callees in `graph`.
+    pub(super) fn walk_resumable<T: Send>(
+        &self,
+        graph: &CallGraph,
+        work: impl Fn(usize, Parsed) -> Result<T, Error> + Sync,
+    ) -> Result<Sorted<T>, Error> {
+        let results = graph.callees_first(0..self.module.len(), |index| self.resumable(index).map(|parsed| work(index, parsed)));
         let mut sorted = Sorted { resumed: Vec::with_capacity(results.len()), left: Vec::new() };
         for (index, result) in results.into_iter().enumerate() {
             match result {

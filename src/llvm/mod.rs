@@ -25,6 +25,7 @@ mod source;
 mod tools;
 mod variant;
 
+pub(crate) use allocate::adapted;
 pub use allocate::allocate_module;
 pub use build::{Built, Engine};
 pub use cache::Cache;

@@ -9,8 +9,9 @@ use super::error::{Read, fail, still_ssa};
 use super::header::{self, Header};
 use super::lex::{Kind, Line, Token};
 use super::memory::SteadyLoad;
+use super::parsed::MaskText;
 use super::symbols::{self, Symbols};
-use crate::ir::Call;
+use crate::ir::{Call, Operand, OperandFlags};
 use crate::target::{Machine, Opcode, SubIndex, Target, Units};
 
 /// The C library's functions that return twice, for files that declare nothing.
@@ -71,6 +72,16 @@ impl<'a> Context<'a> {
                 fail(token.span.start as usize, "unknown call mask", detail)
             }
         }
+    }
+
+    /// What a call with `mask` clobbers. Some conventions add the registers of its arguments and results.
+    pub fn dynamic_mask(&self, mask: MaskText, operands: &[Operand]) -> Units {
+        if self.target.lists("dynamic-masks", &self.document[mask.span.range()]) != Some(true) {
+            return mask.clobbers;
+        }
+        let passed = operands.iter().filter(|operand| operand.flags.contains(OperandFlags::IMPLICIT));
+        let passed = passed.filter_map(Operand::reg).filter(|&reg| !self.machine.is_reserved(reg));
+        mask.clobbers | self.target.aliases(self.target.units_of(passed))
     }
 
     pub fn call(&self, clobbers: Units, symbol: Option<&str>) -> Call {

@@ -45,8 +45,10 @@ impl<'a> Body<'a> {
             if line.memory.is_empty() { Accesses::default() } else { Accesses::of(line.memory) };
         let call = seen.mask.map(|mask| {
             let is_direct = !info.is(OpcodeFlags::LOAD) || !info.operands.iter().any(|operand| operand.address);
+            let is_direct = is_direct && context.target.lists("direct-calls", info.name) != Some(false);
+            let clobbers = context.dynamic_mask(mask, &self.code.operands[first..]);
             self.text.masks.push(mask);
-            let mut call = context.call(mask.clobbers, seen.symbol.filter(|_| is_direct));
+            let mut call = context.call(clobbers, seen.symbol.filter(|_| is_direct));
             // A mask beside a block is `__builtin_setjmp`, and the block is where it returns again.
             call.returns_twice |= seen.names_block;
             self.calls.push(call);

@@ -27,7 +27,8 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     let mut values = Values::new(document);
     let header = Header::read(document, target, &mut values)?;
     let definition = module.definition(index);
-    let is_exact = definition.as_ref().is_some_and(|definition| definition.is_exact);
+    // No linker sees the code of a described machine.
+    let is_exact = definition.as_ref().map_or(target.description().is_some(), |definition| definition.is_exact);
     let definition = definition.unwrap_or_default();
     // A refused mode must be named before its opcodes are found to be unknown.
     let mut machine = machine_for(module.platform(), &definition, &header, header.frame.has_calls)?;
@@ -55,7 +56,7 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
         optimise_size: definition.attributes.has("optsize") || definition.attributes.has("minsize"),
         measured_counts: None,
         measured_edge_counts: None,
-        machine,
+        machine: machine.clone(),
         cfg,
         code,
         values,
@@ -66,7 +67,11 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     if !header.tracks_liveness {
         infer_live_ins(&mut function);
     }
-    Ok(Parsed { machine: function.machine.clone(), function, module: module.clone(), index, header, text, is_exact })
+    if header.saved_registers.is_none() && machine.option("dynamic-list").is_some() {
+        let arguments = function.live_ins.first().copied().unwrap_or_default();
+        function.machine = machine.with_dynamic_list(arguments | function.unrestorable());
+    }
+    Ok(Parsed { machine, function, module: module.clone(), index, header, text, is_exact })
 }
 
 /// Refuses a function that some allocator has already finished.

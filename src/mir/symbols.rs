@@ -22,6 +22,7 @@ pub(super) struct Symbols {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Attributes {
     pub cpu: String,
+    pub tune_cpu: String,
     pub features: String,
     pub frame_pointer: String,
     /// The name of every attribute that is not turned off.
@@ -125,6 +126,7 @@ impl Attributes {
             let value = if cursor.eat(b'=') && cursor.peek() == b'"' { quoted(&mut cursor) } else { "" };
             match key {
                 "target-cpu" => self.cpu = value.to_owned(),
+                "tune-cpu" => self.tune_cpu = value.to_owned(),
                 "target-features" => self.features = value.to_owned(),
                 "frame-pointer" => self.frame_pointer = value.to_owned(),
                 "" => cursor.at += 1,

@@ -16,10 +16,12 @@ use super::{ClassId, MachineSpec, Refusal, Reg, SpillCode, SubIndex, Target, Uni
 const NARROW_CLASS_FLOOR: usize = 2;
 
 /// All that tells two machines of a target apart.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Identity {
     rules: Vec<u16>,
     own_saved: Option<Vec<Reg>>,
+    /// What [`Machine::with_static_list`] added to the list.
+    imposed: Units,
     /// What [`Machine::limited`] took out of the orders.
     withheld: Units,
 }
@@ -46,6 +48,8 @@ pub struct Machine {
     refusal: Option<&'static str>,
     reserved: Units,
     callee_saved: Vec<Reg>,
+    /// The same before any list of the function's own replaced it.
+    convention_saved: Vec<Reg>,
     standard_saved: Vec<Reg>,
     /// Saved registers that keep their place in the orders.
     unmoved: Units,
@@ -70,7 +74,7 @@ impl Target {
         let facts = intern(&self.interned.processors, processor, |_| self.processor_facts(spec));
         let rules = self.rules.applying(facts | self.rules.function_facts(spec));
         let machine =
-            self.intern_machine(Identity { rules, own_saved: spec.saved.map(Vec::from), withheld: Units::NONE });
+            self.intern_machine(Identity { rules, own_saved: spec.saved.map(Vec::from), ..Identity::default() });
         machine.refusal.map_or(Ok(machine), |reason| Err(Refusal::new(reason)))
     }
 
@@ -89,6 +93,7 @@ impl Machine {
             refusal: None,
             reserved: target.fixed_units,
             callee_saved: Vec::new(),
+            convention_saved: Vec::new(),
             standard_saved: target.reg_list(target.named("set", "standard-saved").unwrap_or_default()),
             unmoved: Units::NONE,
             constants: Vec::new(),
@@ -100,6 +105,7 @@ impl Machine {
         for &(keyword, words) in identity.rules.iter().flat_map(|&rule| &target.rules.list[rule as usize].statements) {
             machine.apply(keyword, words);
         }
+        machine.convention_saved.clone_from(&machine.callee_saved);
         if let Some(saved) = identity.own_saved {
             let own = target.units_of(saved.iter().copied());
             machine.standard_saved.retain(|&reg| target.units(reg).overlaps(own));
@@ -248,6 +254,11 @@ impl Machine {
         self.overrides.get(&("option", name)).map(|words| words.0)
     }
 
+    /// The registers of such a setting; none if it is absent.
+    pub(crate) fn option_regs(&self, name: &'static str) -> Vec<Reg> {
+        self.target.reg_list(Words(self.option(name).unwrap_or_default()))
+    }
+
     /// This machine with only the first `keep` registers of a class's order; `None` is the main integer
     /// class. The others leave every order, but a narrower class keeps its first two. They are not
     /// reserved: the input may still name them.
@@ -269,6 +280,32 @@ impl Machine {
     /// This machine with another list of callee-saved registers.
     pub fn with_saved(&self, saved: &[Reg]) -> Arc<Machine> {
         self.target.intern_machine(Identity { own_saved: Some(saved.to_vec()), ..self.identity.clone() })
+    }
+
+    /// This machine without the saved registers that overlap `passed`, the units of arguments and results.
+    pub fn with_dynamic_list(&self, passed: Units) -> Arc<Machine> {
+        let saved = self.callee_saved.iter().copied().filter(|&reg| !self.target.units(reg).overlaps(passed));
+        self.with_saved(&saved.collect::<Vec<_>>())
+    }
+
+    /// This machine with its convention's whole list again, less the registers that overlap `unrestorable`.
+    pub fn with_static_list(&self, unrestorable: Units) -> Arc<Machine> {
+        let (target, mut identity) = (self.target, self.identity.clone());
+        let settled = unrestorable | self.reserved | target.units_of(self.callee_saved.iter().copied());
+        let added = self.convention_saved.iter().copied().filter(|&reg| !target.units(reg).overlaps(settled));
+        let mut saved: Vec<_> = self.callee_saved.iter().copied().chain(added.clone()).collect();
+        if saved.len() > self.callee_saved.len() {
+            // Frame lowering expects the convention's order.
+            saved.sort_by_key(|reg| self.convention_saved.iter().position(|listed| listed == reg));
+            identity.own_saved = Some(saved);
+            identity.imposed |= target.units_of(added);
+        }
+        target.intern_machine(identity)
+    }
+
+    /// The units that are saved only because of [`Self::with_static_list`].
+    pub fn imposed(&self) -> Units {
+        self.identity.imposed
     }
 
     /// The flags that put llc under the same limit: empty without one, `None` if llc cannot express it.
@@ -328,6 +365,6 @@ impl fmt::Debug for Machine {
 /// For each rule, the machine to which only that rule applies.
 #[cfg(test)]
 pub(super) fn one_for_each_rule(target: &'static Target) -> impl Iterator<Item = Machine> {
-    let identity = |rule| Identity { rules: vec![rule], own_saved: None, withheld: Units::NONE };
+    let identity = |rule| Identity { rules: vec![rule], ..Identity::default() };
     (0..target.rules.list.len() as u16).map(move |rule| Machine::new(target, identity(rule)))
 }

@@ -160,6 +160,11 @@ impl Target {
         self.named("set", key).map(|words| words.0)
     }
 
+    /// Whether such a line lists `word`; `None` if there is no such line.
+    pub fn lists(&self, key: &str, word: &str) -> Option<bool> {
+        self.named("set", key).map(|mut words| words.any(|listed| listed == word))
+    }
+
     fn named(&self, keyword: &str, name: &str) -> Option<Words> {
         let named: &FxHashMap<(&str, &str), Words> = &self.named;
         named.get(&(keyword, name)).copied()

@@ -71,6 +71,11 @@ impl Target {
         regs.into_iter().fold(Units::NONE, |all, reg| all | self.units(reg))
     }
 
+    /// The units of every register that overlaps `units`.
+    pub fn aliases(&self, units: Units) -> Units {
+        self.units.iter().filter(|alias| alias.overlaps(units)).fold(Units::NONE, |all, &alias| all | alias)
+    }
+
     /// The unit numbers of each bank: registers linked by overlap or by an allocatable class.
     /// A bank has at most 64 units, the commonly allocatable ones first.
     pub fn banks(&self) -> &[Range<usize>] {

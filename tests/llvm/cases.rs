@@ -30,11 +30,13 @@ fn cases_compute_what_clangs_build_does() {
         let names: Vec<_> = PORTABLE.split_whitespace().chain(own.split_whitespace()).collect();
         let with = |extension| names.iter().map(|name| format!("{name}.{extension} ")).collect::<String>();
         let flags = "-O2 -fwrapv -fno-slp-vectorize -w";
+        let run = |kind| sandbox.link_and_run(machine, &format!("{flags} cases_driver.c {}", with(kind)));
+        let expected = run("c");
+        for options in ["", "--set calls.ipra=true --set calls.lists=static"] {
         for name in &names {
-            sandbox.compile(&format!("{name}.c"), "", &format!("{} {flags}", machine.clang), &format!("{name}.o"));
+            sandbox.compile(&format!("{name}.c"), options, &format!("{} {flags}", machine.clang), &format!("{name}.o"));
         }
-        let [expected, found] =
-            ["c", "o"].map(|kind| sandbox.link_and_run(machine, &format!("{flags} cases_driver.c {}", with(kind))));
-        assert_eq!(found, expected, "{}", machine.clang);
+        assert_eq!(run("o"), expected, "{} {options}", machine.clang);
+        }
     }
 }

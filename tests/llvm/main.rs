@@ -7,6 +7,7 @@ mod explain;
 mod folds;
 mod generate;
 mod import;
+mod interprocedural;
 mod measure;
 mod programs;
 mod sandbox;

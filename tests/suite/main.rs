@@ -5,6 +5,7 @@ mod check;
 mod coalescing;
 mod cost;
 mod experiment;
+mod interprocedural;
 mod mir;
 mod reduce;
 mod report;

@@ -211,10 +211,8 @@ impl BlockWriter<'_> {
             return;
         }
         let operand = format!(" {}", &job.document[old.span.range()]);
-        let names: Vec<_> =
-            job.target.preserved_by(clobbers).map(|reg| format!("${}", job.target.reg(reg).name)).collect();
         let line = out.split_off(start);
-        out.push_str(&line.replacen(&operand, &format!(" CustomRegMask({})", names.join(",")), 1));
+        out.push_str(&line.replacen(&operand, &format!(" {}", super::mask_operand(job.target, clobbers)), 1));
     }
 
     /// Points the branch that was written from `start` at the blocks on its edges.

@@ -39,8 +39,7 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
         write_records("  ", records, out);
     }
     if has_new_saved_list {
-        let names = job.machine.callee_saved().iter().map(|&reg| format!("'${}'", job.target.reg(reg).name));
-        let _ = writeln!(out, "calleeSavedRegisters: [ {} ]", names.collect::<Vec<_>>().join(", "));
+        out.push_str(&super::saved_list_line(job.machine));
     }
     // Left to itself, LLVM takes code without virtual registers for SSA. Older versions lack the key.
     if !is_older {

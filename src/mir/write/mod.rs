@@ -17,7 +17,7 @@ use super::liveness::LiveIns;
 use super::parsed::Parsed;
 use super::repair_function;
 use crate::ir::{Allocation, Block, Cfg, Edge, EdgeKind, InstId, Slot};
-use crate::target::{Machine, Reg, Target};
+use crate::target::{Machine, Reg, Target, Units};
 
 /// Appends the function's document, from `---` to `...`, to `out`. [`Module::preamble`](super::Module::preamble)
 /// goes before a file's first. See [`Parsed::resume_hazard`] before giving the result to llc.
@@ -36,6 +36,18 @@ pub fn write_function(parsed: &Parsed, allocation: &Allocation, out: &mut String
         out.replace_range(start.., &repaired);
     }
     Ok(())
+}
+
+/// The mask of a call that clobbers `clobbers`.
+pub(crate) fn mask_operand(target: &Target, clobbers: Units) -> String {
+    let names: Vec<_> = target.preserved_by(clobbers).map(|reg| format!("${}", target.reg(reg).name)).collect();
+    format!("CustomRegMask({})", names.join(","))
+}
+
+/// The header line that gives a function the saved list of `machine`.
+pub(crate) fn saved_list_line(machine: &Machine) -> String {
+    let names = machine.callee_saved().iter().map(|&reg| format!("'${}'", machine.target().reg(reg).name));
+    format!("calleeSavedRegisters: [ {} ]\n", names.collect::<Vec<_>>().join(", "))
 }
 
 /// What every part of the writer reads.

@@ -61,7 +61,7 @@ impl<'a> Column<'a> {
         for (block, edge) in (cfg.block_count()..).zip(side.product.split_edges()) {
             on_edge[edge.index()] = Some(Block::new(block));
         }
-        Self { parsed, side, lanes: Lanes::new(&parsed.function, &side.product), on_edge }
+        Self { parsed, side, lanes: Lanes::new(&side.function, &side.product), on_edge }
     }
 
     /// The side's name, and those of its lanes.
