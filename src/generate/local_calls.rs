@@ -30,9 +30,9 @@ const MOST_CARRIERS: usize = 3;
 const CONVENTION_STREAM: u64 = 1 << 63;
 
 /// The functions that number `index` may call.
-pub(super) fn group(recipe: &Recipe, index: u32) -> Range<u32> {
+pub(super) fn group(index: u32) -> Range<u32> {
     let first = index - index % GROUP;
-    first..first.saturating_add(GROUP).min(recipe.functions).max(index + 1)
+    first..first.saturating_add(GROUP)
 }
 
 /// How a target's functions call each other.
@@ -126,7 +126,7 @@ impl<'a> Builder<'a> {
     }
 
     fn choose_callee(&mut self) -> Option<u32> {
-        let (group, is_local) = (group(self.recipe, self.index), self.dice.chance(self.recipe.local_calls));
+        let (group, is_local) = (group(self.index), self.dice.chance(self.recipe.local_calls));
         let end = if self.dice.chance(self.recipe.recursion) { group.end } else { self.index };
         (is_local && end > group.start).then(|| self.dice.between(group.start..=end - 1))
     }

@@ -96,7 +96,7 @@ impl Generator {
             text.extend([define, &Self::function_name(index), "() #0 { ret void }\n"]);
         }
         if has_callees {
-            let [first, last] = [indices.start, indices.end - 1].map(|index| local_calls::group(&self.recipe, index));
+            let [first, last] = [indices.start, indices.end - 1].map(local_calls::group);
             for index in (first.start..indices.start).chain(indices.end..last.end) {
                 text.extend(["  declare void @", &Self::function_name(index), "()\n"]);
             }

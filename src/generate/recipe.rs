@@ -39,9 +39,9 @@ parameters! {
         spread: f64 = 0.5, 0.0..=1.0;
         /// The share of statements that are calls, besides those on cold paths.
         calls: f64 = 0.04, 0.0..=1.0;
-        /// The share of calls that go to an earlier function of the same file.
+        /// The share of calls that go to an earlier function of the same group of 20.
         local_calls: f64 = 0.0, 0.0..=1.0;
-        /// The share of those that may go to any function of the file, and so close a cycle.
+        /// The share of those that may go to any function of the group, and so close a cycle.
         recursion: f64 = 0.05, 0.0..=1.0;
         /// The share of functions that make no calls but those on cold paths.
         leaves: f64 = 0.0, 0.0..=1.0;
