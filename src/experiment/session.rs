@@ -122,7 +122,7 @@ impl<'a> Session<'a> {
     /// Whether a file's functions must be handled together.
     fn needs_whole_files(&self, corpus: &Corpus, variants: &[&Variant]) -> bool {
         variants.iter().any(|variant| variant.params.calls.needs_callees())
- || corpus.root().is_some() && (self.columns.sizes || variants.iter().any(|variant| variant.llvm.is_some()))
+            || corpus.root().is_some() && (self.columns.sizes || variants.iter().any(|variant| variant.llvm.is_some()))
     }
 
     fn has_turn(&self, turn: usize) -> bool {
@@ -177,7 +177,8 @@ impl<'a> Session<'a> {
         let inputs = self.toolchain.inputs(path.as_deref(), module, &rows.variants);
         let calls = || rows.variants.iter().map(|variant| &variant.params.calls);
         // A function whose reading panics does so again below, where it gets its rows.
-        let graph = Arc::new(panics::catch(|| CallGraph::new(module, calls())).unwrap_or_else(|_| CallGraph::new(module, [])));
+        let graph =
+            Arc::new(panics::catch(|| CallGraph::new(module, calls())).unwrap_or_else(|_| CallGraph::new(module, [])));
         let variants: Vec<_> = rows.variants.iter().map(|&it| (it, Masks::new(&graph, &it.params.calls))).collect();
         rows.functions = graph.callees_first(functions, |index| {
             let found = self.function_rows(module, index, &variants, &inputs);
@@ -190,7 +191,13 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn function_rows(&self, module: &Module, index: usize, variants: &[(&Variant, Masks)], inputs: &FileInputs) -> Vec<Row> {
+    fn function_rows(
+        &self,
+        module: &Module,
+        index: usize,
+        variants: &[(&Variant, Masks)],
+        inputs: &FileInputs,
+    ) -> Vec<Row> {
         let parsed = Fault::catch(|| {
             let mut parsed = module.function(index).map_err(|error| Fault::new(&error.reason, &error))?;
             inputs.add_counts(index, &mut parsed.function)?;

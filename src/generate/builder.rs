@@ -61,11 +61,25 @@ impl<'a> Builder<'a> {
         let local_calls = generator.local_calls.as_ref();
         let carriers = local_calls.map_or(&[][..], |local| local.carriers(recipe, seed, index));
         let ordinary = templates.arguments.iter().take(pressure as usize).cloned();
-        let arguments: Vec<_> = ordinary.chain(carriers.iter().map(|&reg| format!("${}", target.reg(reg).name))).collect();
+        let arguments: Vec<_> =
+            ordinary.chain(carriers.iter().map(|&reg| format!("${}", target.reg(reg).name))).collect();
         let mut listing = Listing::new(target, size, &arguments);
         listing.header.extend(local_calls.map(|local| local.saved_list(carriers)));
         let (variables, writable) = (Vec::new(), Vec::new());
-        let mut this = Self { recipe, target, repertoire, local_calls, seed, index, calls, dice, listing, variables, writable, depth: 0 };
+        let mut this = Self {
+            recipe,
+            target,
+            repertoire,
+            local_calls,
+            seed,
+            index,
+            calls,
+            dice,
+            listing,
+            variables,
+            writable,
+            depth: 0,
+        };
         for register in &arguments {
             let kind = this.dice.pick(&repertoire.kinds[Bank::Integer]);
             let value = this.listing.new_value(kind.class);

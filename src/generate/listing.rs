@@ -39,7 +39,17 @@ impl Listing {
             open.extend(["    liveins: ", &arguments.join(", "), "\n"]);
         }
         let (block_count, value_count, instructions) = (1, 0, 0);
-        Self { target, blocks, open, jump_tables: Vec::new(), block_count, value_count, instructions, has_calls: false, header: String::new() }
+        Self {
+            target,
+            blocks,
+            open,
+            jump_tables: Vec::new(),
+            block_count,
+            value_count,
+            instructions,
+            has_calls: false,
+            header: String::new(),
+        }
     }
 
     pub fn new_value(&mut self, class: ClassId) -> Value {

@@ -30,7 +30,8 @@ impl CallGraph {
             return graph;
         }
         graph.by_name = (0..module.len()).map(|index| (module.name(index).into(), index)).collect();
-        let (is_known, mut callees): (Vec<_>, Vec<_>) = (0..module.len()).into_par_iter().map(|it| graph.read(it)).unzip();
+        let (is_known, mut callees): (Vec<_>, Vec<_>) =
+            (0..module.len()).into_par_iter().map(|it| graph.read(it)).unzip();
         callees.iter_mut().for_each(|list| list.retain(|&callee| is_known[callee]));
         let cycle = components(&callees);
         for (caller, list) in callees.iter_mut().enumerate() {

@@ -34,7 +34,13 @@ pub fn allocate_module(path: &Path, module: &Module, params: &Params) -> Result<
 }
 
 /// Function number `index` of `module` as `params` have it allocated, given what becomes of its callees.
-pub(crate) fn adapted(module: &Module, counts: Option<&Counts>, params: &Params, index: usize, function: &Function) -> Function {
+pub(crate) fn adapted(
+    module: &Module,
+    counts: Option<&Counts>,
+    params: &Params,
+    index: usize,
+    function: &Function,
+) -> Function {
     let rewriter = Rewriter::with_counts(module, counts.cloned(), params);
     // A callee that fails publishes nothing, as in a run.
     rewriter.graph.callees_first(rewriter.graph.below(index), |callee| {
@@ -55,7 +61,8 @@ pub(super) struct Rewriter<'a> {
 impl<'a> Rewriter<'a> {
     pub fn new(path: &Path, module: &Module, params: &'a Params) -> Result<Self, Error> {
         if params.calls.ipra && !params.calls.late_clobbers && module.target().description().is_none() {
-            let cause = "with calls.late_clobbers = false the call masks are wrong for real code; they can only be scored";
+            let cause =
+                "with calls.late_clobbers = false the call masks are wrong for real code; they can only be scored";
             return Err(Error::in_file(path, cause));
         }
         let uses_counts = params.frequency.source == FrequencySource::Measured;

@@ -43,7 +43,8 @@ impl MirFile {
         match engine {
             Engine::Ours(params) => {
                 let rewriter = Rewriter::new(&self.path, &self.module, params)?;
-                let functions = self.walk_resumable(&rewriter.graph, |index, parsed| rewriter.rewrite(index, parsed))?;
+                let functions =
+                    self.walk_resumable(&rewriter.graph, |index, parsed| rewriter.rewrite(index, parsed))?;
                 self.finish(Llc::new(&self.settings)?.starting_after(self.facts.rewriter_pass), functions, cache)
             }
             Engine::Llvm(variant) => self.finish(variant.command(self)?, self.unchanged()?, cache),

@@ -76,7 +76,8 @@ impl MirFile {
         graph: &CallGraph,
         work: impl Fn(usize, Parsed) -> Result<T, Error> + Sync,
     ) -> Result<Sorted<T>, Error> {
-        let results = graph.callees_first(0..self.module.len(), |index| self.resumable(index).map(|parsed| work(index, parsed)));
+        let results =
+            graph.callees_first(0..self.module.len(), |index| self.resumable(index).map(|parsed| work(index, parsed)));
         let mut sorted = Sorted { resumed: Vec::with_capacity(results.len()), left: Vec::new() };
         for (index, result) in results.into_iter().enumerate() {
             match result {

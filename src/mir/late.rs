@@ -62,7 +62,9 @@ impl Parsed {
 
     /// Whether an offset or a branch may be out of reach, so that LLVM takes any free register for it.
     fn may_scavenge(&self, allocation: &Allocation) -> bool {
-        let exceeds = |name, amount: usize| self.machine.option(name).is_some_and(|it| Ok(true) == it.parse().map(|limit| amount > limit));
+        let exceeds = |name, amount: usize| {
+            self.machine.option(name).is_some_and(|it| Ok(true) == it.parse().map(|limit| amount > limit))
+        };
         let slots: usize = allocation.slots.iter().map(|slot| usize::from(slot.bytes.max(slot.align))).sum();
         // The offsets of the function's own objects are not followed.
         let has_objects = || memmem::find(self.slice(self.header.body).as_bytes(), b"stack.").is_some();
@@ -81,7 +83,8 @@ impl Parsed {
         }
         // To break a false dependence, an undefined input is moved to any register of its bank, and that is cleared.
         let undefined = operands.iter().filter(|operand| operand.flags == OperandFlags::UNDEF);
-        let banks = target.units_of(undefined.filter_map(|operand| operand.reg())).iter().filter_map(|it| target.bank_of(it));
+        let banks =
+            target.units_of(undefined.filter_map(|operand| operand.reg())).iter().filter_map(|it| target.bank_of(it));
         banks.flat_map(|bank| target.banks()[bank].clone()).fold(taken, |all, unit| all | Units::single(unit))
     }
 }

@@ -33,10 +33,15 @@ fn cases_compute_what_clangs_build_does() {
         let run = |kind| sandbox.link_and_run(machine, &format!("{flags} cases_driver.c {}", with(kind)));
         let expected = run("c");
         for options in ["", "--set calls.ipra=true --set calls.lists=static"] {
-        for name in &names {
-            sandbox.compile(&format!("{name}.c"), options, &format!("{} {flags}", machine.clang), &format!("{name}.o"));
-        }
-        assert_eq!(run("o"), expected, "{} {options}", machine.clang);
+            for name in &names {
+                sandbox.compile(
+                    &format!("{name}.c"),
+                    options,
+                    &format!("{} {flags}", machine.clang),
+                    &format!("{name}.o"),
+                );
+            }
+            assert_eq!(run("o"), expected, "{} {options}", machine.clang);
         }
     }
 }

@@ -10,7 +10,14 @@ fn llc_verifies_and_compiles_generated_functions() {
     let sandbox = Sandbox::new();
     for target in Target::builtin_names().filter(|name| Target::builtin(name).unwrap().description().is_none()) {
         for (copies, floats, local_calls) in [(0.0, 0.0, 0.0), (0.8, 0.4, 0.7)] {
-            let recipe = Recipe { target: target.into(), copies, floats, local_calls, regcall: local_calls, ..Recipe::default() };
+            let recipe = Recipe {
+                target: target.into(),
+                copies,
+                floats,
+                local_calls,
+                regcall: local_calls,
+                ..Recipe::default()
+            };
             sandbox.write("generated.mir", &Generator::new(&recipe).unwrap().file(1, 0..25));
             let greedy = if target.starts_with("riscv") { "greedy,1" } else { "greedy" };
             // The verifier also checks that each register is one connected live range.

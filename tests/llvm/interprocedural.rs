@@ -63,7 +63,8 @@ fn derived_regcall_lists_and_masks_are_llvms() {
     sandbox.run(&format!("overspill import regcall.c -o mir -- {} -O2 -fno-slp-vectorize", X86_64.clang));
     let dynamic = sandbox.read("mir/regcall.mir");
     let mut plain = dynamic.clone();
-    for (first, last, instead) in [("calleeSavedRegisters:", "]\n", ""), ("CustomRegMask(", ")", "csr_sysv64_regcall")] {
+    for (first, last, instead) in [("calleeSavedRegisters:", "]\n", ""), ("CustomRegMask(", ")", "csr_sysv64_regcall")]
+    {
         let start = plain.find(first).unwrap();
         plain.replace_range(start..start + plain[start..].find(last).unwrap() + last.len(), instead);
     }

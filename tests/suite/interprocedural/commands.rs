@@ -36,10 +36,12 @@ fn rows_depend_on_neither_threads_nor_shards_and_explain_finds_them_again() {
         overspill(folder, &format!("run c.toml --out {flags}")).success();
     }
     overspill(folder, "merge a b --out merged").success();
-    let [one, many, merged] = ["one", "many", "merged"].map(|run| fs::read(folder.join(run).join("functions.csv")).unwrap());
+    let [one, many, merged] =
+        ["one", "many", "merged"].map(|run| fs::read(folder.join(run).join("functions.csv")).unwrap());
     assert!(one == many && one == merged);
 
-    let rows: Vec<HashMap<String, String>> = csv::Reader::from_reader(&one[..]).deserialize().map(Result::unwrap).collect();
+    let rows: Vec<HashMap<String, String>> =
+        csv::Reader::from_reader(&one[..]).deserialize().map(Result::unwrap).collect();
     let gain = |rows: &[HashMap<String, String>]| {
         rows[0]["cost"].parse::<f64>().unwrap() - rows[1]["cost"].parse::<f64>().unwrap()
     };
@@ -54,7 +56,8 @@ fn rows_depend_on_neither_threads_nor_shards_and_explain_finds_them_again() {
 fn masks_without_the_late_clobbers_are_never_written() {
     let folder = tempfile::tempdir().unwrap();
     overspill(folder.path(), "generate --set functions=1 -o in.mir").success();
-    let refusal = overspill(folder.path(), "alloc in.mir --set calls.ipra=true --set calls.late_clobbers=false -o out.mir");
+    let refusal =
+        overspill(folder.path(), "alloc in.mir --set calls.ipra=true --set calls.late_clobbers=false -o out.mir");
     assert!(String::from_utf8_lossy(&refusal.code(2).get_output().stderr).contains("calls.late_clobbers"));
     assert!(!folder.path().join("out.mir").exists());
 }

@@ -120,7 +120,8 @@ fn the_checker_rejects_a_mask_that_promises_too_much() {
     let analyses = Analyses::new(&function, params.frequency.source);
     let allocation = Allocator::default().allocate(&function, &analyses, &params).unwrap().allocation;
     let verdicts = |function: &Function| {
-        ["r12", "r13", "r14"].map(|name| check_clobbers(function, &allocation, !units(function, name)).map_err(|it| it.fault))
+        ["r12", "r13", "r14"]
+            .map(|name| check_clobbers(function, &allocation, !units(function, name)).map_err(|it| it.fault))
     };
     let saves = |function: &Function| {
         cost::measure(function, &allocation.code, &[], &analyses.flow.frequencies, &Weights::default()).callee_saved

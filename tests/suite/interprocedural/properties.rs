@@ -9,7 +9,8 @@ use overspill::target::{Target, Units};
 use super::{params, round_trip};
 
 fn call_graph(target: &str, seed: u64) -> Module {
-    let shares = Recipe { calls: 0.1, local_calls: 0.9, recursion: 0.1, leaves: 0.4, regcall: 0.4, ..Recipe::default() };
+    let shares =
+        Recipe { calls: 0.1, local_calls: 0.9, recursion: 0.1, leaves: 0.4, regcall: 0.4, ..Recipe::default() };
     let recipe = Recipe { target: target.into(), functions: 12, size: 40, pressure: 6, cases: 4, ..shares };
     Module::parse("in.mir", Generator::new(&recipe).unwrap().file(seed, 0..recipe.functions)).unwrap()
 }
