@@ -54,7 +54,7 @@ impl LastChance {
         for pick in free.iter().chain((state.attainable(id) & !free).iter()) {
             self.attempts += 1;
             let mut displaced: SmallVec<[RangeId; 4]> = SmallVec::new();
-            let blocked = state.each_occupant(id, pick, |occupant, _| {
+            let blocked = state.each_occupant(id, pick, |occupant| {
                 if self.pinned.contains(&occupant) || (depth == 0 && state.range(occupant).stage == Stage::Done) {
                     return ControlFlow::Break(());
                 }

@@ -175,13 +175,13 @@ impl State {
         family.saved & !family.blocked(self.banks[family.bank].touched)
     }
 
-    /// Visits each range that holds part of `pick` where `id` is live, with the overlap, once or more.
+    /// Visits each range that holds part of `pick` where `id` is live, once or more.
     #[inline]
     pub fn each_occupant<B>(
         &self,
         id: RangeId,
         pick: Pick,
-        mut visit: impl FnMut(RangeId, Interval) -> ControlFlow<B>,
+        mut visit: impl FnMut(RangeId) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let family = self.family(id);
         self.ranges
@@ -193,19 +193,20 @@ impl State {
     /// Visits each range that holds any of a bank's `units` within `interval`, once or more.
     #[inline]
     pub fn all_holders(&self, bank: usize, units: u64, interval: Interval, mut visit: impl FnMut(RangeId)) {
-        let ControlFlow::<Infallible>::Continue(()) = self.each_holder(bank, units, interval, &mut |id, _| {
+        let ControlFlow::<Infallible>::Continue(()) = self.each_holder(bank, units, interval, &mut |id| {
             visit(id);
             ControlFlow::Continue(())
         });
     }
 
+    /// The same, until `visit` breaks off.
     #[inline]
-    fn each_holder<B>(
+    pub fn each_holder<B>(
         &self,
         bank: usize,
         units: u64,
         interval: Interval,
-        visit: &mut impl FnMut(RangeId, Interval) -> ControlFlow<B>,
+        visit: &mut impl FnMut(RangeId) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         for unit in bits(units) {
             let mut rest = interval;
@@ -213,7 +214,7 @@ impl State {
                 let segments = self.ranges.segments(owner);
                 let at = if segments.len() == 1 { 0 } else { segments.partition_point(|each| each.end <= start) };
                 rest.start = segments[at].end.min(rest.end);
-                visit(owner, Interval::new(start, rest.start))?;
+                visit(owner)?;
             }
         }
         ControlFlow::Continue(())

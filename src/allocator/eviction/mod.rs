@@ -114,7 +114,7 @@ impl Evictor {
         let cascade = if evictor.cascade == 0 { self.next_cascade } else { evictor.cascade };
         let mut price = Price::default();
         self.victims.clear();
-        let refusal = state.each_occupant(id, pick, |victim, _| {
+        let refusal = state.each_occupant(id, pick, |victim| {
             if self.victims.contains(&victim) {
                 return ControlFlow::Continue(());
             }

@@ -142,7 +142,7 @@ impl Swap {
                 }
                 self.moves.push((id, to));
                 // What is in the way must leave as a whole: a register that only overlaps the pair cannot.
-                let stuck = state.each_occupant(id, to, |occupant, _| {
+                let stuck = state.each_occupant(id, to, |occupant| {
                     join(state.range(occupant).value);
                     if state.range(occupant).pick == state.family(occupant).counterpart(masks[usize::from(to == b)]) {
                         ControlFlow::Continue(())

@@ -25,7 +25,9 @@ pub(super) struct LocalSplitter {
     sites: Vec<Interval>,
     /// For each pair of neighbouring sites, the registers that the input fixes between them.
     fixed: Vec<RegSet>,
-    /// For each such pair, the heaviest occupant of the register being tried.
+    /// For each such pair, a weight that no window around it can exceed.
+    ceilings: Vec<f32>,
+    /// For each such pair, the heaviest occupant of the register being tried, or any that is above the ceiling.
     heaviest: Vec<f32>,
 }
 
@@ -70,6 +72,9 @@ impl LocalSplitter {
         self.fixed.clear();
         self.fixed
             .extend(self.sites.windows(2).map(|pair| state.fixed_in(value, Interval::new(pair[0].start, pair[1].end))));
+        let most = job.frequency_at(self.sites[0].start) * (self.sites.len() + 1) as f32;
+        self.ceilings.clear();
+        self.ceilings.extend(self.sites.windows(2).map(|pair| density(job, most, pair[1].start - pair[0].start)));
         let hopeless = self.fixed.iter().fold(!RegSet::NONE, |all, &fixed| all & fixed);
         let mut best = None;
         let factor = formula_factor(job, state, id);
@@ -81,22 +86,27 @@ impl LocalSplitter {
     }
 
     fn weigh_gaps(&mut self, state: &State, id: RangeId, pick: Pick) {
+        let (family, segments) = (state.family(id), state.ranges.segments(id));
         self.heaviest.clear();
-        self.heaviest.extend(self.fixed.iter().map(|fixed| if fixed.contains(pick) { TIGHT } else { 0.0 }));
-        let (mut first, mut last_start) = (0, 0);
-        let ControlFlow::<std::convert::Infallible>::Continue(()) =
-            state.each_occupant(id, pick, |occupant, overlap| {
-                // Occupants come in order, once for each unit of the register.
-                if overlap.start < std::mem::replace(&mut last_start, overlap.start) {
-                    first = self.sites[1..].partition_point(|site| site.end <= overlap.start);
+        let mut first = 0;
+        for ((pair, fixed), &ceiling) in self.sites.windows(2).zip(&self.fixed).zip(&self.ceilings) {
+            first += segments[first..].iter().take_while(|segment| segment.end <= pair[0].start).count();
+            let mut heaviest = if fixed.contains(pick) { TIGHT } else { 0.0 };
+            for segment in segments[first..].iter().take_while(|segment| segment.start < pair[1].end) {
+                let within = Interval::new(segment.start.max(pair[0].start), segment.end.min(pair[1].end));
+                let stopped = heaviest > ceiling
+                    || state
+                        .each_holder(family.bank, family.mask(pick), within, &mut |occupant| {
+                            heaviest = state.range(occupant).weight.max(heaviest);
+                            if heaviest > ceiling { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                        })
+                        .is_break();
+                if stopped {
+                    break;
                 }
-                first += self.sites[first + 1..].iter().take_while(|site| site.end <= overlap.start).count();
-                let gaps = self.heaviest[first..].iter_mut().zip(&self.sites[first..]);
-                for (heaviest, _) in gaps.take_while(|(_, site)| site.start < overlap.end) {
-                    *heaviest = heaviest.max(state.range(occupant).weight);
-                }
-                ControlFlow::Continue(())
-            });
+            }
+            self.heaviest.push(heaviest);
+        }
     }
 
     /// Grows a window to the right while it could evict what is in its way, and otherwise shrinks it from the left.
