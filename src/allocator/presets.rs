@@ -40,7 +40,6 @@ impl Params {
         params.splitting.least_frequency = 4.0;
         params.splitting.hint_share = 0.0;
         (params.frequency.contrast, params.frequency.floor) = (0.8, 0.005);
-
         params
     }
 

@@ -72,15 +72,19 @@ impl LocalSplitter {
         self.fixed.clear();
         self.fixed
             .extend(self.sites.windows(2).map(|pair| state.fixed_in(value, Interval::new(pair[0].start, pair[1].end))));
+        let factor = formula_factor(job, state, id);
         let most = job.frequency_at(self.sites[0].start) * (self.sites.len() + 1) as f32;
         self.ceilings.clear();
-        self.ceilings.extend(self.sites.windows(2).map(|pair| density(job, most, pair[1].start - pair[0].start)));
+        self.ceilings
+            .extend(self.sites.windows(2).map(|pair| factor * density(job, most, pair[1].start - pair[0].start)));
         let hopeless = self.fixed.iter().fold(!RegSet::NONE, |all, &fixed| all & fixed);
         let mut best = None;
-        let factor = formula_factor(job, state, id);
+
         for pick in (state.range(id).allowed & !hopeless).iter() {
             self.weigh_gaps(state, id, pick);
-            self.slide(job, factor, state.range(id).stage == Stage::Split2, &mut best);
+            if self.heaviest.iter().zip(&self.ceilings).any(|(heaviest, ceiling)| heaviest <= ceiling) {
+                self.slide(job, factor, state.range(id).stage == Stage::Split2, &mut best);
+            }
         }
         best
     }
@@ -92,18 +96,13 @@ impl LocalSplitter {
         for ((pair, fixed), &ceiling) in self.sites.windows(2).zip(&self.fixed).zip(&self.ceilings) {
             first += segments[first..].iter().take_while(|segment| segment.end <= pair[0].start).count();
             let mut heaviest = if fixed.contains(pick) { TIGHT } else { 0.0 };
-            for segment in segments[first..].iter().take_while(|segment| segment.start < pair[1].end) {
+            let mut overlapping = segments[first..].iter().take_while(|segment| segment.start < pair[1].end);
+            while let Some(segment) = overlapping.next().filter(|_| heaviest <= ceiling) {
                 let within = Interval::new(segment.start.max(pair[0].start), segment.end.min(pair[1].end));
-                let stopped = heaviest > ceiling
-                    || state
-                        .each_holder(family.bank, family.mask(pick), within, &mut |occupant| {
-                            heaviest = state.range(occupant).weight.max(heaviest);
-                            if heaviest > ceiling { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-                        })
-                        .is_break();
-                if stopped {
-                    break;
-                }
+                _ = state.each_holder(family.bank, family.mask(pick), within, &mut |occupant| {
+                    heaviest = state.range(occupant).weight.max(heaviest);
+                    if heaviest > ceiling { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+                });
             }
             self.heaviest.push(heaviest);
         }
