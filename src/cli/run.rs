@@ -6,7 +6,7 @@ use super::progress::Progress;
 use super::{Exit, Failure, notice, print};
 use crate::experiment::results::{Run, Shard};
 use crate::experiment::{Assignment, Config, Experiment, RunOptions};
-use crate::report;
+use crate::report::{self, counted};
 
 /// Allocate corpora under several variants, check every allocation, and compare
 #[derive(clap::Args)]
@@ -78,7 +78,7 @@ pub(super) fn conclude(run: &Run) -> Result<Exit, Failure> {
         _ => Exit::Rejected,
     };
     if let Some(shard) = run.manifest.shard {
-        print(format!("Shard {shard} has {} rows, in {folder}\n", tally.rows))?;
+        print(format!("Shard {shard} has {}, in {folder}\n", counted(tally.rows as usize, "row")))?;
     } else {
         match report::publish(&run.path) {
             Ok(comparison) => {
@@ -94,10 +94,13 @@ pub(super) fn conclude(run: &Run) -> Result<Exit, Failure> {
         }
     }
     match exit {
-        Exit::Rejected => {
-            notice(format_args!("error: the checker rejected {} allocations; see the status column", tally.rejected))
+        Exit::Rejected => notice(format_args!(
+            "error: the checker rejected {}; see the status column",
+            counted(tally.rejected as usize, "allocation")
+        )),
+        Exit::Failed => {
+            notice(format_args!("error: {} failed; see the status column", counted(tally.failed as usize, "row")))
         }
-        Exit::Failed => notice(format_args!("error: {} rows failed; see the status column", tally.failed)),
         _ => {}
     }
     Ok(exit)

@@ -42,7 +42,7 @@ pub(crate) use assignment::plain;
 pub use config::{Config, ConfigError, MOST_POINTS};
 pub(crate) use runner::folder_for;
 pub use runner::{Observer, RunError, RunOptions};
-pub use settings::{RunSettings, Scoring};
+pub use settings::{RunSettings, Scoring, Unit};
 
 use corpus::Corpus;
 use variant::Variant;

@@ -128,7 +128,7 @@ fn store(
         let count = told.entry(status.clone()).or_default();
         *count += 1;
         if *count <= EXAMPLES_PER_STATUS {
-            observer.notice(&format!("{status}: {detail}"));
+            observer.notice(&if detail.contains(&status) { detail } else { format!("{status}: {detail}") });
         }
     }
     text.tables.iter().try_for_each(|(table, rows)| writer.append(*table, rows))?;

@@ -5,7 +5,7 @@ use toml::Value;
 use super::measured;
 use crate::analysis::FrequencySource;
 use crate::cost::Weights;
-use crate::parameter::{Setting, parameters};
+use crate::parameter::{Setting, choice, parameters};
 
 parameters! {
     /// The top-level keys of a config.
@@ -16,6 +16,8 @@ parameters! {
         seed: u64 = 1;
         /// The variant that the others are compared with; empty means the first.
         baseline: String = String::new();
+        /// What the comparison's intervals and tests take to be independent.
+        unit: Unit = Unit::Function;
         /// Allocate afresh at every point of a large sweep, so that each has a time.
         timing: bool = false;
         /// The weights that every variant is scored with.
@@ -32,6 +34,19 @@ parameters! {
     pub struct Scoring {
         /// The block frequencies that every variant is scored with, whichever it allocated with.
         frequency: FrequencySource = FrequencySource::Probabilities;
+    }
+}
+
+choice! {
+    /// What intervals and tests take to be independent.
+    #[derive(clap::ValueEnum)]
+    pub enum Unit {
+        /// Each function.
+        Function = "function",
+        /// Each file, with all its functions.
+        File = "file",
+        /// Each corpus, with all its files.
+        Corpus = "corpus",
     }
 }
 

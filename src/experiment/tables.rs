@@ -33,6 +33,9 @@ const TOTALS: [&str; 11] = [
 const EXECUTED: [&str; 3] = ["executed_spills", "executed_reloads", "executed_copies"];
 const SIZES: [&str; 2] = ["bytes", "frame_bytes"];
 
+/// How a target's refusal of a mode or an ABI ends. Such a function is not that target's.
+const OTHER_MACHINE: &str = " is not supported";
+
 /// How many failures of one status are told in full.
 pub(super) const EXAMPLES_PER_STATUS: usize = 3;
 
@@ -120,18 +123,14 @@ pub(super) struct StepText {
 
 impl StepText {
     /// Counts a row's failure, if it has one, and gives its status.
-    fn status<'a>(&mut self, fault: Option<&'a Fault>, place: impl Fn() -> String) -> &'a str {
+    fn status<'a>(&mut self, fault: Option<&'a Fault>, file: &str, place: impl Fn() -> String) -> &'a str {
         let Some(fault) = fault else { return OK };
         self.tally.failed += 1;
         self.tally.rejected += u64::from(fault.status == Fault::REJECTED);
         let alike = || self.faults.iter().filter(|told| told.status == fault.status);
         if alike().count() < EXAMPLES_PER_STATUS && !alike().any(|told| told.detail.ends_with(&fault.detail)) {
-            let place = place();
-            let detail = if fault.detail.contains(".mir:") {
-                fault.detail.clone()
-            } else {
-                format!("{place}: {}", fault.detail)
-            };
+            let has_place = [".mir:", &format!("{file}:")].iter().any(|mark| fault.detail.contains(mark));
+            let detail = if has_place { fault.detail.clone() } else { format!("{}: {}", place(), fault.detail) };
             self.faults.push(Fault::new(&fault.status, detail));
         }
         &fault.status
@@ -179,7 +178,7 @@ impl Layout {
             let mut lines = Lines::default();
             for (variant, row) in step.variants.iter().zip(rows) {
                 let fault = row.failure.as_ref().map(|detail| Fault::new(&row.status, detail));
-                text.status(fault.as_ref(), || format!("{}, under {}", step.name, variant.name));
+                text.status(fault.as_ref(), &step.name, || format!("{}, under {}", step.name, variant.name));
                 [&step.corpus.name, &step.name, step.target, &variant.name, &row.status]
                     .into_iter()
                     .for_each(|cell| lines.text(cell));
@@ -200,8 +199,9 @@ impl Layout {
             let keys = [step.corpus.name.as_str(), &step.name, function];
             for ((variant, row), swept) in step.variants.iter().zip(rows).zip(&swept) {
                 let place = || format!("{} in {} of {}, under {}", keys[2], keys[1], keys[0], variant.name);
-                let status = text.status(row.values.as_ref().err(), place);
-                keys.into_iter().chain([step.target, &variant.name, status]).for_each(|cell| functions.text(cell));
+                let status = text.status(row.values.as_ref().err(), &step.name, place);
+                let target = if status.ends_with(OTHER_MACHINE) { "" } else { step.target };
+                keys.into_iter().chain([target, &variant.name, status]).for_each(|cell| functions.text(cell));
                 match &row.values {
                     Ok(values) => values.iter().for_each(|&value| functions.number(value)),
                     Err(_) => self.measurements.iter().for_each(|_| functions.verbatim("")),

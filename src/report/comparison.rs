@@ -6,22 +6,11 @@ use rayon::prelude::*;
 
 use super::measurements::{Measurements, Outcome};
 use super::statistics::{self, ALPHA, Condensed, Estimate, Sample, log_ratio};
+use crate::experiment::Unit;
 use crate::experiment::results::Table;
 
 /// Figures worked out at once, which bounds memory however many variants and corpora there are.
 const BATCH: usize = 256;
-
-/// What intervals and tests take to be independent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum Unit {
-    /// Each function.
-    #[default]
-    Function,
-    /// Each file, with all its functions.
-    File,
-    /// Each corpus, with all its files.
-    Corpus,
-}
 
 /// A variant and the baseline it is held against, as entries of [`Measurements::variants`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -25,8 +25,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-pub use comparison::Unit;
 pub use document::Format;
+pub(crate) use show::counted;
 pub use study::{Options, Study};
 
 use crate::experiment::results::StoreError;

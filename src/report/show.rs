@@ -81,7 +81,7 @@ pub(super) fn file_stem(name: &str) -> String {
 }
 
 /// "1 file", "2 files".
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     match (count, noun) {
         (1, _) => format!("1 {noun}"),
         (_, "corpus") => format!("{count} corpora"),

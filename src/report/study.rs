@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use super::comparison::{Comparison, Contest, Metric, Unit};
+use super::comparison::{Comparison, Contest, Metric};
 use super::measurements::{self, Measurements, Selection};
+use crate::experiment::Unit;
 use crate::experiment::results::{Run, StoreError, Table};
 use crate::parameter::closest;
 
@@ -24,9 +25,9 @@ pub struct Options {
     /// Any numeric column, such as cost, bare, bytes, alloc_ns or memory_accesses [default: cost, then bytes and programs]
     #[arg(long, value_name = "M")]
     pub metric: Option<String>,
-    /// What intervals and tests take to be independent
-    #[arg(long, value_enum, default_value_t)]
-    pub unit: Unit,
+    /// What intervals and tests take to be independent [default: the run's own]
+    #[arg(long, value_enum)]
+    pub unit: Option<Unit>,
     /// Show only this variant or group; may be repeated. Tests are still corrected for all variants
     #[arg(long = "variant", value_name = "VARIANT", allow_hyphen_values = true)]
     pub variants: Vec<String>,
@@ -42,7 +43,7 @@ impl Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { baseline: None, metric: None, unit: Unit::default(), variants: Vec::new(), top: Self::TOP }
+        Self { baseline: None, metric: None, unit: None, variants: Vec::new(), top: Self::TOP }
     }
 }
 
@@ -98,8 +99,8 @@ impl Study {
         let unused =
             (0..names.len()).filter(|&it| options.baseline.is_none() && contests.iter().all(|c| c.baseline != it));
         notices.extend(unused.map(|it| format!("{} is only in the old run, and is left out.", names[it])));
-        if old.manifest.settings != run.manifest.settings {
-            notices.push("The runs differ in their run-wide settings, which may put costs on different scales.".into());
+        if !old.manifest.scoring().eq(run.manifest.scoring()) {
+            notices.push("The runs differ in `cost.*` or `score.*`, which puts costs on different scales.".into());
         }
         let metric = options.metric.as_deref().or(Some("cost"));
         let mut tables = read(&old, metric, &[])?;
@@ -114,6 +115,10 @@ impl Study {
         let shown = [vec![false; names.len()], shown(&run, &options.variants)?].concat();
         let baseline = options.baseline.as_ref().map_or("the old run".into(), |name| format!("the old run's {name}"));
         Ok(Self { run, options: options.clone(), baseline, notices, across_runs: true, tables, contests, shown })
+    }
+
+    pub(super) fn unit(&self) -> Unit {
+        self.options.unit.unwrap_or(self.run.manifest.unit())
     }
 
     pub(super) fn primary(&self) -> Metric<'_> {
@@ -136,8 +141,7 @@ impl Study {
         let others = metrics.skip(1).filter(|metric| metric.data.has_values(metric.name));
         let mut comparisons = Vec::new();
         for metric in std::iter::once(self.primary()).chain(others) {
-            let mut comparison =
-                metric.compare(&self.contests, &self.baseline, self.options.unit, self.run.manifest.seed);
+            let mut comparison = metric.compare(&self.contests, &self.baseline, self.unit(), self.run.manifest.seed);
             comparison.standings.retain(|it| self.shown[it.contest.variant] || it.contest.is_baseline());
             comparisons.push(comparison);
         }

@@ -13,6 +13,9 @@ const SENTENCES: usize = 6;
 /// With fewer units, the signed-rank test cannot reach significance whatever the data.
 const FEWEST_UNITS: usize = 6;
 
+/// The columns that give a function's code size.
+const SIZES: [&str; 2] = ["estimated_bytes", "bytes"];
+
 type Count = fn(&Figures) -> usize;
 
 pub(super) fn write(study: &Study, comparisons: &[Comparison], out: &mut Document) {
@@ -67,11 +70,19 @@ fn sentence(primary: &Comparison, standing: &Standing, comparisons: &[Comparison
     if figures.failed > 0 {
         sentence += &format!(" It failed on {} where the baseline did not.", counted(figures.failed, noun));
     }
-    let measured = comparisons[1..].iter().filter(|it| it.metric.data.table == Table::Programs).filter_map(|it| {
-        let same = it.standings.iter().find(|other| other.contest == standing.contest)?;
-        Some(format!("{} {}", it.metric.title(), percent(same.overall.geomean()?)))
+    let others = comparisons[1..].iter().filter_map(|it| {
+        Some((it.metric, &it.standings.iter().find(|other| other.contest == standing.contest)?.overall))
     });
-    let measured: Vec<_> = measured.collect();
+    // Cost is often given up for size. Real bytes come after the estimate, and take its place.
+    let sizes = others.clone().rfind(|(it, _)| it.data.table == Table::Functions && SIZES.contains(&it.name));
+    if let Some((metric, figures)) = sizes
+        && let (Verdict::Lower | Verdict::Higher, Some(estimate)) = (figures.verdict(), figures.estimate)
+    {
+        sentence += &format!(" Total {}: {}.", metric.title(), percent(estimate.totals.ratio));
+    }
+    let programs = others.filter(|(metric, _)| metric.data.table == Table::Programs);
+    let measured: Vec<_> =
+        programs.filter_map(|(metric, it)| Some(format!("{} {}", metric.title(), percent(it.geomean()?)))).collect();
     if !measured.is_empty() {
         sentence += &format!(" Measured on programs: {}.", measured.join(", "));
     }

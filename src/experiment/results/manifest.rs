@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::StoreError;
 use crate::experiment::assignment::suggestion;
+use crate::experiment::{RunSettings, Unit};
+use crate::parameter::Setting;
 
 /// Parameter values by dotted name.
 pub type Settings = BTreeMap<String, toml::Value>;
@@ -156,6 +158,17 @@ impl fmt::Display for Shard {
 impl Manifest {
     /// The layout that this version reads and writes.
     pub const FORMAT: u32 = 1;
+
+    /// The unit that the config chose for intervals and tests.
+    pub fn unit(&self) -> Unit {
+        let stored = self.settings.get("unit").and_then(|value| Unit::read(value).ok());
+        stored.unwrap_or_else(|| RunSettings::default().unit)
+    }
+
+    /// The settings that decide what an allocation costs.
+    pub fn scoring(&self) -> impl Iterator<Item = (&String, &toml::Value)> {
+        self.settings.iter().filter(|(key, _)| key.starts_with("cost.") || key.starts_with("score."))
+    }
 
     /// Reads a manifest file.
     pub fn read(path: &Path) -> Result<Self, StoreError> {

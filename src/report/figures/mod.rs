@@ -6,10 +6,8 @@ mod networks;
 mod ratios;
 mod sweeps;
 
-use clap::ValueEnum;
-
 use super::chart::{Axis, Chart};
-use super::comparison::{Comparison, Standing, Unit};
+use super::comparison::{Comparison, Standing};
 use super::show::file_stem;
 use super::study::Study;
 use crate::experiment::results::{StoreError, Table};
@@ -50,8 +48,7 @@ fn suffix(study: &Study) -> String {
     words.extend(options.metric.clone().filter(|_| primary.name != "cost"));
     words.extend(options.variants.iter().cloned());
     words.extend((study.baseline != study.run.manifest.baseline).then(|| format!("against-{}", study.baseline)));
-    let unit = options.unit.to_possible_value().filter(|_| options.unit != Unit::default());
-    words.extend(unit.map(|unit| format!("by-{}", unit.get_name())));
+    words.extend((study.unit() != study.run.manifest.unit()).then(|| format!("by-{}", study.unit().name())));
     words.iter().map(|word| format!("-{word}")).collect()
 }
 

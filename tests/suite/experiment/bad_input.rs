@@ -63,3 +63,25 @@ fn a_blown_budget_is_a_failed_row() {
     let rows = desk.rows("out/functions.csv");
     assert!(rows.len() == 135 && column(&rows, "status").contains(&"work budget exceeded"));
 }
+
+#[test]
+fn a_refused_mode_is_named_once_and_not_taken_for_its_relative() {
+    let desk = Desk::new();
+    desk.write("one.toml", "[[variant]]\nname = \"only\"");
+    desk.write("m0.txt", "# target: thumbv6m-none-eabi\n---\nname: f\nbody: |\n  bb.0:\n    tBX_RET 14, $noreg\n...\n");
+    let printed = desk.expect(1, "run one.toml --corpus m0.txt --out out");
+    let note = printed.lines().find(|line| line.starts_with("note: ")).unwrap();
+    assert_eq!((note.matches("m0.txt").count(), note.matches("Thumb-1").count()), (1, 1), "{note}");
+    assert!(printed.contains("error: 1 row failed"), "{printed}");
+    let rows = desk.rows("out/functions.csv");
+    assert_eq!((column(&rows, "target"), column(&rows, "status")), (vec![""], vec!["Thumb-1 is not supported"]));
+}
+
+#[test]
+fn a_function_without_virtual_registers_is_left_as_it_is() {
+    let desk = Desk::new();
+    desk.write("f.mir", "---\nname: f\nbody: |\n  bb.0:\n    $eax = MOV32ri 7\n    RET64 implicit $eax\n...\n");
+    desk.expect(0, "run small.toml --corpus f.mir --out out");
+    assert_eq!(column(&desk.rows("out/functions.csv"), "cost"), ["0"; 3]);
+    assert!(desk.expect(0, "alloc f.mir -o -").contains("$eax = MOV32ri 7\n"));
+}

@@ -112,3 +112,18 @@ fn a_variant_built_in_rust_runs_and_is_found_again() {
     let function = module.function(module.len() - 1).unwrap().function;
     assert_eq!((&function.name, &function.code.insts.len().to_string()), (&last["function"], &last["instructions"]));
 }
+
+#[test]
+fn a_config_chooses_the_unit_and_only_scoring_sets_runs_apart() {
+    let desk = Desk::new();
+    desk.write("by-file.toml", &format!("unit = \"file\"\n{}", super::CONFIG.replace("small", "other")));
+    assert!(desk.expect(0, "run by-file.toml --out files").contains("by file"));
+    assert!(column(&desk.rows("files/summary.csv"), "unit").iter().all(|unit| *unit == "file"));
+    assert!(desk.expect(0, "compare files --format csv").contains(",file,3,"));
+    assert!(desk.expect(0, "compare files --format csv --unit function").contains(",function,45,"));
+
+    desk.expect(0, "run small.toml --set generate.functions=2 --out plain");
+    desk.expect(0, "run small.toml --set generate.functions=2 --set cost.load=9 --out dear");
+    assert!(!desk.expect(0, "compare files plain").contains("different scales"));
+    assert!(desk.expect(0, "compare plain dear").contains("different scales"));
+}

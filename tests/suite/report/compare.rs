@@ -194,3 +194,15 @@ fn runs_with_nothing_to_show_are_published_without_nonsense() {
         assert!(!all.contains("NaN") && !all.contains("inf"), "{all}");
     }
 }
+
+#[test]
+fn the_verdict_sets_a_clear_change_in_size_beside_the_cost() {
+    let (run, variants) = (tempdir().unwrap(), ["old", "new"]);
+    let table = stored::functions(20, &variants, |_, variant| [1.0, 3.0][variant]);
+    stored::write(run.path(), &variants, &[("functions.csv", &table)]);
+    let printed = expect(0, run.path(), "compare .").replace('\n', " ");
+    assert!(
+        printed.contains("new: higher modelled cost") && printed.contains("Total estimated bytes: -1.01%."),
+        "{printed}"
+    );
+}
