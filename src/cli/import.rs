@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use super::allocation::{CompilerArgs, show_notices};
 use super::{Exit, Failure, notice, print};
 use crate::llvm::{self, Cache, Program, Source, Workload};
+use crate::report::counted;
 
 /// Turns C, C++ or LLVM IR into a corpus of MIR that is safe to allocate and resume.
 #[derive(clap::Args)]
@@ -42,7 +43,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
             Err(error) => exit = Failure::from(error).show(),
         }
     }
-    print(format!("{}: {files} files, {functions} functions\n", args.output.display()))?;
+    print(format!("{}: {}, {}\n", args.output.display(), counted(files, "file"), counted(functions, "function")))?;
     if exit == Exit::Fine && (args.link.is_some() || args.run.is_some()) {
         workload.save(&args.output)?;
     }

@@ -1,5 +1,8 @@
 //! Tests that start LLVM 22 and run what it builds. Run them with `cargo test --test llvm`.
 
+#[path = "../suite/page.rs"]
+mod page;
+
 mod alloc;
 mod cases;
 mod cost;
@@ -13,3 +16,4 @@ mod programs;
 mod sandbox;
 mod targets;
 mod traps;
+mod tutorial;

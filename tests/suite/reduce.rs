@@ -1,13 +1,12 @@
 //! `overspill reduce`, and the search behind it.
 
-use std::path::Path;
-
-use assert_cmd::Command;
 use overspill::allocator::Params;
 use overspill::experiment::reduce::{Baseline, Condition, reduce};
 use overspill::generate::{Generator, Recipe, Shape};
 use overspill::ir::{Function, InstFlags};
 use overspill::mir::{Module, Parsed};
+
+use crate::binary::expect;
 
 fn generated(target: &str, shape: Shape) -> String {
     let recipe = Recipe { target: target.into(), shape, pressure: 20, calls: 0.1, cases: 8, ..Recipe::default() };
@@ -17,11 +16,6 @@ fn generated(target: &str, shape: Shape) -> String {
 fn only_function(module: &Module) -> Function {
     assert_eq!(module.len(), 1);
     module.function(0).unwrap().function
-}
-
-fn overspill_reduce(folder: &Path, arguments: &str) -> assert_cmd::assert::Assert {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_overspill"));
-    command.current_dir(folder).args(["reduce", "in.mir"]).args(arguments.split(' ')).assert()
 }
 
 #[test]
@@ -59,7 +53,7 @@ fn a_cost_gap_and_a_failure_survive_in_small_files() {
         ("--while costs-more --factor 1.2 --set registers.limit=4", gap, 20),
         ("--while allocation-fails --set registers.limit=1", Condition::AllocationFails(limited(1)), 6),
     ] {
-        overspill_reduce(folder.path(), &format!("{arguments} --preset greedy -o out.mir")).success();
+        expect(0, folder.path(), &format!("reduce in.mir {arguments} --preset greedy -o out.mir"));
         let module = Module::read(folder.path().join("out.mir")).unwrap();
         let small = only_function(&module);
         assert!(condition.observe(&module, &small).is_some());
@@ -78,8 +72,8 @@ fn a_request_that_cannot_be_met_writes_nothing() {
         ("--while costs-more --set eviction.bais=1 -o out.mir", "eviction.bias"),
         ("--while allocation-fails --set registers.limit=1 -o ./in.mir", "overwrite the input"),
     ] {
-        let printed = overspill_reduce(folder.path(), arguments).code(2).get_output().stderr.clone();
-        assert!(String::from_utf8_lossy(&printed).contains(message), "{arguments}");
+        let printed = expect(2, folder.path(), &format!("reduce in.mir {arguments}"));
+        assert!(printed.contains(message), "{arguments}");
     }
     assert!(!folder.path().join("out.mir").exists());
     assert_eq!(std::fs::read_to_string(folder.path().join("in.mir")).unwrap(), text);

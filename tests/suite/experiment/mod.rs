@@ -69,10 +69,7 @@ impl Desk {
 
     /// Runs overspill, which must end with `status`. Gives its standard output, then its standard error.
     fn expect(&self, status: i32, words: &str) -> String {
-        let output = self.command(words).output().unwrap();
-        let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
-        assert_eq!(output.status.code(), Some(status), "overspill {words}\n{text}");
-        text
+        crate::binary::expect(status, self.0.path(), words)
     }
 }
 
