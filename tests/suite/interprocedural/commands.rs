@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::path::Path;
 
-use assert_cmd::Command;
-use assert_cmd::assert::Assert;
+use crate::binary::expect;
 
 const CONFIG: &str = r#"
 preset = "greedy"
@@ -23,19 +21,15 @@ name = "both"
 calls = { ipra = true, lists = "static" }
 "#;
 
-fn overspill(folder: &Path, arguments: &str) -> Assert {
-    Command::new(env!("CARGO_BIN_EXE_overspill")).current_dir(folder).args(arguments.split(' ')).assert()
-}
-
 #[test]
 fn rows_depend_on_neither_threads_nor_shards_and_explain_finds_them_again() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     fs::write(folder.join("c.toml"), CONFIG).unwrap();
     for flags in ["one --jobs 1", "many --jobs 4", "a --shard 1/2", "b --shard 2/2"] {
-        overspill(folder, &format!("run c.toml --out {flags}")).success();
+        expect(0, folder, &format!("run c.toml --out {flags}"));
     }
-    overspill(folder, "merge a b --out merged").success();
+    expect(0, folder, "merge a b --out merged");
     let [one, many, merged] =
         ["one", "many", "merged"].map(|run| fs::read(folder.join(run).join("functions.csv")).unwrap());
     assert!(one == many && one == merged);
@@ -48,16 +42,16 @@ fn rows_depend_on_neither_threads_nor_shards_and_explain_finds_them_again() {
     let best = rows.chunks(3).max_by(|a, b| gain(a).total_cmp(&gain(b))).unwrap();
     assert!(gain(best) > 1.0);
     let which = format!("--function {} --corpus {}", best[0]["function"], best[0]["corpus"]);
-    overspill(folder, &format!("explain one {which} --variant ideal --against both -o page.html")).success();
+    expect(0, folder, &format!("explain one {which} --variant ideal --against both -o page.html"));
     assert!(!fs::read_to_string(folder.join("page.html")).unwrap().contains("class=\"problem\""));
 }
 
 #[test]
 fn masks_without_the_late_clobbers_are_never_written() {
     let folder = tempfile::tempdir().unwrap();
-    overspill(folder.path(), "generate --set functions=1 -o in.mir").success();
+    expect(0, folder.path(), "generate --set functions=1 -o in.mir");
     let refusal =
-        overspill(folder.path(), "alloc in.mir --set calls.ipra=true --set calls.late_clobbers=false -o out.mir");
-    assert!(String::from_utf8_lossy(&refusal.code(2).get_output().stderr).contains("calls.late_clobbers"));
+        expect(2, folder.path(), "alloc in.mir --set calls.ipra=true --set calls.late_clobbers=false -o out.mir");
+    assert!(refusal.contains("calls.late_clobbers"));
     assert!(!folder.path().join("out.mir").exists());
 }
