@@ -210,9 +210,9 @@ impl Chooser<'_> {
     fn demand(&self, value: Value) -> Option<ClassId> {
         let Input { machine, target, analyses, .. } = *self.input;
         let operands = analyses.liveness.uses(value).iter().flat_map(|used| self.operands(used.inst));
-        let own = operands.filter(|operand| operand.value() == Some(value));
+        let mut own = operands.filter(|operand| operand.value() == Some(value));
         let widest = machine.widest(self.function.values[value].class);
-        own.fold(Some(widest), |class, operand| restrict(target, class, operand))
+        own.try_fold(widest, |class, operand| restrict(target, Some(class), operand))
     }
 
     /// The class that `form` allows the value of `operand`, if that has any register.
