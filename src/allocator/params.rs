@@ -187,7 +187,9 @@ parameters! {
         fold: bool = true;
         /// Which values are computed again instead of reloaded.
         remat: Remat = Remat::Llvm;
-        /// Let values that are never live together share a slot.
+        /// A store away from the definition counts this many times its price, which keeps stores few.
+ store_margin: f64 = 1.0 / 0.9, 1.0..=1e6;
+ /// Let values that are never live together share a slot.
         share_slots: bool = true;
         /// Put code on a critical edge, in a new block, where that is cheaper.
         split_edges: bool = false;

@@ -92,7 +92,7 @@ impl Bench {
         self.builder.router.trace(job, state, value, &mut self.route);
         stores.stores.clear();
         let cost = if Fetch::of(job, state, value).is_constant() { 0.0 } else { stores.place(job, &self.route) };
-        stores.find_needed(&self.route);
+        stores.find_needed(&self.route, true);
         travel::cost(job, state, value, &self.route, &stores.needed, cost)
     }
 

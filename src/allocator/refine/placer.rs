@@ -45,7 +45,7 @@ impl Placer {
         self.stores.stores.clear();
         let mut cost =
             if Fetch::of(job, state, cells.value).is_constant() { 0.0 } else { self.stores.place(job, route) };
-        self.stores.find_needed(route);
+        self.stores.find_needed(route, true);
         for (run, &needed) in route.runs.iter_mut().zip(&self.stores.needed) {
             run.pick = run.pick.filter(|_| needed || run.last_write.is_some());
         }

@@ -2,6 +2,7 @@
 
 mod inserted;
 mod kept;
+
 mod parallel;
 mod plan;
 

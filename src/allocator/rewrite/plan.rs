@@ -7,7 +7,7 @@ use crate::allocator::spilling::{Link, Recipe, Route, Router, SlotColouring, Sto
 use crate::allocator::state::State;
 use crate::analysis::{Interval, Point};
 use crate::index::Span;
-use crate::ir::{EdgeId, InstId, Slot, Value};
+use crate::ir::{EdgeId, InstFlags, InstId, Slot, Value};
 use crate::target::{Reg, Units};
 
 /// Where new instructions go. Sorts in the order of the output.
@@ -133,7 +133,7 @@ impl Plan {
             if reloads || !self.stores.stores.is_empty() || self.touches_slot(job, recipe) {
                 self.add_stores(job, state, value)?;
             }
-        } else if let Some(def) = recipe.inst(job).filter(|_| self.is_definition_dead()) {
+        } else if let Some(def) = recipe.inst(job).filter(|_| self.is_definition_dead(first)) {
             self.dead.push(def);
         }
         let first = self.held.len();
@@ -159,26 +159,34 @@ impl Plan {
         !matches!(recipe, Recipe::Constant(_)) && uses.into_iter().any(|used| !used.is_blank())
     }
 
-    /// Whether nothing reads the register that the value's only definition writes.
-    fn is_definition_dead(&self) -> bool {
+    /// Whether nothing reads the register that the value's only definition writes. Its insertions start at `first`.
+    fn is_definition_dead(&self, first: usize) -> bool {
         let runs = &self.route.runs;
         let defining = runs.iter().position(|run| run.last_write.is_some());
-        let feeds = |link: &Link| Some(link.from as usize) == defining && self.stores.needed[link.to as usize];
+        let has_moves = || self.insertions[first..].iter().any(|each| matches!(each.action, Action::Move { .. }));
+        let feeds = |link: &Link| {
+            let (from, to) = self.route.ends(link);
+            Some(link.from as usize) == defining && self.stores.needed[link.to as usize] && (from == to || has_moves())
+        };
         defining.is_some_and(|run| runs[run].uses.len() == 1) && !self.route.links.iter().any(feeds)
     }
 
     /// Fills every register that is read. Returns whether that took no reload.
     fn connect(&mut self, job: &Job, state: &State, value: Value) -> Result<bool, AllocError> {
-        self.stores.find_needed(&self.route);
-        let regs = &state.family_of(value).regs;
+        // Building such a constant again costs no more than moving it, and frees the register that it came from.
+        let is_cheap =
+            |def: InstId| job.code.insts[def].is(InstFlags::CHEAP) && job.rebuild_price(def) <= job.prices.instruction;
+        let recipe = state.values[value.index()].recipe;
+        let moves = !(matches!(recipe, Recipe::Constant(_)) && recipe.inst(job).is_some_and(is_cheap));
+        self.stores.find_needed(&self.route, moves);
         let mut without_reload = true;
         for link in self.route.links.iter().filter(|link| self.stores.needed[link.to as usize]) {
             let (from, Some(to)) = self.route.ends(link) else { continue };
             if from == Some(to) {
                 continue;
             }
-            let position = self.position(job, link)?;
-            let action = match from {
+            let (position, regs) = (self.position(job, link)?, &state.family_of(value).regs);
+            let action = match from.filter(|_| moves) {
                 Some(from) => Action::Move { from: regs[from], to: regs[to] },
                 None => {
                     self.rebuild(job, state, value, link, position, regs[to]).unwrap_or(Action::Reload { to: regs[to] })

@@ -16,8 +16,8 @@ pub(in crate::allocator) enum StoreSite {
     Edge(Link),
 }
 
-/// Breaks ties towards the definition, and so towards fewer stores.
-const AWAY_FROM_DEFINITION: f64 = 1.001;
+/// Makes a store on an edge lose a tie with one in a block.
+const LAST_CHOICE: f64 = 1.001;
 
 /// The pass and its buffers.
 #[derive(Debug, Default)]
@@ -53,8 +53,8 @@ impl StorePlacer {
         cost as f32
     }
 
-    /// Fills in `needed`, given the stores.
-    pub fn find_needed(&mut self, route: &Route) {
+    /// Fills in `needed`, given the stores, and whether a change of register reads the old one.
+    pub fn find_needed(&mut self, route: &Route, moves: bool) {
         self.needed.clear();
         self.needed.extend(route.runs.iter().map(|run| run.reads && run.pick.is_some()));
         for store in &self.stores {
@@ -65,7 +65,7 @@ impl StorePlacer {
         while let Some(number) = self.pending.pop() {
             for link in route.links_to(number) {
                 let before = &route.runs[link.from as usize];
-                if before.pick.is_some()
+                if (before.pick.is_some() && moves || before.pick == route.runs[number as usize].pick)
                     && before.last_write.is_none()
                     && !std::mem::replace(&mut self.needed[link.from as usize], true)
                 {
@@ -87,7 +87,7 @@ impl StorePlacer {
             end
         };
         let price = if link.edge.is_some() { link.toll.on(job.prices.of(0, 1)) } else { FORBIDDEN };
-        self.offer(from, to, f64::from(price) * AWAY_FROM_DEFINITION * AWAY_FROM_DEFINITION, StoreSite::Edge(*link));
+        self.offer(from, to, f64::from(price) * job.params.spilling.store_margin * LAST_CHOICE, StoreSite::Edge(*link));
     }
 
     /// The node for the end of a run, which it shares with those before it in the block that can store
@@ -116,7 +116,7 @@ impl StorePlacer {
             Some((_, false)) => {}
             None => {
                 let start = self.cut.add_node();
-                self.offer(start, end, price * AWAY_FROM_DEFINITION, site);
+                self.offer(start, end, price * job.params.spilling.store_margin, site);
                 for link in route.links_to(number).iter().filter(|link| route.ends(link).0.is_some()) {
                     self.add_link(job, route, link, start);
                 }

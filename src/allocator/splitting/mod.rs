@@ -16,6 +16,7 @@ use super::registers::{Pick, RegSet};
 use super::state::State;
 use crate::analysis::Access;
 use crate::ir::Frequency;
+use crate::target::SubIndex;
 
 /// The splitting passes, with their buffers.
 #[derive(Default)]
@@ -69,7 +70,7 @@ impl Splitter {
         // A copy out of a range that lives on stays a copy wherever the range is.
         let segments = state.ranges.segments(id);
         let ends_at = |point| segments.binary_search_by_key(&point, |segment| segment.end).is_ok();
-        let removable = state.ranges.sites_of(id).filter(|site| {
+        let removable = state.ranges.sites_of(id).filter(|site| site.sub == SubIndex::WHOLE).filter(|site| {
             state.wanted(job, range.family, site) == Some(hint)
                 && (site.access.contains(Access::WRITE) || ends_at(site.interval.end))
         });

@@ -103,12 +103,11 @@ impl RegionSplitter {
                 (bar, self.trial.group) = (cost, RegSet::single(pick));
                 std::mem::swap(&mut self.best, &mut self.trial);
             } else {
-                // The later registers are the emptier ones, so they set a lower bar for the rest.
                 let earlier = group
                     .iter()
                     .take(group.len() as usize / 2)
                     .fold(RegSet::NONE, |set, pick| set | RegSet::single(pick));
-                groups.extend([(earlier, cost), (group & !earlier, cost)]);
+                groups.extend([(group & !earlier, cost), (earlier, cost)]);
             }
         }
         !self.best.bundles.is_empty()
