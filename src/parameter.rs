@@ -115,13 +115,13 @@ impl Setting for String {
 }
 
 /// The known name that `given` most likely misspells.
-pub fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub(crate) fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), name), name));
     scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 /// The position of `value` among `names`, or a message that suggests the right one.
-pub fn choose(value: &Value, names: &[&'static str]) -> Result<usize, String> {
+pub(crate) fn choose(value: &Value, names: &[&'static str]) -> Result<usize, String> {
     let given = value.as_str().unwrap_or_default();
     names.iter().position(|name| *name == given).ok_or_else(|| {
         let hint = closest(given, names.iter().copied()).map(|name| format!("; did you mean \"{name}\"?"));

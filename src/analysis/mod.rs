@@ -15,10 +15,11 @@ mod test_graphs;
 
 pub use bundles::{Bundle, Bundles};
 pub use dominators::Dominators;
-pub use fixed::{FixedLiveness, Share};
+pub(crate) use fixed::FixedLiveness;
 pub use flow::FlowAnalysis;
 pub use frequencies::{Frequencies, FrequencySource};
-pub use liveness::{Access, Liveness, Use, UseId};
+pub(crate) use liveness::{Access, Liveness, Use, UseId};
 pub use loops::{Loop, Loops};
-pub use points::{BlockPoints, Interval, Point, Points};
+pub use points::Point;
+pub(crate) use points::{Interval, Points};
 pub use shared::Analyses;

@@ -9,11 +9,11 @@ pub struct Analyses {
     /// Dominators, loops and frequencies.
     pub flow: FlowAnalysis,
     /// The numbering of program points.
-    pub points: Points,
+    pub(crate) points: Points,
     /// Where values are live.
-    pub liveness: Liveness,
+    pub(crate) liveness: Liveness,
     /// Where fixed registers are.
-    pub fixed: FixedLiveness,
+    pub(crate) fixed: FixedLiveness,
     /// The edge bundles.
     pub bundles: Bundles,
 }
@@ -34,7 +34,7 @@ impl Analyses {
     }
 
     /// The analyses of `function`, which differs from the analysed one only in its operands and opcodes.
-    pub fn with_operands_of(&self, function: &Function) -> Self {
+    pub(crate) fn with_operands_of(&self, function: &Function) -> Self {
         let liveness = Liveness::new(function, &self.points);
         let fixed = FixedLiveness::new(function, &self.points, &liveness);
         Self { flow: self.flow.clone(), points: self.points.clone(), liveness, fixed, bundles: self.bundles.clone() }

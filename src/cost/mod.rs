@@ -8,5 +8,6 @@ mod tally;
 mod weights;
 
 pub use measure::{Cost, Executed, Parts, by_block, executed, measure};
-pub use size::{ShortForm, SizeModel, TypicalBytes, code_bytes};
+pub(crate) use size::{ShortForm, TypicalBytes};
+pub use size::{SizeModel, code_bytes};
 pub use weights::Weights;

@@ -209,11 +209,11 @@ impl<'a> Session<'a> {
         };
         let settings = &self.experiment.settings;
         let mut shared = Evaluator::new(&parsed.function, settings, self.columns);
-        let row = |(position, (variant, masks)): (usize, &(_, Masks))| match inputs.llvm_output(position) {
+        let row = |(position, &(variant, ref masks)): (usize, &(_, Masks))| match inputs.llvm_output(position) {
             None => {
                 let publish: Publish = &|function, allocation| masks.publish(index, &parsed, function, allocation);
                 let start = Instant::now();
-                let Some(adapted) = masks.adapt(index, &parsed.function) else { return shared.ours(*variant, publish) };
+                let Some(adapted) = masks.adapt(index, &parsed.function) else { return shared.ours(variant, publish) };
                 let adapting = start.elapsed();
                 let row = Evaluator::new(&adapted, settings, self.columns).ours(variant, publish);
                 Row { time: row.time.map(|time| time + adapting), ..row }

@@ -65,13 +65,8 @@ impl Generator {
         Ok(Self { recipe: recipe.clone(), target, templates, repertoire, local_calls })
     }
 
-    /// The machine that the functions are for.
-    pub fn target(&self) -> &'static Target {
-        self.target
-    }
-
     /// The name of function number `index`.
-    pub fn function_name(index: u32) -> String {
+    pub(crate) fn function_name(index: u32) -> String {
         format!("f{index}")
     }
 

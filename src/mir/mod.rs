@@ -34,7 +34,7 @@ mod yaml;
 pub use allocated::Allocated;
 pub use error::{MirError, Unsupported};
 pub use hazard::Hazard;
-pub use module::{MAX_FILE_BYTES, Module};
+pub use module::Module;
 pub use parsed::Parsed;
 pub use repair::repair;
 pub(crate) use repair::repair_function;

@@ -16,7 +16,7 @@ use crate::index::Span;
 use crate::target::Target;
 
 /// The largest file that can be read, so that offsets fit in 32 bits.
-pub const MAX_FILE_BYTES: usize = 1 << 31;
+const MAX_FILE_BYTES: usize = 1 << 31;
 
 /// An opened MIR file. Clones share it.
 #[derive(Clone, Debug)]

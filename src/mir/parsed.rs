@@ -99,7 +99,7 @@ impl Parsed {
     }
 
     /// The offset in [`Module::document`] of the block's first line after its successors and live-ins.
-    pub fn block_body_start(&self, block: Block) -> usize {
+    pub(crate) fn block_body_start(&self, block: Block) -> usize {
         self.text.blocks[block.index()].body_start as usize
     }
 

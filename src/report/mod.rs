@@ -9,7 +9,7 @@
 pub mod chart;
 mod comparison;
 mod document;
-pub mod explain;
+pub(crate) mod explain;
 mod figures;
 mod measurements;
 mod page;

@@ -70,11 +70,6 @@ impl Target {
         self.class_names.get(name).copied()
     }
 
-    /// The class that an inline-assembly flag word gives as `number`, counting from 0.
-    pub fn class_by_number(&self, number: usize) -> Option<ClassId> {
-        (number < self.class_count()).then(|| ClassId::new(number))
-    }
-
     /// The class of full-width integer registers.
     pub fn main_class(&self) -> ClassId {
         self.known_class(known(self.setting("main-class"), "main-class"))
@@ -93,7 +88,7 @@ impl Target {
     }
 
     /// Whether a value of class `narrow` can stand wherever one of class `wide` can.
-    pub fn is_subclass(&self, narrow: ClassId, wide: ClassId) -> bool {
+    pub(crate) fn is_subclass(&self, narrow: ClassId, wide: ClassId) -> bool {
         let (inner, outer) = (self.class(narrow), self.class(wide));
         inner.spill_bytes >= outer.spill_bytes
             && inner.spill_align >= outer.spill_align
@@ -102,13 +97,13 @@ impl Target {
 
     /// The largest class that is a subclass of both.
     #[inline]
-    pub fn common_subclass(&self, a: ClassId, b: ClassId) -> Option<ClassId> {
+    pub(crate) fn common_subclass(&self, a: ClassId, b: ClassId) -> Option<ClassId> {
         if a == b { Some(a) } else { self.narrow(a, Some(b), SubIndex::WHOLE) }
     }
 
     /// The largest subclass of `class` whose registers all have a part `sub` that is in `required`.
     #[inline]
-    pub fn narrow(&self, class: ClassId, required: Option<ClassId>, sub: SubIndex) -> Option<ClassId> {
+    pub(crate) fn narrow(&self, class: ClassId, required: Option<ClassId>, sub: SubIndex) -> Option<ClassId> {
         let count = self.class_count();
         let by_class = self.narrowed.get_or_init(sub.index() * count + class.index(), || LazyTable::new(count + 1));
         *by_class.get_or_init(required.map_or(count, ClassId::index), || self.find_narrowed(class, required, sub))

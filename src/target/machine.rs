@@ -166,13 +166,13 @@ impl Machine {
 
     /// The registers whose first use the cost model charges: the C convention's saved list, whatever
     /// the function's convention, less those that its own list leaves out.
-    pub fn standard_saved(&self) -> &[Reg] {
+    pub(crate) fn standard_saved(&self) -> &[Reg] {
         &self.standard_saved
     }
 
     /// Whether reading `reg` gives the same wherever it is done, as with a zero register.
     #[inline]
-    pub fn is_constant(&self, reg: Reg) -> bool {
+    pub(crate) fn is_constant(&self, reg: Reg) -> bool {
         self.constants.contains(&reg)
     }
 
@@ -192,7 +192,7 @@ impl Machine {
     /// the value's part `sub` in `required`. It is `declared` itself if no wider class fits, and
     /// disjoint from it if the value must be copied to another class.
     #[inline]
-    pub fn operand_class(&self, declared: ClassId, required: Option<ClassId>, sub: SubIndex) -> ClassId {
+    pub(crate) fn operand_class(&self, declared: ClassId, required: Option<ClassId>, sub: SubIndex) -> ClassId {
         let target = self.target;
         let same_size = |&class: &ClassId| target.class(class).spill_bytes == target.class(declared).spill_bytes;
         let covers = |&class: &ClassId| target.common_subclass(declared, class) == Some(declared);
@@ -223,29 +223,29 @@ impl Machine {
 
     /// LLVM 22's cost per use.
     #[inline]
-    pub fn cost_per_use(&self, reg: Reg) -> u8 {
+    pub(crate) fn cost_per_use(&self, reg: Reg) -> u8 {
         self.costly.contains(reg.index()).into()
     }
 
     /// 1 if naming `reg` can lengthen an instruction: the cost per use, and x86-64's REX registers.
     #[inline]
-    pub fn encoding_cost(&self, reg: Reg) -> u8 {
+    pub(crate) fn encoding_cost(&self, reg: Reg) -> u8 {
         (!self.is_cheap(reg)).into()
     }
 
     /// Whether the short encodings can name `reg`.
     #[inline]
-    pub fn is_cheap(&self, reg: Reg) -> bool {
+    pub(crate) fn is_cheap(&self, reg: Reg) -> bool {
         !self.costly.contains(reg.index()) && !self.long_encoded.contains(reg.index())
     }
 
     /// LLVM's price for the first use of a callee-saved register, in 1/16384 of the entry frequency.
-    pub fn first_saved_use_cost(&self) -> u32 {
+    pub(crate) fn first_saved_use_cost(&self) -> u32 {
         self.option("first-saved-use-cost").map_or(0, super::text::number)
     }
 
     /// Whether LLVM hints a destination to share its source's register, to allow a compressed form.
-    pub fn hints_short_forms(&self) -> bool {
+    pub(crate) fn hints_short_forms(&self) -> bool {
         self.option("hints-short-forms").is_some()
     }
 
@@ -283,7 +283,7 @@ impl Machine {
     }
 
     /// This machine without the saved registers that overlap `passed`, the units of arguments and results.
-    pub fn with_dynamic_list(&self, passed: Units) -> Arc<Machine> {
+    pub(crate) fn with_dynamic_list(&self, passed: Units) -> Arc<Machine> {
         let saved = self.callee_saved.iter().copied().filter(|&reg| !self.target.units(reg).overlaps(passed));
         self.with_saved(&saved.collect::<Vec<_>>())
     }
@@ -304,12 +304,12 @@ impl Machine {
     }
 
     /// The units that are saved only because of [`Self::with_static_list`].
-    pub fn imposed(&self) -> Units {
+    pub(crate) fn imposed(&self) -> Units {
         self.identity.imposed
     }
 
     /// The flags that put llc under the same limit: empty without one, `None` if llc cannot express it.
-    pub fn llc_limit_flags(&self) -> Option<Vec<String>> {
+    pub(crate) fn llc_limit_flags(&self) -> Option<Vec<String>> {
         let target = self.target;
         let mut left = self.identity.withheld;
         let mut names = Vec::new();

@@ -163,7 +163,7 @@ impl OpcodeTable {
 }
 
 impl Target {
-    /// How many opcodes the data describes. Those from [`Self::unknown_opcode`] are numbered after them.
+    /// How many opcodes the data describes. Unknown ones, as they are met, are numbered after them.
     pub fn opcode_count(&self) -> usize {
         self.opcodes.names.len()
     }
@@ -194,7 +194,7 @@ impl Target {
     /// An opcode for a name that the data lacks, such as one from another LLVM version. It has side
     /// effects and describes no operands, so its values must keep their declared classes.
     /// `None` once 4,096 such names have been seen.
-    pub fn unknown_opcode(&self, name: &str) -> Option<Opcode> {
+    pub(crate) fn unknown_opcode(&self, name: &str) -> Option<Opcode> {
         let mut unknown = self.opcodes.unknown.lock().unwrap_or_else(PoisonError::into_inner);
         if unknown.contains_key(name) || unknown.len() == MAX_UNKNOWN {
             return unknown.get(name).copied();

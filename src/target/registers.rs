@@ -72,18 +72,18 @@ impl Target {
     }
 
     /// The units of every register that overlaps `units`.
-    pub fn aliases(&self, units: Units) -> Units {
+    pub(crate) fn aliases(&self, units: Units) -> Units {
         self.units.iter().filter(|alias| alias.overlaps(units)).fold(Units::NONE, |all, &alias| all | alias)
     }
 
     /// The unit numbers of each bank: registers linked by overlap or by an allocatable class.
     /// A bank has at most 64 units, the commonly allocatable ones first.
-    pub fn banks(&self) -> &[Range<usize>] {
+    pub(crate) fn banks(&self) -> &[Range<usize>] {
         &self.banks
     }
 
     /// The index in [`Self::banks`] of the one that holds `unit`. `None` for flags and the like.
-    pub fn bank_of(&self, unit: usize) -> Option<usize> {
+    pub(crate) fn bank_of(&self, unit: usize) -> Option<usize> {
         self.banks.iter().position(|bank| bank.contains(&unit))
     }
 
@@ -112,11 +112,6 @@ impl Target {
         self.sub_regs(reg).iter().find(|part| part.0 == sub).map(|part| part.1)
     }
 
-    /// How many sub-register indices there are, [`SubIndex::WHOLE`] included.
-    pub fn sub_index_count(&self) -> usize {
-        self.subs.len()
-    }
-
     /// The facts about `sub`.
     #[inline]
     pub fn sub_index(&self, sub: SubIndex) -> &SubInfo {
@@ -130,13 +125,13 @@ impl Target {
     }
 
     /// The units that a call with the named mask clobbers.
-    pub fn mask_by_name(&self, name: &str) -> Option<Units> {
+    pub(crate) fn mask_by_name(&self, name: &str) -> Option<Units> {
         let (preserved, clobbered) = self.masks.get(name)?;
         Some(*clobbered.get_or_init(|| self.custom_mask(&self.reg_list(*preserved))))
     }
 
     /// The units that a call clobbers if it preserves only the registers listed with all their parts.
-    pub fn custom_mask(&self, preserved: &[Reg]) -> Units {
+    pub(crate) fn custom_mask(&self, preserved: &[Reg]) -> Units {
         let mut listed = FixedBitSet::with_capacity(self.reg_count());
         listed.extend(preserved.iter().map(|reg| reg.index()));
         let intact = |reg: Reg| listed.contains(reg.index()) || self.units(reg).is_empty();
@@ -153,7 +148,7 @@ impl Target {
     }
 
     /// The registers that a `CustomRegMask` lists for a call that clobbers `clobbered`.
-    pub fn preserved_by(&self, clobbered: Units) -> impl Iterator<Item = Reg> {
+    pub(crate) fn preserved_by(&self, clobbered: Units) -> impl Iterator<Item = Reg> {
         let lost = clobbered | self.fixed_units;
         let survives = move |&reg: &Reg| !self.units(reg).is_empty() && !self.units(reg).overlaps(lost);
         let mut listed = FixedBitSet::with_capacity(self.reg_count());

@@ -26,7 +26,7 @@ pub enum FramePointer {
 
 impl FramePointer {
     /// The meaning of the attribute's value. Unknown values reserve the register, which is always safe.
-    pub fn from_attribute(value: &str) -> Self {
+    pub(crate) fn from_attribute(value: &str) -> Self {
         match value {
             "none" | "" => Self::None,
             "non-leaf-no-reserve" => Self::NonLeafNoReserve,

@@ -74,12 +74,12 @@ impl SpillCode {
 
 impl Target {
     /// Appends the operands that address `%stack.{slot}` in a folded instruction.
-    pub fn write_slot_address(&self, out: &mut String, slot: u32) {
+    pub(crate) fn write_slot_address(&self, out: &mut String, slot: u32) {
         let _ = write!(out, "%stack.{slot}{}", self.setting("after-slot").unwrap_or_default());
     }
 
     /// Appends an unconditional jump to `%bb.{block}`.
-    pub fn write_jump(&self, out: &mut String, block: u32) {
+    pub(crate) fn write_jump(&self, out: &mut String, block: u32) {
         let template = known(self.setting("jump"), "jump");
         let (before, after) = known(template.split_once("{block}"), template);
         let _ = write!(out, "{before}%bb.{block}{after}");

@@ -1,7 +1,7 @@
 //! What may share a register.
 //!
 //! [`Interference`] answers that for *groups* of values, which start as single values and are merged.
-//! Two groups interfere if one is written where the other is live, unless the write is a [`Move`]
+//! Two groups interfere if one is written where the other is live, unless the write is a move
 //! from within the two: merging them makes that an identity, which writes nothing.
 //!
 //! ```text
@@ -21,9 +21,9 @@ mod moves;
 mod tests;
 pub(crate) mod timeline;
 
-pub use graph::{Graph, GraphTooLarge};
-pub use intervals::LiveIntervals;
-pub use moves::Move;
+pub(crate) use graph::Graph;
+pub(crate) use intervals::LiveIntervals;
+pub(crate) use moves::Move;
 
 use crate::ir::Value;
 use crate::target::Units;

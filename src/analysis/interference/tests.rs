@@ -42,7 +42,7 @@ fn a_graph_past_its_limit_is_refused() {
     let function = blackfin(TWO_COPIES);
     let analyses = Analyses::new(&function, FrequencySource::Probabilities);
     assert!(Graph::new(&function, &analyses, 3).is_ok());
-    assert_eq!(Graph::new(&function, &analyses, 2).err(), Some(GraphTooLarge));
+    assert_eq!(Graph::new(&function, &analyses, 2).err(), Some(super::graph::GraphTooLarge));
 }
 
 #[test]

@@ -88,13 +88,13 @@ impl SizeModel {
 
     /// The forms that some allocation could give `inst`. Of those that apply, the best counts.
     #[inline]
-    pub fn short_forms(&self, inst: InstId) -> &[ShortForm] {
+    pub(crate) fn short_forms(&self, inst: InstId) -> &[ShortForm] {
         &self.forms[self.starts[inst.index()] as usize..self.starts[inst.index() + 1] as usize]
     }
 
     /// The size of the pure instruction `inst` if its registers suit it.
     #[inline]
-    pub fn shortest(&self, inst: InstId) -> u32 {
+    pub(crate) fn shortest(&self, inst: InstId) -> u32 {
         self.shortest[inst.index()].into()
     }
 

@@ -20,7 +20,7 @@ use document::{Document, Section};
 pub use error::ConfigError;
 use error::{Mistake, Place};
 use keys::Scope;
-pub use sweep::MOST_POINTS;
+use sweep::MOST_POINTS;
 
 use super::{Assignment, Experiment, RunSettings};
 

@@ -160,13 +160,13 @@ impl Manifest {
     pub const FORMAT: u32 = 1;
 
     /// The unit that the config chose for intervals and tests.
-    pub fn unit(&self) -> Unit {
+    pub(crate) fn unit(&self) -> Unit {
         let stored = self.settings.get("unit").and_then(|value| Unit::read(value).ok());
         stored.unwrap_or_else(|| RunSettings::default().unit)
     }
 
     /// The settings that decide what an allocation costs.
-    pub fn scoring(&self) -> impl Iterator<Item = (&String, &toml::Value)> {
+    pub(crate) fn scoring(&self) -> impl Iterator<Item = (&String, &toml::Value)> {
         self.settings.iter().filter(|(key, _)| key.starts_with("cost.") || key.starts_with("score."))
     }
 
@@ -196,7 +196,7 @@ impl Manifest {
     ///
     /// `baseline` names a variant or a swept group. Of a group, each variant takes the first point
     /// that agrees with it on the most swept parameters.
-    pub fn baselines(&self, baseline: &str) -> Result<Vec<usize>, String> {
+    pub(crate) fn baselines(&self, baseline: &str) -> Result<Vec<usize>, String> {
         let numbered = || self.variants.iter().enumerate();
         let points: Vec<_> =
             numbered().filter(|(_, point)| point.name == baseline || point.group == baseline).collect();

@@ -52,7 +52,7 @@ impl Table {
     }
 
     /// The columns that say what a row is about. Measurements follow them, then swept parameters.
-    pub const fn key_columns(self) -> &'static [&'static str] {
+    pub(crate) const fn key_columns(self) -> &'static [&'static str] {
         match self {
             Self::Functions => &["corpus", "file", "function", "target", "variant", "status"],
             Self::Timings => &["corpus", "file", "function", "variant"],
@@ -95,7 +95,7 @@ impl StoreError {
     }
 
     /// A folder or file with the wrong content.
-    pub fn invalid(path: &Path, cause: impl ToString) -> Self {
+    pub(crate) fn invalid(path: &Path, cause: impl ToString) -> Self {
         Self::Invalid { path: path.into(), cause: cause.to_string() }
     }
 }

@@ -1,4 +1,4 @@
-//! Line charts and histograms of any data.
+//! Line charts of any data.
 
 use super::{Axis, Chart, Ink, Mark, Panel, Point, Scale};
 
@@ -10,8 +10,6 @@ const SCATTERED_UP_TO: usize = 100;
 
 /// The most series that a legend names.
 const NAMED: usize = 10;
-
-const BINS: usize = 40;
 
 /// A named series of points.
 #[derive(Clone, Debug, Default)]
@@ -83,36 +81,6 @@ impl Chart {
         let panel = curve_panel(x.over(curves.iter().flat_map(Curve::xs)), y, curves);
         Self::new(title, vec![panel], 1).with_legend(legend_of(curves))
     }
-
-    /// A histogram of each named sample, on common bins. `counted` says what the values are of.
-    /// The heading of a sample says how many of its values the scale cannot show.
-    pub fn histogram(title: impl Into<String>, x: Scale, counted: &str, samples: &[(&str, &[f64])]) -> Self {
-        let (low, high) = x.extent(samples.iter().flat_map(|(_, values)| values.iter().copied()));
-        let edge = |bin: f64| x.back(low + (high - low) * bin / BINS as f64);
-        let tally = |(_, values): &(&str, &[f64])| {
-            let mut counts = [0usize; BINS];
-            for &value in values.iter().filter(|&&value| x.shows(value)) {
-                counts[(((x.forward(value) - low) / (high - low) * BINS as f64) as usize).min(BINS - 1)] += 1;
-            }
-            counts
-        };
-        let tallies: Vec<_> = samples.iter().map(tally).collect();
-        let y = Scale::linear(counted).over(tallies.iter().flatten().map(|&count| count as f64).chain([0.0, 4.0]));
-        let panel = |(index, counts): (usize, &[usize; BINS])| {
-            let (name, values) = samples[index];
-            let heading = match values.len() - counts.iter().sum::<usize>() {
-                0 => name.into(),
-                hidden => format!("{name} ({hidden} off the scale)"),
-            };
-            let mut panel = Panel::new(heading, x.clone().over([edge(0.0), edge(BINS as f64)]), y.clone());
-            for (bin, &count) in counts.iter().enumerate().filter(|&(_, &count)| count > 0) {
-                let corners = [(edge(bin as f64), count as f64), (edge(bin as f64 + 0.85), 0.0)];
-                panel.marks.push(Mark::Bar(corners, Ink::of(index, samples.len())));
-            }
-            panel
-        };
-        Self::new(title, tallies.iter().enumerate().map(panel).collect(), 2)
-    }
 }
 
 #[cfg(test)]
@@ -126,14 +94,5 @@ mod tests {
         let chart = Chart::lines("title", Scale::linear("x"), Scale::linear("y"), &curves);
         assert!(matches!(&chart.panels[0].marks[0], Mark::Line(kept, _) if kept.contains(&(77_777.0, 9.0))));
         assert!(chart.svg().len() < 150_000, "{}", chart.svg().len());
-    }
-
-    #[test]
-    fn a_histogram_accounts_for_every_value() {
-        let chart = Chart::histogram("<gap>", Scale::log("gap"), "networks", &[("a", &[0.0, 1.0, 1.0, 50.0])]);
-        let height = |mark: &Mark| if let Mark::Bar(corners, _) = mark { corners[0].1 } else { 0.0 };
-        assert_eq!(chart.panels[0].marks.iter().map(height).collect::<Vec<_>>(), [2.0, 1.0]);
-        let svg = chart.svg();
-        assert!(svg.contains("a (1 off the scale)") && svg.contains("&lt;gap&gt;"));
     }
 }
