@@ -8,14 +8,14 @@ use super::{Exit, Failure, print};
 use crate::llvm;
 use crate::mir::Module;
 
-/// Allocates and checks one MIR file, for `llc -start-after=virtregrewriter` (`virtregrewriter,1` on RISC-V).
+/// Allocate and check one MIR file, for `llc -start-after=virtregrewriter` (`virtregrewriter,1` on RISC-V).
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// MIR from `overspill import` or from `llc -stop-before=greedy`.
     #[arg(value_name = "IN.mir")]
     input: PathBuf,
     /// The file to write, or - for standard output. It is left as it was unless every function succeeds.
-    #[arg(short, long, value_name = "OUT.mir")]
+    #[arg(short, long = "out", alias = "output", value_name = "OUT.mir")]
     output: PathBuf,
     #[command(flatten)]
     allocator: AllocatorArgs,

@@ -15,7 +15,7 @@ pub(super) struct AllocatorArgs {
     /// The allocator's starting parameters.
     #[arg(long, default_value = "default", value_parser = PossibleValuesParser::new(Params::PRESETS))]
     preset: String,
-    /// Changes one parameter; `overspill list` shows them all.
+    /// Change one parameter; `overspill list` shows them all.
     #[arg(long = "set", value_name = "KEY=VALUE")]
     assignments: Vec<Assignment>,
 }
@@ -36,7 +36,7 @@ pub(super) fn params(preset: &str, assignments: &[Assignment]) -> Result<Params,
 
 #[derive(clap::Args)]
 pub(super) struct CompilerArgs {
-    /// Stops llc before its coalescer, for work on coalescing.
+    /// Stop llc before its coalescer, for work on coalescing.
     #[arg(long)]
     before_coalescer: bool,
     /// An extra flag for every run of llc.

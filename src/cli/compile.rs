@@ -6,14 +6,14 @@ use super::allocation::{AllocatorArgs, CompilerArgs, show_notices};
 use super::{Exit, Failure};
 use crate::llvm::{self, Source};
 
-/// Compiles C, C++ or LLVM IR to an object, with overspill as the register allocator.
+/// Compile C, C++ or LLVM IR to an object, with overspill as the register allocator.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// A C, C++, .ll or .bc file.
     #[arg(value_name = "SRC")]
     source: PathBuf,
     /// The object to write.
-    #[arg(short, long, value_name = "OUT.o")]
+    #[arg(short, long = "out", alias = "output", value_name = "OUT.o")]
     output: PathBuf,
     #[command(flatten)]
     allocator: AllocatorArgs,

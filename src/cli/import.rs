@@ -7,22 +7,22 @@ use super::{Exit, Failure, notice, print};
 use crate::llvm::{self, Cache, Program, Source, Workload};
 use crate::report::counted;
 
-/// Turns C, C++ or LLVM IR into a corpus of MIR that is safe to allocate and resume.
+/// Turn C, C++ or LLVM IR into a corpus of MIR that is safe to allocate and resume.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// C, C++, .ll or .bc files, or a compile_commands.json.
     #[arg(value_name = "SRC", required = true)]
     sources: Vec<PathBuf>,
     /// The corpus folder. Files from other sources in it are kept.
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long = "out", alias = "output", value_name = "DIR")]
     output: PathBuf,
-    /// Makes the folder a program: what clang needs to link it besides its objects, such as "-lm".
+    /// Make the folder a program: what clang needs to link it besides its objects, such as "-lm".
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     link: Option<String>,
-    /// Makes the folder a program: the arguments of its workload, which runs in a copy of the folder.
+    /// Make the folder a program: the arguments of its workload, which runs in a copy of the folder.
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     run: Option<String>,
-    /// Runs the workload once with counters, and keeps how often each block ran.
+    /// Run the workload once with counters, and keep how often each block ran.
     #[arg(long)]
     count_blocks: bool,
     #[command(flatten)]

@@ -12,7 +12,7 @@ pub(super) struct Args {
     #[arg(value_name = "RUN", required = true, value_hint = clap::ValueHint::DirPath)]
     shards: Vec<PathBuf>,
     /// The folder for the whole run
-    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    #[arg(long, short, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: PathBuf,
     /// Overwrite other results in that folder
     #[arg(long)]

@@ -37,7 +37,7 @@ pub(super) struct Args {
     #[arg(long, default_value_t = 1.1, value_parser = factor)]
     factor: f64,
     /// Where to write the result.
-    #[arg(short, long, value_name = "OUT.mir")]
+    #[arg(short, long = "out", alias = "output", value_name = "OUT.mir")]
     output: PathBuf,
 }
 

@@ -38,7 +38,7 @@ pub(super) struct ExperimentArgs {
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<Assignment>,
     /// The folder for the results [default: a folder of the run's own under results/runs]
-    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    #[arg(long, short, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     out: Option<PathBuf>,
     /// Overwrite other results in that folder
     #[arg(long)]

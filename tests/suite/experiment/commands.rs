@@ -71,3 +71,11 @@ fn a_closed_pipe_is_no_error() {
     let output = desk.command("generate").stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+#[test]
+fn every_command_that_writes_takes_the_same_flag() {
+    let desk = Desk::new();
+    for command in ["run", "plot", "explain", "alloc", "import", "compile", "reduce", "tune", "merge", "generate"] {
+        assert!(desk.expect(0, &format!("{command} -h")).contains("-o, --out <"), "{command}");
+    }
+}
