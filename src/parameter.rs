@@ -116,8 +116,14 @@ impl Setting for String {
 
 /// The known name that `given` most likely misspells.
 pub(crate) fn closest<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let scored = known.into_iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), name), name));
+    let scored =
+        known.into_iter().map(|name| (strsim::jaro_winkler(&given.to_lowercase(), &name.to_lowercase()), name));
     scored.filter(|(score, _)| *score > 0.75).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}
+
+/// What ends a message about the unknown name `given`: a question that offers the closest, or nothing.
+pub(crate) fn hint<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    closest(given, known).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// The position of `value` among `names`, or a message that suggests the right one.

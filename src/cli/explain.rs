@@ -1,7 +1,8 @@
 //! `overspill explain`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use super::output::{save, spare_input};
 use super::{Exit, Failure, notice, print};
 use crate::allocator::Params;
 use crate::experiment::Assignment;
@@ -73,7 +74,11 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Format::Jsonl => view.json_lines(),
     };
     match args.out.or_else(|| (args.format == Format::Html).then(|| view.file_name().into())) {
-        Some(path) => write(&path, &content, &args.input)?,
+        Some(path) => {
+            spare_input(&args.input, &path)?;
+            save(&path, &content)?;
+            print(format!("{}\n", path.display()))?;
+        }
         None => print(content)?,
     }
     explanation.problems.iter().for_each(|problem| notice(format_args!("warning: {problem}")));
@@ -82,14 +87,6 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         (_, true) => Exit::Failed,
         _ => Exit::Fine,
     })
-}
-
-fn write(path: &Path, content: &str, input: &Path) -> Result<(), Failure> {
-    if path.canonicalize().is_ok_and(|path| input.canonicalize().is_ok_and(|input| input == path)) {
-        return Err(Failure::input(format_args!("{} is the input; choose another --out", path.display())));
-    }
-    std::fs::write(path, content).map_err(|error| Failure::write(path, error))?;
-    print(format!("{}\n", path.display()))
 }
 
 fn of_run(args: &Args, wanted: &Wanted) -> Result<Explanation, Failure> {

@@ -1,7 +1,6 @@
 //! Exit statuses, and errors that carry one.
 
 use std::fmt::Display;
-use std::path::Path;
 
 use miette::{Diagnostic, MietteHandlerOpts, Report};
 
@@ -52,11 +51,6 @@ impl Failure {
     /// Bad usage, config or input.
     pub(super) fn input(message: impl Display) -> Self {
         Self::new(Exit::BadInput, message)
-    }
-
-    /// A file that could not be written.
-    pub(super) fn write(path: &Path, error: impl Display) -> Self {
-        Self::new(Exit::Failed, format_args!("cannot write {}: {error}", path.display()))
     }
 
     /// Prints the error.

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
+use super::output::save;
 use super::{Exit, Failure, notice, print};
 use crate::experiment::{Assignment, RunSettings};
 use crate::generate::{Generator, Recipe};
@@ -77,7 +78,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
             let cause = format!("one file holds at most {most_in_a_file} functions of this size; give -o a folder");
             return Err(Failure::input(cause));
         }
-        Some(file) => write(file, &generator.file(args.seed, 0..recipe.functions))?,
+        Some(file) => save(file, &generator.file(args.seed, 0..recipe.functions))?,
         None => print(generator.file(args.seed, 0..recipe.functions))?,
     }
     if let Some(path) = args.out {
@@ -95,11 +96,6 @@ fn fill(folder: &Path, generator: &Generator, seed: u64, functions: u32, per_fil
     let digits = files.to_string().len();
     (0..files).into_par_iter().try_for_each(|file| {
         let text = generator.file(seed, file * per_file..functions.min((file + 1) * per_file));
-        write(&folder.join(format!("{file:0digits$}.mir")), &text)
+        save(&folder.join(format!("{file:0digits$}.mir")), &text)
     })
-}
-
-fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    folder.and_then(|()| std::fs::write(path, text)).map_err(|error| Failure::write(path, error))
 }

@@ -4,7 +4,7 @@ use super::{Exit, Failure, print};
 use crate::allocator::Params;
 use crate::experiment::RunSettings;
 use crate::generate::Recipe;
-use crate::parameter::{Entry, Parameters, closest};
+use crate::parameter::{Entry, Parameters, hint};
 use crate::target::Target;
 
 const WIDTH: usize = 100;
@@ -43,8 +43,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
             .for_each(|group| group.rows.retain(|row| row.entry.key.contains(filter) || filter == "parameters"));
         groups.retain(|group| !group.rows.is_empty());
         if groups.is_empty() && overview.is_empty() {
-            let near = closest(filter, keys.iter().flat_map(|key| key.split('.')));
-            let advice = near.map(|word| format!("; did you mean `{word}`?")).unwrap_or_default();
+            let advice = hint(filter, keys.iter().flat_map(|key| key.split('.')));
             return Err(Failure::input(format_args!("no parameter's name contains `{filter}`{advice}")));
         }
     }

@@ -1,7 +1,8 @@
-//! Printing that survives a closed pipe, where `println!` would panic.
+//! Writes files, and prints in a way that survives a closed pipe, where `println!` would panic.
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
+use std::path::Path;
 
 use super::{Exit, Failure};
 
@@ -20,4 +21,23 @@ pub(super) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
 pub(super) fn notice(line: impl Display) {
     // There is nowhere left to report a failure.
     let _ = writeln!(stderr(), "{line}");
+}
+
+/// Writes a file, and makes its folder if that is missing.
+pub(super) fn save(path: &Path, text: &str) -> Result<(), Failure> {
+    let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+    folder
+        .and_then(|()| std::fs::write(path, text))
+        .map_err(|error| Failure::new(Exit::Failed, format_args!("cannot write {}: {error}", path.display())))
+}
+
+/// Refuses an `output` that is the `input`, under whatever name.
+pub(super) fn spare_input(input: &Path, output: &Path) -> Result<(), Failure> {
+    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+        return Err(Failure::input(format_args!(
+            "{} would overwrite the input; choose another --out",
+            output.display()
+        )));
+    }
+    Ok(())
 }

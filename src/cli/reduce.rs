@@ -5,12 +5,14 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 
 use super::allocation::{AllocatorArgs, params};
+use super::output::{save, spare_input};
 use super::{Exit, Failure, notice};
 use crate::allocator::Params;
 use crate::experiment::Assignment;
 use crate::experiment::reduce::{Baseline, Condition, Symptom, reduce};
 use crate::llvm::{Cache, LlvmVariant};
 use crate::mir::{Module, Parsed};
+use crate::parameter::hint;
 
 const LLVM: &str = "llvm";
 
@@ -63,9 +65,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Kind::CostsMore => Condition::CostsMore { baseline: baseline(&args, &variant)?, variant, factor: args.factor },
     };
     let module = Module::read(&args.input).map_err(|error| Failure::diagnostic(Exit::BadInput, error))?;
-    if args.output.canonicalize().is_ok_and(|output| args.input.canonicalize().is_ok_and(|input| input == output)) {
-        return Err(Failure::input("the output would overwrite the input; give -o another path"));
-    }
+    spare_input(&args.input, &args.output)?;
     let (index, parsed, mut symptom) = find(&module, args.function.as_deref(), &condition)?;
     let (name, before) = (module.name(index), size(&parsed));
     notice(format_args!("{name}: {before}; {}", symptom.description));
@@ -77,7 +77,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let reduction = reduce(&module, index, &parsed, holds)
         .ok_or_else(|| Failure::new(Exit::Failed, format!("the condition is lost when {name} is written alone")))?;
     let text = format!("# Reduced while {}.\n{}", symptom.description, reduction.text);
-    std::fs::write(&args.output, text).map_err(|error| Failure::write(&args.output, error))?;
+    save(&args.output, &text)?;
     notice(format_args!(
         "{}: {after}, after {} trials; {}",
         args.output.display(),
@@ -117,8 +117,7 @@ fn find(module: &Module, name: Option<&str>, condition: &Condition) -> Result<(u
     Err(Failure::input(match name {
         Some(name) if found => format!("the condition does not hold of {name}"),
         Some(name) => {
-            let closest = crate::parameter::closest(name, (0..module.len()).map(|index| module.name(index)));
-            let hint = closest.map(|other| format!("; did you mean {other}?")).unwrap_or_default();
+            let hint = hint(name, (0..module.len()).map(|index| module.name(index)));
             format!("{file} has no function {name}{hint}")
         }
         None => format!("the condition holds of no function in {file}"),

@@ -12,7 +12,7 @@ use crate::cost::{self, Cost};
 use crate::ir::{Allocation, Code, EdgeId, Function};
 use crate::llvm::{self, Cache, Counts, LlvmVariant, MirFile};
 use crate::mir::{Module, Parsed};
-use crate::parameter::closest;
+use crate::parameter::hint;
 
 /// How many places an error about an ambiguous function names.
 const NAMED_PLACES: usize = 5;
@@ -108,10 +108,7 @@ impl Wanted<'_> {
         match &if exact.is_empty() { loose() } else { exact }[..] {
             [only] => Ok((*only).clone()),
             [] => {
-                let lower: Vec<_> = found.iter().map(|(_, symbol)| symbol.to_lowercase()).collect();
-                let near = closest(name, lower.iter().map(String::as_str));
-                let near = lower.iter().position(|it| Some(it.as_str()) == near);
-                let hint = near.map(|it| format!("; did you mean `{}`?", found[it].1)).unwrap_or_default();
+                let hint = hint(name, found.iter().map(|(_, symbol)| symbol.as_str()));
                 let among = if self.file.or(self.corpus).is_some() { " in that file or corpus" } else { "" };
                 Err(format!("no function is called `{name}`{among}{hint}"))
             }

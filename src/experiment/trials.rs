@@ -10,7 +10,7 @@ use super::evaluate::Fault;
 use super::session::{Session, StepRows, thread_pool};
 use super::{Corpus, Experiment, RunError, RunOptions, Variant};
 use crate::allocator::Params;
-use crate::parameter::closest;
+use crate::parameter::hint;
 
 /// The variant that a search starts from.
 pub(crate) struct Start {
@@ -94,13 +94,8 @@ impl Experiment {
         let session = Session::new(&self, &pool, None)?;
         let names = session.columns.names();
         let column = names.iter().position(|name| name == metric).ok_or_else(|| {
-            let hint =
-                closest(metric, names.iter().map(String::as_str)).map(|name| format!("; did you mean `{name}`?"));
-            RunError::Input(format!(
-                "`{metric}` is not one of the metrics {}{}",
-                names.join(", "),
-                hint.unwrap_or_default()
-            ))
+            let hint = hint(metric, names.iter().map(String::as_str));
+            RunError::Input(format!("`{metric}` is not one of the metrics {}{}", names.join(", "), hint))
         })?;
         let (mut file, mut last) = (0, Default::default());
         let accept = |step: StepRows| {

@@ -80,6 +80,13 @@ pub(super) fn file_stem(name: &str) -> String {
     stem[..stem.floor_char_boundary(160)].into()
 }
 
+/// A ratio as a change, with enough digits that a small one does not read as none.
+pub(crate) fn percent(ratio: f64) -> String {
+    let change = (ratio - 1.0) * 100.0;
+    let decimals = if change.abs() < 0.1 && change != 0.0 { 3 } else { 2 };
+    format!("{change:+.decimals$}%")
+}
+
 /// "1 file", "2 files".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     match (count, noun) {

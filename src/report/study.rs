@@ -6,7 +6,7 @@ use super::comparison::{Comparison, Contest, Metric};
 use super::measurements::{self, Measurements, Selection};
 use crate::experiment::Unit;
 use crate::experiment::results::{Run, StoreError, Table};
-use crate::parameter::closest;
+use crate::parameter::hint;
 
 /// Counts of inserted instructions, which the breakdown shows beside the parts of the cost.
 pub(super) const COUNTS: [&str; 4] = ["reloads", "spills", "copies", "remats"];
@@ -150,8 +150,8 @@ impl Study {
 }
 
 fn unknown(run: &Run, what: &str, given: &str, known: &[String]) -> StoreError {
-    let hint = closest(given, known.iter().map(String::as_str)).map(|name| format!("; did you mean `{name}`?"));
-    let cause = format!("no {what} is called `{given}` (there are {}){}", known.join(", "), hint.unwrap_or_default());
+    let hint = hint(given, known.iter().map(String::as_str));
+    let cause = format!("no {what} is called `{given}` (there are {}){hint}", known.join(", "));
     StoreError::invalid(&run.path, cause)
 }
 

@@ -3,7 +3,7 @@
 use super::comparison::{Comparison, Figures, Standing, Verdict};
 use super::document::Document;
 use super::measurements::Outcome;
-use super::show::{counted, ratio};
+use super::show::{counted, percent, ratio};
 use super::study::Study;
 use crate::experiment::results::Table;
 
@@ -87,13 +87,6 @@ fn sentence(primary: &Comparison, standing: &Standing, comparisons: &[Comparison
         sentence += &format!(" Measured on programs: {}.", measured.join(", "));
     }
     sentence
-}
-
-/// A ratio as a change, with enough digits that a small one does not read as none.
-fn percent(ratio: f64) -> String {
-    let change = (ratio - 1.0) * 100.0;
-    let decimals = if change.abs() < 0.1 && change != 0.0 { 3 } else { 2 };
-    format!("{change:+.decimals$}%")
 }
 
 /// "12", or "12 to 15" where the variants differ.

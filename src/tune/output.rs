@@ -1,7 +1,5 @@
 //! Confirms the best trial on the held-out files, and writes what the search found.
 
-use std::path::Path;
-
 use sha2::{Digest, Sha256};
 use toml::Value;
 
@@ -14,8 +12,8 @@ use crate::experiment::results::cell::Lines;
 use crate::experiment::{Experiment, RunError, RunOptions, folder_for};
 use crate::parameter::Parameters;
 use crate::report::chart::{Chart, Curve, Scale};
-use crate::report::publish;
 use crate::report::statistics::Ratio;
+use crate::report::{counted, percent, publish, write};
 
 const VARIANT: &str = "tuned.toml";
 const TRIALS: &str = "trials.csv";
@@ -56,10 +54,10 @@ impl Tuner<'_> {
                 tuning.metric,
                 search.trials.len() - 1
             ),
-            format!("Training, {}: {}", files(training), change(best.ratio.unwrap_or(1.0))),
+            format!("Training, {}: {}", counted(training.file_count(), "file"), percent(best.ratio.unwrap_or(1.0))),
             format!(
                 "Held out, {}, {} functions: {}",
-                files(held_out),
+                counted(held_out.file_count(), "file"),
                 paired.functions,
                 described(held_ratio, by_file)
             ),
@@ -129,27 +127,12 @@ impl Tuner<'_> {
     }
 }
 
-fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), StoreError> {
-    std::fs::write(path, content).map_err(StoreError::io(path))
-}
-
-fn files(part: &Experiment) -> String {
-    match part.file_count() {
-        1 => "1 file".into(),
-        count => format!("{count} files"),
-    }
-}
-
-fn change(ratio: f64) -> String {
-    format!("{:+.2}%", (ratio - 1.0) * 100.0)
-}
-
 fn described(ratio: Option<Ratio>, by_file: bool) -> String {
     let Some(Ratio { ratio, interval }) = ratio else { return "no result".into() };
     let unit = if by_file { "file" } else { "function" };
     let interval =
-        interval.map(|(low, high)| format!(" (95% interval by {unit}: {} to {})", change(low), change(high)));
-    change(ratio) + &interval.unwrap_or_default()
+        interval.map(|(low, high)| format!(" (95% interval by {unit}: {} to {})", percent(low), percent(high)));
+    percent(ratio) + &interval.unwrap_or_default()
 }
 
 fn verdict(ratio: Option<Ratio>) -> &'static str {

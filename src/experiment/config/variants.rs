@@ -13,7 +13,7 @@ use crate::allocator::Params;
 use crate::experiment::variant::{External, register_limit};
 use crate::experiment::{Corpus, Variant};
 use crate::llvm::{self, LlvmVariant};
-use crate::parameter::closest;
+use crate::parameter::{closest, hint};
 
 /// The preset of a variant that names none.
 const DEFAULT_PRESET: &str = "default";
@@ -68,8 +68,7 @@ impl Expansion<'_> {
             let used = LazyCell::new(|| used_by(group));
             let mut constants = section.mentions().filter(|item| item.key.starts_with("constants."));
             if let Some(idle) = constants.find(|item| !used.contains(&item.key)) {
-                let likely = closest(&idle.key, used.iter().map(String::as_str));
-                let advice = likely.map(|key| format!("; did you mean `{key}`?")).unwrap_or_default();
+                let advice = hint(&idle.key, used.iter().map(String::as_str));
                 return Err(idle.key_place.error(format_args!("no formula uses `{}`{advice}", idle.key)));
             }
         }

@@ -1,11 +1,10 @@
 //! The conditions that `overspill reduce` can preserve.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use crate::allocator::{Allocator, Params};
 use crate::analysis::{Analyses, FlowAnalysis};
 use crate::check::check;
 use crate::cost::{Weights, measure};
+use crate::experiment::panics;
 use crate::ir::{Allocation, Code, Function};
 use crate::llvm::{Cache, LlvmVariant, MirFile};
 use crate::mir::Module;
@@ -82,12 +81,11 @@ fn by_llvm(llvm: &LlvmVariant, cache: &Cache, module: &Module, function: &Functi
 
 fn allocate(function: &Function, params: &Params) -> Result<Allocation, Symptom> {
     let work = || Allocator::default().allocate(function, &Analyses::new(function, params.frequency.source), params);
-    match catch_unwind(AssertUnwindSafe(work)) {
+    match panics::catch(work) {
         Ok(Ok(outcome)) => Ok(outcome.allocation),
         Ok(Err(error)) => Err(Symptom { kind: error.reason().into(), description: error.to_string() }),
         Err(panic) => {
-            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-            let description = format!("the allocator panics: {}", text.unwrap_or_default().replace('\n', " "));
+            let description = format!("the allocator {panic}");
             // Indices and lengths in the message change as the function shrinks.
             Err(Symptom { kind: description.replace(|digit: char| digit.is_ascii_digit(), ""), description })
         }

@@ -14,7 +14,7 @@ use std::{fmt, fs};
 use toml::Spanned;
 
 use super::{Source, Target};
-use crate::parameter::closest;
+use crate::parameter::hint;
 use layout::Layout;
 use schema::{Description, Name};
 
@@ -52,8 +52,7 @@ fn fault<T, U>(culprit: &Spanned<U>, cause: String) -> Checked<T> {
 
 /// The fault of a name that is not among `known`, with the likeliest correction.
 fn undefined<'a, T>(culprit: &Name, name: &str, kind: &str, known: impl IntoIterator<Item = &'a str>) -> Checked<T> {
-    let hint = closest(name, known).map(|meant| format!("; did you mean `{meant}`?"));
-    fault(culprit, format!("there is no {kind} `{name}`{}", hint.unwrap_or_default()))
+    fault(culprit, format!("there is no {kind} `{name}`{}", hint(name, known)))
 }
 
 /// The name, if MIR can spell it. MIR tells opcodes from other words by their capitals.

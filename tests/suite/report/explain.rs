@@ -135,7 +135,7 @@ fn mistakes_are_named() {
         ("--function main --against gredy", "is not one of greedy"),
         ("--function main --value %zz", "has no value `%zz`"),
         ("--function main --set eviction.bais=1", "eviction.bias"),
-        ("--function main -o mir/f.mir", "is the input"),
+        ("--function main -o mir/f.mir", "overwrite the input"),
     ] {
         assert!(expect(2, folder.path(), &format!("explain mir/f.mir {flags}")).contains(expected), "{flags}");
     }
