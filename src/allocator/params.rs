@@ -193,8 +193,8 @@ parameters! {
         share_slots: bool = true;
         /// Put code on a critical edge, in a new block, where that is cheaper.
         split_edges: bool = false;
- /// What the jump out of such a block costs.
- jump: f64 = 0.2, 0.0..=1e6;
+ /// What the jump out of such a block costs. An edge that looks cold often is not.
+        jump: f64 = 4.0, 0.0..=1e6;
     }
 }
 
@@ -243,7 +243,9 @@ parameters! {
         seed: u32 = 1;
         /// Their `weight.jitter`.
         jitter: f64 = 2.0, 0.0..=16.0;
-        /// Their least `refine.rounds`.
+        /// Their `spilling.split_edges`, unless bytes are priced.
+ split_edges: bool = true;
+ /// Their least `refine.rounds`.
         rounds: u32 = 3, 0..=1000;
         /// Their least `refine.contests`.
         contests: u32 = 12, 0..=64;

@@ -31,8 +31,6 @@ impl Params {
         let mut params = Self::default();
         params.coalesce_if_needed();
         params.spilling.remat = Remat::Pure;
-        // A jump is never free, and an edge that looks cold often is not.
-        (params.spilling.split_edges, params.spilling.jump) = (true, 4.0);
         params.recolouring.hints = false;
         params.refine.rounds = 1;
         // The second look does better than splitting, except that it cannot undo a poor share-out of many hot loops.
@@ -47,7 +45,7 @@ impl Params {
         let mut params = Self::for_run_time();
         (params.frequency.contrast, params.frequency.floor) = (0.0, 0.0);
         params.price = Weights { instruction: 0.01, load: 0.19, store: 0.04, callee_save: 0.25, ..params.price };
-        params.spilling.split_edges = false;
+
         params.refine.byte = 1.0;
         params.refine.patience = 2;
         params.refine.threshold = 0.01;

@@ -51,6 +51,7 @@ fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     let (mut varied, search) = (params.clone(), &params.search);
     if params.refine.byte == 0.0 {
         (varied.frequency.contrast, varied.frequency.floor) = (1.0, 0.0);
+        varied.spilling.split_edges = search.split_edges;
     }
     varied.refine.rounds = params.refine.rounds.max(search.rounds);
     varied.refine.contests = params.refine.contests.max(search.contests);

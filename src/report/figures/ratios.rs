@@ -90,18 +90,22 @@ pub(super) fn by_corpus(comparison: &Comparison) -> Option<Chart> {
 /// Each program's ratio. With few variants a row is a program; with many, a variant.
 pub(super) fn by_program(comparison: &Comparison) -> Option<Chart> {
     let (metric, ranked) = (comparison.metric, comparison.ranked());
-    let programs = metric.data.subjects.len();
+    // Executed counts exist only for some targets.
+    let is_measured =
+        |&program: &usize| ranked.iter().any(|it| metric.pairs_in(it.contest, program..program + 1).next().is_some());
+    let measured: Vec<_> = (0..metric.data.subjects.len()).filter(is_measured).collect();
+    let (programs, row_of) = (measured.len(), |program| measured.partition_point(|&each| each < program));
     ranked.first()?;
     let ratios = |standing: &Standing| metric.pairs(standing.contest).map(|pair| (pair.subject, pair.log_ratio.exp()));
     let all = ranked.iter().flat_map(|it| ratios(it).map(|(_, ratio)| ratio).chain(ends(&it.overall)));
     let x = Scale::ratio("ratio to the baseline (lower is better)").over(all);
     let (rows, variants, remark) = rows(comparison, false);
     let (panel, legend) = if rows.len() <= DISTINCT && programs <= PROGRAMS {
-        let names = (0..programs).map(|program| metric.data.label(program)).chain(["geometric mean".into()]);
+        let names = measured.iter().map(|&program| metric.data.label(program)).chain(["geometric mean".into()]);
         let (mut panel, mut legend) = (Panel::new("", x, Axis::rows(names.collect())), Vec::new());
         for (index, standing) in rows.iter().enumerate() {
             let (ink, shift) = (Ink::of(index, rows.len()), 0.7 * ((index as f64 + 0.5) / rows.len() as f64 - 0.5));
-            for (y, ratio) in ratios(standing).map(|(row, ratio)| (row as f64 + shift, ratio)) {
+            for (y, ratio) in ratios(standing).map(|(program, ratio)| (row_of(program) as f64 + shift, ratio)) {
                 panel.marks.extend([Mark::Rule([(1.0, y), (ratio, y)], ink), Mark::Marker((ratio, y), ink)]);
             }
             mark(&mut panel, programs as f64 + shift, &standing.overall, ink);
