@@ -31,6 +31,8 @@ pub(crate) struct Dialect {
     pub omitted_flag_definitions: Option<(&'static [&'static str], &'static str)>,
     /// The machine outliner, which `minsize` turns on, miscompiles after a restart.
     pub outliner_breaks: bool,
+    /// llc fails its own verifier if it predicates a `dead` definition and then another of the same register.
+    pub omits_dead_values: bool,
 }
 
 const PLAIN: Dialect = Dialect {
@@ -47,6 +49,7 @@ const PLAIN: Dialect = Dialect {
     early_classes: &[],
     omitted_flag_definitions: None,
     outliner_breaks: false,
+    omits_dead_values: false,
 };
 
 const DESCRIBED: Dialect = Dialect { lists_every_opcode: false, ..PLAIN };
@@ -68,6 +71,7 @@ const THUMB2: Dialect = Dialect {
     unscaled_accesses: &["t2"],
     omitted_flag_definitions: Some((&["t2ADCr", "t2SBCr"], "$cpsr")),
     outliner_breaks: true,
+    omits_dead_values: true,
     ..PLAIN
 };
 

@@ -51,3 +51,32 @@ fn i386_and_llvm_19_can_be_allocated_and_scored() {
         assert!(!rows.is_empty() && rows.iter().all(|row| row["status"] == "ok"), "{name}: {rows:?}");
     }
 }
+
+#[test]
+fn an_unused_load_in_a_block_that_llc_predicates_passes_its_verifier() {
+    let sandbox = Sandbox::new();
+    let mir = "# RUN: llc -mtriple=thumbv7a-linux-gnueabihf
+---
+name: f
+tracksRegLiveness: true
+body: |
+  bb.0:
+    liveins: $r0, $r1
+    %0:gpr = COPY $r0
+    t2CMPri $r1, 0, 14, $noreg, implicit-def $cpsr
+    t2Bcc %bb.2, 13, $cpsr
+  bb.1:
+    dead %1:gpr = t2LDRi12 %0, 0, 14, $noreg :: (volatile load (s32))
+    %2:gpr = t2LDRi12 %0, 4, 14, $noreg :: (load (s32))
+    t2STRi12 %2, %0, 8, 14, $noreg :: (store (s32))
+  bb.2:
+    t2STRi12 %0, %0, 12, 14, $noreg :: (store (s32))
+    tBX_RET 14, $noreg
+...
+";
+    sandbox.write("in.mir", mir);
+    sandbox.run("overspill alloc in.mir -o out.mir");
+    let restart = "-mtriple=thumbv7a-linux-gnueabihf -verify-machineinstrs -start-after=virtregrewriter";
+    let assembly = sandbox.run(&format!("llc-22 -O2 {restart} out.mir -o -")).out;
+    assert_eq!(assembly.matches("ldrgt").count(), 2, "{assembly}");
+}

@@ -102,7 +102,8 @@ impl<'a> Site<'a> {
         }
         let units = self.job.target.units(reg);
         if operand.writes() {
-            marks.set(Marks::DEAD, !units.overlaps(self.live_after));
+            let is_omitted = || operand.class.is_some() && self.job.target.dialect().omits_dead_values;
+            marks.set(Marks::DEAD, !units.overlaps(self.live_after) && !is_omitted());
         } else {
             marks.set(Marks::KILLED, operand.reads() && !units.overlaps(self.surviving));
         }
