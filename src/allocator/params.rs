@@ -250,6 +250,6 @@ parameters! {
         /// Their least `refine.contests`.
         contests: u32 = 12, 0..=64;
         /// Their least `refine.effort`.
-        effort: f64 = 40.0, 0.0..=1e6;
+        effort: f64 = 28.0, 0.0..=1e6;
     }
 }

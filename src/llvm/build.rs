@@ -53,7 +53,7 @@ impl MirFile {
 
     /// The object that LLVM makes with no stop and no restart, if the corpus has the IR.
     pub(super) fn build_directly(&self, cache: &Cache) -> Result<Option<PathBuf>, Error> {
-        self.original_ir()?.map(|ir| Ok(Llc::new(&self.settings)?.emit(cache, &[ir])?.path())).transpose()
+        self.original_ir()?.map(|ir| Ok(Llc::new(&self.settings)?.unverified().emit(cache, &[ir])?.path())).transpose()
     }
 
     /// Runs `llc` on `functions`. If it fails, and also fails without us, the fault is LLVM's.

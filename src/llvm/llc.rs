@@ -48,6 +48,12 @@ impl<'a> Llc<'a> {
         self
     }
 
+    /// For code that is all LLVM's, which now and then runs right but fails LLVM's verifier.
+    pub fn unverified(mut self) -> Self {
+        self.arguments.retain(|flag| flag != "-verify-machineinstrs");
+        self
+    }
+
     /// Reads MIR, and runs `pass` first.
     pub fn starting_at(self, pass: &str) -> Self {
         self.with(["-x=mir", &format!("-start-before={pass}")])
