@@ -67,7 +67,7 @@ bb.0:
         nsw ADD32mr %stack.3, 1, $noreg, 0, $noreg, killed $esi, implicit-def dead $eflags, debug-instr-number {number} \
             :: (store (s32) into %stack.3), (load (s32) from %stack.3)
         renamable $ecx = MOV32rm %stack.3, 1, $noreg, 0, $noreg :: (load (s32) from %stack.3)
-        TEST32rr killed renamable $ecx, killed renamable $ecx, implicit-def dead $eflags
+        TEST32rr killed renamable $ecx, renamable $ecx, implicit-def dead $eflags
         dead renamable $edx = IMUL32rmi %stack.3, 1, $noreg, 0, $noreg, 3, implicit-def dead $eflags :: (load (s32) from %stack.3)
         $eax = MOV32rm %stack.3, 1, $noreg, 0, $noreg :: (load (s32) from %stack.3)
         RET 0, killed $eax"));
