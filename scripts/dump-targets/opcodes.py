@@ -9,6 +9,7 @@ X86_SLOT_ADDRESS = ["slot", [1], "none", [0], "none"]
 X86_IMMEDIATE_BYTES = [0, 1, 1, 1, 2, 2, 4, 4, 4, 8]
 X86_FIRST_FORM_WITH_MODRM = 18
 # A vector or mask store is trusted to fill its slot only if it is a plain move or extraction.
+ALIGNED_MOVE = re.compile(r"V?MOV(AP[SD]|DQA)")
 FULL_STORE = re.compile(r"V?(MOV(APS|APD|UPS|UPD|DQA|DQU)|EXTRACT[FI]).*rri?(_REV)?|KMOV[WDQ].*")
 
 
@@ -120,8 +121,11 @@ def fold_line(row: Row, opcodes: dict[str, Row], file: RegisterFile, only_for_si
     if (loads and "LOAD" not in flags) or (stores and "STORE" not in flags):
         return None
     access = "r" * loads + "w" * stores + "s" * only_for_size
-    words = [row["fold"], ",".join(map(str, positions)), folded[0], access, file.classes[class_name]["bytes"]]
-    return " ".join(map(str, [*words, row["align"], *folded[1]]))
+    size = file.classes[class_name]["bytes"]
+    # LLVM folds a plain 512-bit move into its aligned spill code, whatever the slot's alignment.
+    align = size if ALIGNED_MOVE.match(folded[0]) else row["align"]
+    words = [row["fold"], ",".join(map(str, positions)), folded[0], access, size]
+    return " ".join(map(str, [*words, align, *folded[1]]))
 
 
 def fold_lines(opcodes: dict[str, Row], file: RegisterFile) -> set[str]:

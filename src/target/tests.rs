@@ -258,3 +258,16 @@ fn unknown_opcodes_are_interned_with_side_effects() {
     assert_eq!((x86.unknown_opcode("FROB32rr"), x86.opcode_by_name("FROB32rr")), (Some(opcode), None));
     assert!(x86.opcode(opcode).is(OpcodeFlags::SIDE_EFFECTS) && x86.folds(opcode).is_empty());
 }
+
+#[test]
+fn a_fold_into_an_aligned_move_asks_for_its_alignment() {
+    let target = Target::builtin("x86-64").unwrap();
+    let folds = (0..target.opcode_count()).flat_map(|opcode| target.folds(Opcode::new(opcode)));
+    let is_aligned =
+        |fold: &&Fold| ["MOVAP", "MOVDQA"].iter().any(|word| target.opcode(fold.opcode).name.contains(word));
+    let aligned: Vec<_> = folds.filter(is_aligned).collect();
+    assert!(aligned.iter().any(|fold| fold.bytes == 64));
+    for fold in aligned {
+        assert_eq!(fold.align, fold.bytes, "{}", target.opcode(fold.opcode).name);
+    }
+}
