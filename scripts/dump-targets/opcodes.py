@@ -8,8 +8,8 @@ from registers import RegisterFile
 X86_SLOT_ADDRESS = ["slot", [1], "none", [0], "none"]
 X86_IMMEDIATE_BYTES = [0, 1, 1, 1, 2, 2, 4, 4, 4, 8]
 X86_FIRST_FORM_WITH_MODRM = 18
-# A vector or mask store is trusted to fill its slot only if it is a plain move or extraction.
 ALIGNED_MOVE = re.compile(r"V?MOV(AP[SD]|DQA)")
+# A vector or mask store is trusted to fill its slot only if it is a plain move or extraction.
 FULL_STORE = re.compile(r"V?(MOV(APS|APD|UPS|UPD|DQA|DQU)|EXTRACT[FI]).*rri?(_REV)?|KMOV[WDQ].*")
 
 
