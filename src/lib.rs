@@ -35,6 +35,7 @@
 //! |---|---|
 //! | Run a whole experiment | [`experiment::Config`], then [`report::publish`] |
 //! | Write a policy | [`allocator::EvictionPolicy`], [`allocator::Priority`], [`allocator::Solver`] or [`allocator::Coalescer`], in a [`allocator::Plugin`] |
+//! | Allocate, check and score in one step | [`pipeline::Pipeline`] |
 //! | Set a parameter by name | [`parameter::Parameters`] |
 //! | Read stored results | [`experiment::results::Run`], [`report::Study`] |
 //! | Read and write MIR | [`mir::Module`], [`mir::write_function`] |
@@ -48,6 +49,8 @@
 pub mod index;
 
 mod union_find;
+
+mod files;
 
 pub mod parameter;
 
@@ -68,6 +71,8 @@ pub mod generate;
 pub mod allocator;
 
 pub mod interprocedural;
+
+pub mod pipeline;
 
 // Public only for the tests that start LLVM.
 #[doc(hidden)]

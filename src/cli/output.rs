@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 use std::path::Path;
 
 use super::{Exit, Failure};
+use crate::files;
 
 /// Writes `text` to standard output as it is. A reader that has stopped listening is no error.
 pub(super) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
@@ -27,13 +28,13 @@ pub(super) fn notice(line: impl Display) {
 pub(super) fn save(path: &Path, text: &str) -> Result<(), Failure> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     folder
-        .and_then(|()| std::fs::write(path, text))
+        .and_then(|()| files::replace(path, &[text]))
         .map_err(|error| Failure::new(Exit::Failed, format_args!("cannot write {}: {error}", path.display())))
 }
 
 /// Refuses an `output` that is the `input`, under whatever name.
 pub(super) fn spare_input(input: &Path, output: &Path) -> Result<(), Failure> {
-    if output.canonicalize().is_ok_and(|output| input.canonicalize().is_ok_and(|input| input == output)) {
+    if files::is_same(input, output) {
         return Err(Failure::input(format_args!(
             "{} would overwrite the input; choose another --out",
             output.display()

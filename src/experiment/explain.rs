@@ -4,15 +4,15 @@ use std::path::Path;
 
 use super::RunSettings;
 use super::results::{OK, Run, StoreError, Table};
+use crate::allocator::Params;
 use crate::allocator::trace::Trace;
-use crate::allocator::{Allocator, Params};
-use crate::analysis::{Analyses, FlowAnalysis};
-use crate::check::check;
+use crate::analysis::FlowAnalysis;
 use crate::cost::{self, Cost};
 use crate::ir::{Allocation, Code, EdgeId, Function};
 use crate::llvm::{self, Cache, Counts, LlvmVariant, MirFile};
 use crate::mir::{Module, Parsed};
 use crate::parameter::hint;
+use crate::pipeline::{Pipeline, Traced};
 
 /// How many places an error about an ambiguous function names.
 const NAMED_PLACES: usize = 5;
@@ -190,14 +190,13 @@ impl Explanation {
     }
 
     fn ours(&mut self, name: &str, function: &Function, params: &Params) -> Result<Product, String> {
-        let analyses = Analyses::new(function, params.frequency.source);
-        let explained = super::panics::catch(|| Allocator::default().explain(function, &analyses, params))?;
-        let (outcome, trace) = explained.map_err(|error| error.to_string())?;
-        if let Err(error) = check(function, &outcome.allocation) {
+        let Traced { allocation, trace, verdict } =
+            Pipeline::new(function).trace(params).map_err(|error| error.to_string())?;
+        if let Err(error) = verdict {
             self.problems.push(format!("the checker rejects {name}: {error}"));
             self.rejected = true;
         }
-        Ok(Product::Ours { allocation: outcome.allocation, trace })
+        Ok(Product::Ours { allocation, trace })
     }
 
     fn theirs(&self, variant: &LlvmVariant, path: &Path, module: &Module) -> Result<Product, String> {
@@ -215,7 +214,7 @@ impl Explanation {
     fn add(&mut self, name: String, function: Function, product: Product, settings: &RunSettings) {
         let frequencies = &self.flow.frequencies;
         let (code, edges) = (product.code(), product.split_edges());
-        let cost = cost::measure(&function, code, edges, frequencies, &settings.cost);
+        let cost = settings.pipeline(&function).score_code(code, edges).cost;
         let mut block_costs = cost::by_block(&function, code, edges, frequencies, &settings.cost);
         for (&edge, cost) in edges.iter().zip(block_costs.split_off(function.cfg.block_count())) {
             block_costs[function.cfg.edge(edge).from.index()] += cost;

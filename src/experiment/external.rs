@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::evaluate::Fault;
+use super::columns::OptionalColumns;
+use super::evaluate::RowFailure;
 use super::measured::{self, Measurer, Options};
 use super::results::Table;
 use super::session::StepRows;
-use super::tables::Columns;
 use super::{Corpus, Experiment, RunError, Variant};
 use crate::ir::Function;
 use crate::llvm::{Counts, Error, LlvmOutput, LlvmVariant, MirFile, Program};
@@ -31,14 +31,14 @@ pub(super) struct Toolchain {
 
 /// What a file's functions need besides the file.
 pub(super) struct FileInputs {
-    counts: Result<Option<Counts>, Fault>,
+    counts: Result<Option<Counts>, RowFailure>,
     /// For each variant that is LLVM's, its output.
-    llvm: Vec<Option<Result<LlvmOutput, Fault>>>,
+    llvm: Vec<Option<Result<LlvmOutput, RowFailure>>>,
 }
 
-impl From<Error> for Fault {
+impl From<Error> for RowFailure {
     fn from(error: Error) -> Self {
-        Self::new(error.reason(), error)
+        Self::new(error.status(), error)
     }
 }
 
@@ -107,8 +107,8 @@ impl Toolchain {
         Ok(())
     }
 
-    pub(super) fn columns(&self) -> Columns {
-        Columns { audit: false, executed: self.has_counts, sizes: self.options.bytes }
+    pub(super) fn columns(&self) -> OptionalColumns {
+        OptionalColumns { audit: false, executed: self.has_counts, sizes: self.options.bytes }
     }
 
     pub(super) fn programs(&self, corpus: usize) -> &[(String, Program)] {
@@ -124,26 +124,26 @@ impl Toolchain {
         let Some(path) = path else { return FileInputs { counts: Ok(None), llvm: Vec::new() } };
         let allocate = |variant: &&Variant| {
             let (external, measurer) = variant.llvm.as_ref().zip(self.measurer.as_ref())?;
-            Some(Fault::catch(|| {
+            Some(RowFailure::catch(|| {
                 Ok(external.variant.allocate(&MirFile::new(path, module.clone())?, measurer.cache())?)
             }))
         };
         let llvm = if self.measurer.is_some() { variants.par_iter().map(allocate).collect() } else { Vec::new() };
-        FileInputs { counts: Counts::load(path, module).map_err(Fault::from), llvm }
+        FileInputs { counts: Counts::load(path, module).map_err(RowFailure::from), llvm }
     }
 
     /// Adds the real sizes to the rows of a whole file, if they were asked for.
     pub(super) fn build_file(&self, path: &Path, module: &Module, rows: &mut StepRows) {
         let Some(measurer) = self.measurer.as_ref().filter(|_| self.options.bytes) else { return };
         let build = |variant: &&Variant| {
-            let built = Fault::catch(|| Ok(measurer.file(path, module, variant.engine())));
+            let built = RowFailure::catch(|| Ok(measurer.file(path, module, variant.engine())));
             built.unwrap_or_else(|fault| (failed(fault, &measured::OBJECT_COLUMNS), Vec::new()))
         };
         let (objects, sizes): (Vec<_>, Vec<_>) = rows.variants.par_iter().map(build).unzip();
         for (variant, sizes) in sizes.into_iter().enumerate() {
             for ((_, function), size) in rows.functions.iter_mut().zip(sizes) {
-                if let (Ok(values), Some(size)) = (&mut function[variant].values, size) {
-                    Columns::fill_in_size(values, size);
+                if let Ok(measurements) = &mut function[variant].result {
+                    measurements.size = size;
                 }
             }
         }
@@ -154,7 +154,7 @@ impl Toolchain {
         let Some(measurer) = &self.measurer else { return };
         let (name, program) = &self.programs[corpus][program];
         let run = |variant: &&Variant| {
-            let row = Fault::catch(|| Ok(measurer.program(program, variant.engine())));
+            let row = RowFailure::catch(|| Ok(measurer.program(program, variant.engine())));
             row.unwrap_or_else(|fault| failed(fault, &measured::PROGRAM_COLUMNS))
         };
         rows.built = Some((Table::Programs, rows.variants.par_iter().map(run).collect()));
@@ -162,20 +162,20 @@ impl Toolchain {
     }
 }
 
-fn failed(fault: Fault, columns: &[&str]) -> measured::Row {
+fn failed(fault: RowFailure, columns: &[&str]) -> measured::Row {
     measured::Row::failed(fault.status, fault.detail, columns)
 }
 
 impl FileInputs {
-    pub(super) fn add_counts(&self, index: usize, function: &mut Function) -> Result<(), Fault> {
-        if let Some(counts) = self.counts.as_ref().map_err(Fault::clone)? {
+    pub(super) fn add_counts(&self, index: usize, function: &mut Function) -> Result<(), RowFailure> {
+        if let Some(counts) = self.counts.as_ref().map_err(RowFailure::clone)? {
             counts.apply(index, function);
         }
         Ok(())
     }
 
     /// `None` if the variant at `position` is ours.
-    pub(super) fn llvm_output(&self, position: usize) -> Option<&Result<LlvmOutput, Fault>> {
+    pub(super) fn llvm_output(&self, position: usize) -> Option<&Result<LlvmOutput, RowFailure>> {
         self.llvm.get(position)?.as_ref()
     }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use crate::llvm::{Built, Cache, Counts, Engine, Error, Execution, FunctionSize, LlvmVariant, MirFile, Program};
 use crate::mir::Module;
 use crate::parameter::parameters;
+use crate::pipeline::Status;
 
 parameters! {
     /// What is measured beyond the cost model. All of it needs LLVM.
@@ -37,16 +38,11 @@ impl Options {
     }
 }
 
-/// The status of code in which the variant had no part. It is no failure, and has no sizes.
-pub const LLVM_ALONE: &str = "compiled by LLVM alone";
-
-const OK: &str = "ok";
-
 /// A row of objects.csv or programs.csv, without its keys.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Row {
-    /// `ok` or a short reason.
-    pub status: String,
+    /// How the work ended.
+    pub status: Status,
     /// The whole message, if the row failed.
     pub failure: Option<String>,
     /// One for each of [`OBJECT_COLUMNS`] or [`PROGRAM_COLUMNS`]; `None` where it was not measured.
@@ -61,16 +57,16 @@ pub const PROGRAM_COLUMNS: [&str; 6] =
     ["bytes", "llvm_alone", "executed_instructions", "memory_accesses", "memory_reads", "memory_writes"];
 
 impl Row {
-    pub(super) fn failed(status: impl Into<String>, message: impl ToString, columns: &[&str]) -> Self {
-        Self { status: status.into(), failure: Some(message.to_string()), values: vec![None; columns.len()] }
+    pub(super) fn failed(status: Status, message: impl ToString, columns: &[&str]) -> Self {
+        Self { status, failure: Some(message.to_string()), values: vec![None; columns.len()] }
     }
 
     fn of(built: &[Built]) -> Self {
         let bytes = built.iter().filter_map(|built| Some(built.sizes.as_ref()?.text_bytes)).reduce(|a, b| a + b);
         let left = built.iter().map(|built| built.left.len() as u64).sum();
         let bytes = bytes.filter(|&bytes| bytes > 0 || left == 0);
-        let status = if bytes.is_some() { OK } else { LLVM_ALONE };
-        Self { status: status.into(), failure: None, values: vec![bytes, Some(left)] }
+        let status = if bytes.is_some() { Status::Ok } else { Status::LlvmAlone };
+        Self { status, failure: None, values: vec![bytes, Some(left)] }
     }
 }
 
@@ -122,17 +118,17 @@ impl Measurer {
         let sizes = built.as_ref().ok().and_then(|built| built.sizes.as_ref());
         let size = |index| sizes?.functions.get(module.name(index).trim_start_matches('\x01')).copied();
         let functions = (0..module.len()).map(size).collect();
-        let failed = |error: Error| Row::failed(error.reason(), error, &OBJECT_COLUMNS);
+        let failed = |error: Error| Row::failed(error.status(), error, &OBJECT_COLUMNS);
         (built.map_or_else(failed, |built| Row::of(&[built])), functions)
     }
 
     /// Builds and runs one program. Output that differs from that of LLVM's build fails the row.
     pub fn program(&self, program: &Program, engine: Engine) -> Row {
-        self.try_program(program, engine).unwrap_or_else(|error| Row::failed(error.reason(), error, &PROGRAM_COLUMNS))
+        self.try_program(program, engine).unwrap_or_else(|error| Row::failed(error.status(), error, &PROGRAM_COLUMNS))
     }
 
     fn try_program(&self, program: &Program, engine: Engine) -> Result<Row, Error> {
-        let failed = |status, message| Ok(Row::failed(status, message, &PROGRAM_COLUMNS));
+        let failed = |status, message| Ok(Row::failed(Status::failed(status), message, &PROGRAM_COLUMNS));
         let expected = program.execute_reference(self.options.executed, &self.cache)?;
         if let Some(failure) = expected.failure {
             return failed("workload fails with LLVM too", format!("LLVM's own build ended with {failure}"));
@@ -145,7 +141,7 @@ impl Measurer {
             }
             Execution { executed, .. } => {
                 let mut row = Row::of(&built);
-                let executed = executed.filter(|_| row.status == OK);
+                let executed = executed.filter(|_| row.status == Status::Ok);
                 let counts = executed.map(|e| [e.instructions, e.reads + e.writes, e.reads, e.writes].map(Some));
                 row.values.extend(counts.unwrap_or_default());
                 Ok(row)

@@ -18,13 +18,13 @@
 //! ```
 
 pub(crate) mod assignment;
+mod columns;
 mod config;
 mod corpus;
 mod evaluate;
 pub(crate) mod explain;
 mod external;
 pub(crate) mod measured;
-mod panics;
 mod record;
 pub mod reduce;
 mod replay;

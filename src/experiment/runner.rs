@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::evaluate::Fault;
+use super::evaluate::RowFailure;
 use super::results::{Claim, Finished, Manifest, Shard, StoreError, Writer};
 use super::session::{Session, thread_pool};
 use super::tables::{EXAMPLES_PER_STATUS, Layout, StepText};
 use super::{Experiment, record};
+use crate::pipeline::Status;
 
 /// Where runs go by default, from the current folder.
 const DEFAULT_PARENT: &str = "results/runs";
@@ -80,7 +81,7 @@ impl Experiment {
         }
         let (pool, observer) = (thread_pool(options.jobs)?, options.observer);
         let session = Session::new(self, &pool, options.shard)?;
-        let layout = Layout::new(self, session.columns, session.toolchain.has_programs());
+        let layout = Layout::new(&session);
         let manifest = Manifest { shard: options.shard, ..pool.install(|| record::manifest(&session, &layout))? };
         manifest.notices.iter().for_each(|notice| observer.notice(notice));
         let folder = options.out.clone().map_or_else(|| default_folder(&manifest), Ok)?;
@@ -117,18 +118,18 @@ impl Experiment {
 fn store(
     text: StepText,
     writer: &mut Writer,
-    told: &mut HashMap<String, usize>,
+    told: &mut HashMap<Status, usize>,
     observer: &dyn Observer,
 ) -> Result<(), RunError> {
-    for Fault { status, detail } in text.faults {
+    for RowFailure { status, detail } in text.faults {
         // Such a row would outlive the fault, and a resumed run would keep it.
-        if status == "i/o error" || detail.contains("No space left on device") {
+        if status == Status::Io {
             return Err(RunError::System(detail));
         }
         let count = told.entry(status.clone()).or_default();
         *count += 1;
         if *count <= EXAMPLES_PER_STATUS {
-            observer.notice(&if detail.contains(&status) { detail } else { format!("{status}: {detail}") });
+            observer.notice(&if detail.contains(status.as_str()) { detail } else { format!("{status}: {detail}") });
         }
     }
     text.tables.iter().try_for_each(|(table, rows)| writer.append(*table, rows))?;

@@ -9,14 +9,15 @@ use std::time::Instant;
 
 use rayon::ThreadPool;
 
+use super::columns::{Columns, OptionalColumns};
 use super::corpus::Part;
-use super::evaluate::{Evaluator, Fault, Publish, Row};
+use super::evaluate::{Evaluator, FunctionRow, Publish, RowFailure};
 use super::external::{FileInputs, Toolchain};
 use super::results::{Shard, Table};
-use super::tables::Columns;
-use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, panics, schedule};
+use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, schedule};
 use crate::interprocedural::{CallGraph, Masks};
 use crate::mir::Module;
+use crate::pipeline::panics;
 
 /// The most MIR that one step allocates, in bytes times variants: a few seconds of work.
 const STEP_BYTES: u64 = 1 << 28;
@@ -49,7 +50,7 @@ pub(super) struct StepRows<'a> {
     pub(super) name: String,
     /// Empty if the file could not be read. It then has one nameless function.
     pub(super) target: &'static str,
-    pub(super) functions: Vec<(String, Vec<Row>)>,
+    pub(super) functions: Vec<(String, Vec<FunctionRow>)>,
     /// The rows of the file's object, or of the program.
     pub(super) built: Option<(Table, Vec<measured::Row>)>,
 }
@@ -80,7 +81,7 @@ impl<'a> Session<'a> {
     ) -> Result<Self, RunError> {
         let toolchain = pool.install(|| Toolchain::new(experiment))?;
         let audit = experiment.variants.iter().any(|variant| variant.params.placement.audit);
-        let columns = Columns { audit, ..toolchain.columns() };
+        let columns = Columns::new(OptionalColumns { audit, ..toolchain.columns() });
         Ok(Self { experiment, pool, toolchain, columns, shard: shard.unwrap_or(Shard { index: 1, count: 1 }) })
     }
 
@@ -122,7 +123,8 @@ impl<'a> Session<'a> {
     /// Whether a file's functions must be handled together.
     fn needs_whole_files(&self, corpus: &Corpus, variants: &[&Variant]) -> bool {
         variants.iter().any(|variant| variant.params.calls.needs_callees())
-            || corpus.root().is_some() && (self.columns.sizes || variants.iter().any(|variant| variant.llvm.is_some()))
+            || corpus.root().is_some()
+                && (self.toolchain.columns().sizes || variants.iter().any(|variant| variant.llvm.is_some()))
     }
 
     fn has_turn(&self, turn: usize) -> bool {
@@ -150,14 +152,16 @@ impl<'a> Session<'a> {
             Work::Program(program) => self.toolchain.run_program(step.corpus, program, &mut rows),
             Work::File(file, part) => {
                 rows.name = corpus.file_name(file);
-                match Fault::catch(|| corpus.open(file, part).map_err(|error| Fault::new(&error.reason, &error))) {
+                match RowFailure::catch(|| Ok(corpus.open(file, part)?)) {
                     Ok((module, functions)) => {
                         let share = step.weight / functions.len().max(1) as u64;
                         reported = share * functions.len() as u64;
                         self.file_rows(file, &module, functions, &mut rows, &|| observer.advance(share));
                     }
                     Err(_) if part.of(1).is_empty() => {}
-                    Err(fault) => rows.functions.push((String::new(), vec![Row::failed(fault); rows.variants.len()])),
+                    Err(fault) => {
+                        rows.functions.push((String::new(), vec![FunctionRow::failed(fault); rows.variants.len()]))
+                    }
                 }
             }
         }
@@ -197,29 +201,31 @@ impl<'a> Session<'a> {
         index: usize,
         variants: &[(&Variant, Masks)],
         inputs: &FileInputs,
-    ) -> Vec<Row> {
-        let parsed = Fault::catch(|| {
-            let mut parsed = module.function(index).map_err(|error| Fault::new(&error.reason, &error))?;
+    ) -> Vec<FunctionRow> {
+        let parsed = RowFailure::catch(|| {
+            let mut parsed = module.function(index)?;
             inputs.add_counts(index, &mut parsed.function)?;
             Ok(parsed)
         });
         let parsed = match parsed {
             Ok(parsed) => parsed,
-            Err(fault) => return vec![Row::failed(fault); variants.len()],
+            Err(fault) => return vec![FunctionRow::failed(fault); variants.len()],
         };
         let settings = &self.experiment.settings;
-        let mut shared = Evaluator::new(&parsed.function, settings, self.columns);
-        let row = |(position, &(variant, ref masks)): (usize, &(_, Masks))| match inputs.llvm_output(position) {
+        let mut shared = Evaluator::new(&parsed.function, settings);
+        let row = |(position, (variant, masks)): (usize, &(&Variant, Masks))| match inputs.llvm_output(position) {
             None => {
                 let publish: Publish = &|function, allocation| masks.publish(index, &parsed, function, allocation);
                 let start = Instant::now();
-                let Some(adapted) = masks.adapt(index, &parsed.function) else { return shared.ours(variant, publish) };
+                let Some(adapted) = masks.adapt(index, &parsed.function) else {
+                    return shared.ours(&variant.params, publish);
+                };
                 let adapting = start.elapsed();
-                let row = Evaluator::new(&adapted, settings, self.columns).ours(variant, publish);
-                Row { time: row.time.map(|time| time + adapting), ..row }
+                let row = Evaluator::new(&adapted, settings).ours(&variant.params, publish);
+                FunctionRow { time: row.time.map(|time| time + adapting), ..row }
             }
             Some(Ok(output)) => shared.theirs(output),
-            Some(Err(fault)) => Row::failed(fault.clone()),
+            Some(Err(fault)) => FunctionRow::failed(fault.clone()),
         };
         variants.iter().enumerate().map(row).collect()
     }

@@ -5,7 +5,9 @@ use toml::Value;
 use super::measured;
 use crate::analysis::FrequencySource;
 use crate::cost::Weights;
+use crate::ir::Function;
 use crate::parameter::{Setting, choice, parameters};
+use crate::pipeline::Pipeline;
 
 parameters! {
     /// The top-level keys of a config.
@@ -18,7 +20,7 @@ parameters! {
         baseline: String = String::new();
         /// What the comparison's intervals and tests take to be independent.
         unit: Unit = Unit::Function;
-        /// Allocate afresh at every point of a large sweep, so that each has a time.
+        /// Has no effect, since every allocation is timed.
         timing: bool = false;
         /// The weights that every variant is scored with.
         cost: Weights = Weights::default();
@@ -26,6 +28,13 @@ parameters! {
         score: Scoring = Scoring::default();
         /// Real measurements.
         measure: measured::Options = measured::Options::default();
+    }
+}
+
+impl RunSettings {
+    /// A pipeline that scores `function` as the run does.
+    pub fn pipeline<'a>(&self, function: &'a Function) -> Pipeline<'a> {
+        Pipeline::scoring_with(function, &self.cost, self.score.frequency)
     }
 }
 

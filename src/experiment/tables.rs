@@ -1,116 +1,21 @@
-//! The columns of the stored tables, and a step's rows as CSV text.
+//! The headers of the stored tables, and a step's rows as CSV text.
 
 use std::collections::BTreeSet;
-use std::iter::repeat_n;
 
 use toml::Value;
 
+use super::Variant;
 use super::assignment::plain;
-use super::evaluate::Fault;
+use super::columns::Columns;
+use super::evaluate::RowFailure;
 use super::measured::{OBJECT_COLUMNS, PROGRAM_COLUMNS};
 use super::results::cell::Lines;
-use super::results::{OK, Table, Tally};
-use super::session::StepRows;
-use super::{Experiment, Variant};
-use crate::allocator::{Audit, Stats};
-use crate::cost::{Cost, Executed, Parts};
-use crate::ir::Function;
-use crate::llvm::FunctionSize;
-
-const TOTALS: [&str; 11] = [
-    "instructions",
-    "cost",
-    "spills",
-    "reloads",
-    "copies",
-    "remats",
-    "folds",
-    "callee_saved",
-    "uses_slots",
-    "estimated_bytes",
-    "bare",
-];
-const EXECUTED: [&str; 3] = ["executed_spills", "executed_reloads", "executed_copies"];
-const SIZES: [&str; 2] = ["bytes", "frame_bytes"];
-
-/// How a target's refusal of a mode or an ABI ends. Such a function is not that target's.
-const OTHER_MACHINE: &str = " is not supported";
+use super::results::{Table, Tally};
+use super::session::{Session, StepRows};
+use crate::pipeline::Status;
 
 /// How many failures of one status are told in full.
 pub(super) const EXAMPLES_PER_STATUS: usize = 3;
-
-/// The measurements of `functions.csv`, which depend on what a run can measure.
-#[derive(Clone, Copy)]
-pub(super) struct Columns {
-    /// Whether some variant audits its networks.
-    pub(super) audit: bool,
-    /// Whether some corpus has measured block counts.
-    pub(super) executed: bool,
-    /// Whether code is built.
-    pub(super) sizes: bool,
-}
-
-impl Columns {
-    pub(super) fn names(self) -> Vec<String> {
-        let mut names = Vec::from(TOTALS.map(String::from));
-        names.extend(Parts::NAMES.map(|part| format!("cost_{part}")));
-        let optional = EXECUTED.iter().filter(|_| self.executed).chain(SIZES.iter().filter(|_| self.sizes));
-        names.extend(Stats::COLUMNS.iter().map(|name| name.to_string()));
-        names.extend(Audit::columns().filter(|_| self.audit));
-        names.extend(optional.map(|name| name.to_string()));
-        names
-    }
-
-    /// A row's measurements, with the statistics and the real sizes still unknown.
-    pub(super) fn values(
-        self,
-        function: &Function,
-        cost: &Cost,
-        bytes: Option<u32>,
-        executed: Option<Executed>,
-    ) -> Vec<f64> {
-        let counts = [
-            cost.spills,
-            cost.reloads,
-            cost.copies,
-            cost.remats,
-            cost.folds,
-            cost.callee_saved,
-            cost.uses_slots.into(),
-        ];
-        let mut values =
-            Vec::with_capacity(TOTALS.len() + Parts::NAMES.len() + Stats::COLUMNS.len() + EXECUTED.len() + SIZES.len());
-        values.extend([function.code.insts.len() as f64, cost.total]);
-        values.extend(counts.map(f64::from));
-        values.extend([bytes.map_or(f64::NAN, f64::from), cost.bare]);
-        values.extend(cost.parts.values());
-        values.extend(repeat_n(f64::NAN, Stats::COLUMNS.len()));
-        if self.audit {
-            values.extend(Audit::default().values().map(|_| f64::NAN));
-        }
-        if self.executed {
-            values.extend(
-                executed.map_or([f64::NAN; 3], |it| [it.spills, it.reloads, it.copies].map(|count| count as f64)),
-            );
-        }
-        if self.sizes {
-            values.extend(SIZES.map(|_| f64::NAN));
-        }
-        values
-    }
-
-    pub(super) fn fill_in_stats(self, values: &mut [f64], stats: &Stats, audited: bool) {
-        let audit = stats.audit.values().take_while(|_| self.audit).map(|sum| if audited { sum } else { f64::NAN });
-        let cells = values[TOTALS.len() + Parts::NAMES.len()..].iter_mut();
-        cells.zip(stats.values().chain(audit)).for_each(|(cell, value)| *cell = value);
-    }
-
-    pub(super) fn fill_in_size(values: &mut [f64], size: FunctionSize) {
-        if let Some(cells) = values.last_chunk_mut() {
-            *cells = [size.bytes as f64, size.frame_bytes as f64];
-        }
-    }
-}
 
 /// A step's rows, ready to be stored.
 #[derive(Default)]
@@ -118,48 +23,50 @@ pub(super) struct StepText {
     pub(super) tables: Vec<(Table, Vec<u8>)>,
     pub(super) tally: Tally,
     /// The first few failures of each status, each with its place.
-    pub(super) faults: Vec<Fault>,
+    pub(super) faults: Vec<RowFailure>,
 }
 
 impl StepText {
     /// Counts a row's failure, if it has one, and gives its status.
-    fn status<'a>(&mut self, fault: Option<&'a Fault>, file: &str, place: impl Fn() -> String) -> &'a str {
-        let Some(fault) = fault else { return OK };
+    fn status<'a>(&mut self, fault: Option<&'a RowFailure>, file: &str, place: impl Fn() -> String) -> &'a Status {
+        let Some(fault) = fault else { return &Status::Ok };
         self.tally.failed += 1;
-        self.tally.rejected += u64::from(fault.status == Fault::REJECTED);
+        self.tally.rejected += u64::from(fault.status == Status::Rejected);
         let alike = || self.faults.iter().filter(|told| told.status == fault.status);
         if alike().count() < EXAMPLES_PER_STATUS && !alike().any(|told| told.detail.ends_with(&fault.detail)) {
             let has_place = [".mir:", &format!("{file}:")].iter().any(|mark| fault.detail.contains(mark));
             let detail = if has_place { fault.detail.clone() } else { format!("{}: {}", place(), fault.detail) };
-            self.faults.push(Fault::new(&fault.status, detail));
+            self.faults.push(RowFailure::new(fault.status.clone(), detail));
         }
         &fault.status
     }
 }
 
 /// The layout of a run's tables.
-pub(super) struct Layout {
-    measurements: Vec<String>,
+pub(super) struct Layout<'a> {
+    columns: &'a Columns,
     /// The swept keys.
     pub(super) swept: Vec<String>,
     tables: Vec<Table>,
 }
 
-impl Layout {
-    pub(super) fn new(experiment: &Experiment, columns: Columns, has_programs: bool) -> Self {
+impl<'a> Layout<'a> {
+    pub(super) fn new(session: &'a Session) -> Self {
+        let Session { experiment, toolchain, columns, .. } = session;
         let points =
             experiment.variants.iter().map(|it| &it.swept).chain(experiment.corpora.iter().map(|it| &it.swept));
         let swept: BTreeSet<_> = points.flat_map(|point| point.keys()).collect();
-        let optional = [columns.sizes.then_some(Table::Objects), has_programs.then_some(Table::Programs)];
+        let optional =
+            [toolchain.columns().sizes.then_some(Table::Objects), toolchain.has_programs().then_some(Table::Programs)];
         let tables = [Table::Functions, Table::Timings].into_iter().chain(optional.into_iter().flatten()).collect();
-        Self { measurements: columns.names(), swept: swept.into_iter().cloned().collect(), tables }
+        Self { columns, swept: swept.into_iter().cloned().collect(), tables }
     }
 
     /// The first line of each table that the run writes.
     pub(super) fn headers(&self) -> impl Iterator<Item = (Table, Vec<u8>)> {
         self.tables.iter().map(|&table| {
             let rest = match table {
-                Table::Functions => self.measurements.iter().chain(&self.swept).map(String::as_str).collect(),
+                Table::Functions => self.columns.names().chain(self.swept.iter().map(String::as_str)).collect(),
                 Table::Timings => vec!["alloc_ns"],
                 Table::Objects => OBJECT_COLUMNS.to_vec(),
                 Table::Programs => PROGRAM_COLUMNS.to_vec(),
@@ -177,9 +84,9 @@ impl Layout {
         if let Some((table, rows)) = &step.built {
             let mut lines = Lines::default();
             for (variant, row) in step.variants.iter().zip(rows) {
-                let fault = row.failure.as_ref().map(|detail| Fault::new(&row.status, detail));
+                let fault = row.failure.as_ref().map(|detail| RowFailure::new(row.status.clone(), detail));
                 text.status(fault.as_ref(), &step.name, || format!("{}, under {}", step.name, variant.name));
-                [&step.corpus.name, &step.name, step.target, &variant.name, &row.status]
+                [&step.corpus.name, &step.name, step.target, &variant.name, row.status.as_str()]
                     .into_iter()
                     .for_each(|cell| lines.text(cell));
                 row.values.iter().for_each(|value| lines.number(value.map_or(f64::NAN, |value| value as f64)));
@@ -199,13 +106,12 @@ impl Layout {
             let keys = [step.corpus.name.as_str(), &step.name, function];
             for ((variant, row), swept) in step.variants.iter().zip(rows).zip(&swept) {
                 let place = || format!("{} in {} of {}, under {}", keys[2], keys[1], keys[0], variant.name);
-                let status = text.status(row.values.as_ref().err(), &step.name, place);
-                let target = if status.ends_with(OTHER_MACHINE) { "" } else { step.target };
-                keys.into_iter().chain([target, &variant.name, status]).for_each(|cell| functions.text(cell));
-                match &row.values {
-                    Ok(values) => values.iter().for_each(|&value| functions.number(value)),
-                    Err(_) => self.measurements.iter().for_each(|_| functions.verbatim("")),
-                }
+                let status = text.status(row.result.as_ref().err(), &step.name, place);
+                let target = if matches!(status, Status::OtherMachine(_)) { "" } else { step.target };
+                keys.into_iter().chain([target, &variant.name, status.as_str()]).for_each(|cell| functions.text(cell));
+                self.columns
+                    .values(row.result.as_ref().ok())
+                    .for_each(|value| functions.number(value.unwrap_or(f64::NAN)));
                 swept.iter().for_each(|cell| functions.verbatim(cell));
                 functions.end_row();
                 if let Some(time) = row.time {

@@ -6,11 +6,11 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::evaluate::Fault;
 use super::session::{Session, StepRows, thread_pool};
 use super::{Corpus, Experiment, RunError, RunOptions, Variant};
 use crate::allocator::Params;
 use crate::parameter::hint;
+use crate::pipeline::Status;
 
 /// The variant that a search starts from.
 pub(crate) struct Start {
@@ -84,17 +84,16 @@ impl Experiment {
     /// Runs without storing or timing. `visit` gets each function's file, by number, and each variant's
     /// `metric`, which is NaN where the row failed. An allocation that the checker rejects is an error.
     pub(crate) fn scan(
-        mut self,
+        self,
         metric: &str,
         options: &RunOptions,
         mut visit: impl FnMut(usize, &[f64]),
     ) -> Result<(), RunError> {
-        self.variants.iter_mut().for_each(|variant| variant.reuses = true);
         let pool = thread_pool(options.jobs)?;
         let session = Session::new(&self, &pool, None)?;
-        let names = session.columns.names();
-        let column = names.iter().position(|name| name == metric).ok_or_else(|| {
-            let hint = hint(metric, names.iter().map(String::as_str));
+        let names: Vec<_> = session.columns.names().collect();
+        let column = names.iter().position(|&name| name == metric).ok_or_else(|| {
+            let hint = hint(metric, names.iter().copied());
             RunError::Input(format!("`{metric}` is not one of the metrics {}{}", names.join(", "), hint))
         })?;
         let (mut file, mut last) = (0, Default::default());
@@ -104,15 +103,19 @@ impl Experiment {
             last = place;
             for (function, rows) in &step.functions {
                 let mut faults =
-                    rows.iter().zip(&step.variants).filter_map(|(row, it)| Some((row.values.as_ref().err()?, it)));
-                if let Some((fault, variant)) = faults.find(|(fault, _)| fault.status == Fault::REJECTED) {
+                    rows.iter().zip(&step.variants).filter_map(|(row, it)| Some((row.result.as_ref().err()?, it)));
+                if let Some((fault, variant)) = faults.find(|(fault, _)| fault.status == Status::Rejected) {
                     return Err(RunError::Rejected(format!(
                         "{function} in {}, under {}: {}",
                         last.1, variant.name, fault.detail
                     )));
                 }
-                let values: Vec<_> =
-                    rows.iter().map(|row| row.values.as_ref().map_or(f64::NAN, |all| all[column])).collect();
+                let values: Vec<_> = rows
+                    .iter()
+                    .map(|row| {
+                        session.columns.values(row.result.as_ref().ok()).nth(column).flatten().unwrap_or(f64::NAN)
+                    })
+                    .collect();
                 visit(file, &values);
             }
             Ok(())

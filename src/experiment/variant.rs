@@ -16,8 +16,6 @@ pub(super) struct Variant {
     pub(super) params: Params,
     /// Present if LLVM allocates. Only the register limit of `params` then counts.
     pub(super) llvm: Option<External>,
-    /// Whether it may take over another variant's result, and so go untimed.
-    pub(super) reuses: bool,
 }
 
 /// An LLVM allocator that is known to be installed.
@@ -38,7 +36,7 @@ pub(super) fn register_limit(params: &Params) -> Option<RegisterLimit> {
 impl Variant {
     pub(super) fn new(name: &str, params: Params) -> Self {
         let (name, group) = (name.into(), name.into());
-        Self { name, group, swept: Settings::new(), preset: None, params, llvm: None, reuses: false }
+        Self { name, group, swept: Settings::new(), preset: None, params, llvm: None }
     }
 
     pub(super) fn engine(&self) -> Engine<'_> {

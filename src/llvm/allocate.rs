@@ -1,21 +1,16 @@
 //! Allocates a file's functions on all cores, checks each, and writes them as MIR.
 
-use std::cell::RefCell;
 use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::{Counts, Error};
-use crate::allocator::{Allocator, Params};
-use crate::analysis::{Analyses, FrequencySource};
-use crate::check::check;
+use crate::allocator::Params;
+use crate::analysis::FrequencySource;
 use crate::interprocedural::{CallGraph, Masks};
 use crate::ir::{Allocation, Function};
 use crate::mir::{self, Module, Parsed};
-
-thread_local! {
-    static WORKSPACE: RefCell<Allocator> = RefCell::default();
-}
+use crate::pipeline::{self, PipelineError};
 
 /// The allocated functions of `module`, which was read from `path`. They follow its preamble.
 ///
@@ -90,14 +85,14 @@ impl<'a> Rewriter<'a> {
             parsed.function = adapted;
         }
         let function = &parsed.function;
-        let analyses = Analyses::new(function, self.params.frequency.source);
-        let outcome = WORKSPACE
-            .with_borrow_mut(|allocator| allocator.allocate(function, &analyses, self.params))
-            .map_err(|cause| failed(function, cause))?;
-        check(function, &outcome.allocation)
-            .and_then(|()| self.masks.publish(index, parsed, function, &outcome.allocation))
-            .map_err(|cause| Error::Rejected { function: function.name.clone(), cause: cause.to_string() })?;
-        Ok(outcome.allocation)
+        let published = pipeline::allocate(function, self.params).and_then(|allocation| {
+            self.masks.publish(index, parsed, function, &allocation)?;
+            Ok(allocation)
+        });
+        published.map_err(|error| match error {
+            PipelineError::Rejected(_) => Error::Rejected { function: function.name.clone(), cause: error.to_string() },
+            _ => failed(function, error),
+        })
     }
 }
 

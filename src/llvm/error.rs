@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::mir::MirError;
+use crate::pipeline::Status;
 
 /// Why a file could not be imported, allocated, built or run.
 #[derive(Debug, thiserror::Error)]
@@ -72,15 +73,17 @@ impl Error {
         if matches!(error, Self::Tool { .. }) { Self::in_file(path, error) } else { error }
     }
 
-    /// A few words for a row's `status`.
-    pub fn reason(&self) -> String {
+    /// The status of a row that fails with this.
+    pub fn status(&self) -> Status {
         match self {
-            Self::Missing { tool, .. } => format!("{tool} not found"),
-            Self::Tool { tool, .. } => format!("{tool} failed"),
-            Self::Io { .. } => "i/o error".into(),
-            Self::Input(_) | Self::Mir(_) => "bad input".into(),
-            Self::Allocation { .. } => "allocation failed".into(),
-            Self::Rejected { .. } => "checker rejected".into(),
+            Self::Missing { tool, .. } => Status::failed(format!("{tool} not found")),
+            // A tool has no other way to tell us that the disk is full.
+            Self::Tool { log, .. } if log.contains("No space left on device") => Status::Io,
+            Self::Tool { tool, .. } => Status::failed(format!("{tool} failed")),
+            Self::Io { .. } => Status::Io,
+            Self::Input(_) | Self::Mir(_) => Status::failed("bad input"),
+            Self::Allocation { .. } => Status::failed("allocation failed"),
+            Self::Rejected { .. } => Status::Rejected,
         }
     }
 }

@@ -1,8 +1,7 @@
 //! Reading files, and replacing them so that a reader sees the old content or the new.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Error;
@@ -19,25 +18,7 @@ pub(super) fn read_input(path: &Path) -> Result<String, Error> {
 
 /// Replaces `path` with `pieces`, one after another.
 pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
-    replace(path, pieces).map_err(Error::io(path))
-}
-
-fn replace(path: &Path, pieces: &[impl AsRef<[u8]>]) -> io::Result<()> {
-    let fill = |file: &File| {
-        let mut out = BufWriter::new(file);
-        pieces.iter().try_for_each(|piece| out.write_all(piece.as_ref()))?;
-        out.flush()
-    };
-    // A device or a pipe must not be renamed over.
-    if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-        return fill(&File::create(path)?);
-    }
-    let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-    let folder = path.parent().unwrap_or(&path);
-    let draft = tempfile::Builder::new().make_in(folder, |draft| File::create_new(draft))?;
-    fill(draft.as_file())?;
-    draft.persist(&path)?;
-    Ok(())
+    crate::files::replace(path, pieces).map_err(Error::io(path))
 }
 
 /// A file kept beside a MIR file: `lvm.mir.counts` for `lvm.mir`.

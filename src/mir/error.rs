@@ -41,6 +41,8 @@ pub struct Unsupported {
     pub reason: String,
     /// What is wrong, and what to do about it.
     pub detail: String,
+    /// Whether the function is for a mode or an ABI that its file's target does not cover.
+    pub other_machine: bool,
 }
 
 /// A fault at a byte offset of the text being read.
@@ -49,6 +51,7 @@ pub(super) struct Fault {
     pub at: usize,
     pub reason: String,
     pub detail: String,
+    pub other_machine: bool,
 }
 
 /// Boxed, so that results stay small on the reader's hot paths.
@@ -57,7 +60,13 @@ pub(super) type Read<T> = Result<T, Box<Fault>>;
 /// Fails with `reason` at offset `at`.
 #[cold]
 pub(super) fn fail<T>(at: usize, reason: &str, detail: impl fmt::Display) -> Read<T> {
-    Err(Box::new(Fault { at, reason: reason.to_owned(), detail: detail.to_string() }))
+    Err(Box::new(Fault { at, reason: reason.to_owned(), detail: detail.to_string(), other_machine: false }))
+}
+
+/// Fails because the target does not cover the function's mode or ABI.
+#[cold]
+pub(super) fn other_machine<T>(reason: &str) -> Read<T> {
+    Err(Box::new(Fault { at: 0, reason: reason.to_owned(), detail: reason.to_owned(), other_machine: true }))
 }
 
 /// Fails because the text is not MIR.

@@ -87,7 +87,7 @@ impl Module {
                 Ok(Self(Arc::new(File { name, text, platform, layout, symbols, preamble, first_lines })))
             }
             Err(fault) => {
-                let Fault { at, reason, detail } = *fault;
+                let Fault { at, reason, detail, .. } = *fault;
                 Err(MirError { file: name, line: Some(1 + line_breaks(&text, at)), cause: detail, reason })
             }
         }
@@ -166,7 +166,7 @@ impl Module {
         &self.0.text[self.0.layout.ir.range()]
     }
 
-    pub(super) fn locate(&self, index: usize, Fault { at, reason, mut detail }: Fault) -> Unsupported {
+    pub(super) fn locate(&self, index: usize, Fault { at, reason, mut detail, other_machine }: Fault) -> Unsupported {
         let File { name, text, layout, first_lines, .. } = &*self.0;
         let first_lines = first_lines.get_or_init(|| {
             let starts = layout.documents.iter().map(|document| document.span.start as usize);
@@ -180,7 +180,7 @@ impl Module {
             detail.push_str(" (the file has no closing `...`, so it may be truncated)");
         }
         let line = first_lines[index] + line_breaks(self.document(index), at);
-        Unsupported { file: name.clone(), function: self.name(index).to_owned(), line, reason, detail }
+        Unsupported { file: name.clone(), function: self.name(index).to_owned(), line, reason, detail, other_machine }
     }
 }
 

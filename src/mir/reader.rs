@@ -105,7 +105,7 @@ fn machine_for(platform: &Platform, definition: &Definition, header: &Header, ha
         call_frame_bytes: frame.call_frame_bytes.into(),
         saved: header.saved_registers.as_deref(),
     };
-    platform.target.machine(&spec).or_else(|refusal| fail(0, &refusal.reason, &refusal))
+    platform.target.machine(&spec).or_else(|refusal| super::error::other_machine(&refusal.reason))
 }
 
 fn expect_supported(document: &str, machine: &Machine, values: &[ValueInfo], names: &[&str]) -> Read<()> {

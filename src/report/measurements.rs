@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::experiment::measured::LLVM_ALONE;
 use crate::experiment::results::{Column, OK, Row, Rows, Run, StoreError, Table};
+use crate::pipeline::Status;
 
 /// How a variant fared on a subject.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -225,7 +225,7 @@ impl<'a> Reader<'a> {
         };
         let series = &mut self.read.variants[variant];
         if let Some(reason) = self.status.map(|column| row.text(column)).filter(|&status| status != OK) {
-            if reason != LLVM_ALONE {
+            if Status::from_cell(reason) != Status::LlvmAlone {
                 series.outcomes[subject] = Outcome::Failed;
                 *series.failures.entry(reason.into()).or_default() += 1;
             }

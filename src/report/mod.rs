@@ -89,7 +89,5 @@ fn save(charts: &[(String, Chart)], folder: &Path) -> Result<Vec<PathBuf>, Store
 
 /// Writes all of a file or none: a run that has its report is taken to be finished.
 pub(crate) fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<(), StoreError> {
-    let draft = path.with_added_extension("partial");
-    let written = std::fs::write(&draft, content).and_then(|()| std::fs::rename(&draft, path));
-    written.inspect_err(|_| drop(std::fs::remove_file(&draft))).map_err(StoreError::io(path))
+    crate::files::replace(path, &[content]).map_err(StoreError::io(path))
 }

@@ -18,9 +18,6 @@ use crate::parameter::{closest, hint};
 /// The preset of a variant that names none.
 const DEFAULT_PRESET: &str = "default";
 
-/// A sweep of more points than this reuses results, unless `timing` is set.
-const MOST_TIMED_POINTS: usize = 8;
-
 fn is_llvm(item: &Item) -> bool {
     LLVM_KEYS.contains(&item.key.as_str())
 }
@@ -36,7 +33,6 @@ impl Expansion<'_> {
             let mut left_out = Vec::new();
             for point in &points {
                 let mut variant = self.variant(section, &group, point)?;
-                variant.reuses = points.len() > MOST_TIMED_POINTS && !self.settings.timing;
                 if !names.insert(variant.name.clone()) {
                     return Err(section
                         .place

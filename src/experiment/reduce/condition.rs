@@ -1,13 +1,11 @@
 //! The conditions that `overspill reduce` can preserve.
 
-use crate::allocator::{Allocator, Params};
-use crate::analysis::{Analyses, FlowAnalysis};
-use crate::check::check;
-use crate::cost::{Weights, measure};
-use crate::experiment::panics;
-use crate::ir::{Allocation, Code, Function};
+use crate::allocator::Params;
+use crate::cost::Weights;
+use crate::ir::{Code, Function};
 use crate::llvm::{Cache, LlvmVariant, MirFile};
 use crate::mir::Module;
+use crate::pipeline::{self, Pipeline, PipelineError};
 
 /// What makes a function interesting.
 pub enum Condition {
@@ -47,24 +45,36 @@ impl Condition {
     /// The symptom, if the condition holds of `function`, which is in `module`.
     pub fn observe(&self, module: &Module, function: &Function) -> Option<Symptom> {
         match self {
-            Self::AllocationFails(params) => allocate(function, params).err(),
-            Self::CheckerFails(params) => {
-                let error = check(function, &allocate(function, params).ok()?).err()?;
-                Some(Symptom { kind: format!("{:?}", error.fault), description: error.to_string() })
-            }
+            Self::AllocationFails(params) => match pipeline::allocate(function, params).err()? {
+                PipelineError::GaveUp(error) => {
+                    Some(Symptom { kind: error.reason().into(), description: error.to_string() })
+                }
+                PipelineError::Panicked(panic) => {
+                    let description = format!("the allocator {panic}");
+                    // Indices and lengths in the message change as the function shrinks.
+                    Some(Symptom { kind: description.replace(|digit: char| digit.is_ascii_digit(), ""), description })
+                }
+                PipelineError::Rejected(_) => None,
+            },
+            Self::CheckerFails(params) => match pipeline::allocate(function, params).err()? {
+                PipelineError::Rejected(error) => {
+                    Some(Symptom { kind: format!("{:?}", error.fault), description: error.to_string() })
+                }
+                _ => None,
+            },
             Self::CostsMore { variant, baseline, factor } => {
-                let frequencies = FlowAnalysis::new(function, variant.frequency.source).frequencies;
-                let cost =
-                    |code: &Code, split: &[_]| measure(function, code, split, &frequencies, &Weights::default()).total;
-                let ours = |params| {
-                    let done = allocate(function, params).ok().filter(|done| check(function, done).is_ok())?;
-                    Some(cost(&done.code, &done.split_edges))
+                let mut pipeline = Pipeline::scoring_with(function, &Weights::default(), variant.frequency.source);
+                let mut ours = |params| {
+                    let checked = pipeline.allocate(params).ok()?;
+                    Some(pipeline.score(&checked).cost.total)
                 };
                 // Nothing costs less than 0, so the baseline often need not run.
                 let worse = ours(variant).filter(|worse| worse + 1.0 > *factor)?;
                 let better = match baseline {
                     Baseline::Ours(params) => ours(params)?,
-                    Baseline::Llvm(llvm, cache) => cost(&by_llvm(llvm, cache, module, function)?, &[]),
+                    Baseline::Llvm(llvm, cache) => {
+                        pipeline.score_code(&by_llvm(llvm, cache, module, function)?, &[]).cost.total
+                    }
                 };
                 let description = format!("the variant costs {worse:.2} and the baseline {better:.2}");
                 (worse + 1.0 > factor * (better + 1.0)).then_some(Symptom { kind: "cost".into(), description })
@@ -77,17 +87,4 @@ fn by_llvm(llvm: &LlvmVariant, cache: &Cache, module: &Module, function: &Functi
     let file = MirFile::new(module.file_name().as_ref(), module.clone()).ok()?;
     let code = llvm.allocate(&file, cache).ok()?.function(&function.name).ok()?.function.code;
     (code.blocks.len() == function.code.blocks.len()).then_some(code)
-}
-
-fn allocate(function: &Function, params: &Params) -> Result<Allocation, Symptom> {
-    let work = || Allocator::default().allocate(function, &Analyses::new(function, params.frequency.source), params);
-    match panics::catch(work) {
-        Ok(Ok(outcome)) => Ok(outcome.allocation),
-        Ok(Err(error)) => Err(Symptom { kind: error.reason().into(), description: error.to_string() }),
-        Err(panic) => {
-            let description = format!("the allocator {panic}");
-            // Indices and lengths in the message change as the function shrinks.
-            Err(Symptom { kind: description.replace(|digit: char| digit.is_ascii_digit(), ""), description })
-        }
-    }
 }

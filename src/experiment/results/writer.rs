@@ -245,14 +245,7 @@ fn remove(path: &Path) -> Result<(), StoreError> {
 /// Replaces the file at `path` whole, or not at all.
 pub(super) fn write_json(path: &Path, content: &impl Serialize) -> Result<(), StoreError> {
     let text = serde_json::to_string_pretty(content).map_err(|error| StoreError::invalid(path, error))? + "\n";
-    let draft = path.with_extension("new");
-    let write = || {
-        let mut file = File::create(&draft)?;
-        file.write_all(text.as_bytes())?;
-        file.sync_data()?;
-        fs::rename(&draft, path)
-    };
-    write().map_err(StoreError::io(path))
+    crate::files::replace_durably(path, text.as_bytes()).map_err(StoreError::io(path))
 }
 
 #[cfg(test)]

@@ -73,30 +73,3 @@ fn a_used_workspace_gives_what_a_fresh_one_does() {
         }
     }
 }
-
-#[test]
-fn an_outcome_is_reused_only_where_it_would_be_the_same() {
-    let changes = [
-        ("eviction.policy", "'spill-weight'"),
-        ("eviction.bias", "0.0"),
-        ("splitting.region", "false"),
-        ("placement.solver", "'exact'"),
-        ("callee_saved.first_use", "4.0"),
-    ];
-    let (mut allocator, mut reused) = (Allocator::default(), 0);
-    let policy = ("eviction.policy", "'code-size-bias'");
-    let first = params("greedy", &[policy]);
-    for function in [2, 5, 14].into_iter().flat_map(|pressure| functions("thumb2", Shape::Mix, 60, pressure, 10)) {
-        let outcome = score(&mut allocator, &function, &first).0;
-        for other in changes
-            .map(|change| params("greedy", &[policy, change]))
-            .iter()
-            .filter(|other| outcome.holds_for(&first, other))
-        {
-            let again = score(&mut allocator, &function, other).0;
-            assert!(again.allocation == outcome.allocation && again.stats == outcome.stats, "{}", function.name);
-            reused += 1;
-        }
-    }
-    assert!(reused > 10, "{reused}");
-}

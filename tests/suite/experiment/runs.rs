@@ -42,14 +42,14 @@ fn rows_are_complete_and_the_same_for_any_jobs() {
 }
 
 #[test]
-fn reuse_in_a_large_sweep_changes_no_row_and_reports_no_time() {
+fn a_point_of_a_sweep_has_the_rows_that_it_has_alone_and_its_own_times() {
     let desk = Desk::new();
-    let sweep = "--set eviction.bias=[0,0.001,1,1000] --set placement.dead_zone=[0,0.1,10]";
-    desk.expect(0, &format!("run small.toml {sweep} --shard 1/3 --out reused"));
-    desk.expect(0, &format!("run small.toml {sweep} --shard 1/3 --out timed --set timing=true"));
-    assert_eq!(desk.read("reused/functions.csv"), desk.read("timed/functions.csv"));
-    assert_eq!(desk.rows("timed/timings.csv").len(), desk.rows("timed/functions.csv").len());
-    assert!(desk.rows("reused/timings.csv").len() < desk.rows("timed/timings.csv").len());
+    desk.expect(0, "run small.toml --set weight.hinted=[1,1.01,2,4,8] --shard 1/3 --out swept");
+    desk.expect(0, "run small.toml --set weight.hinted=[4] --shard 1/3 --out alone");
+    let mut swept = desk.rows("swept/functions.csv");
+    assert_eq!(desk.rows("swept/timings.csv").len(), swept.len());
+    swept.retain(|row| row["weight.hinted"].starts_with('4'));
+    assert_eq!(swept, desk.rows("alone/functions.csv"));
 }
 
 #[test]

@@ -10,7 +10,7 @@ thread_local! {
 }
 
 /// Runs `work`. The error is the place and message of its panic, which is printed only if a backtrace was asked for.
-pub(super) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
+pub(crate) fn catch<T>(work: impl FnOnce() -> T) -> Result<T, String> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let (usual, verbose) = (panic::take_hook(), std::env::var_os("RUST_BACKTRACE").is_some_and(|it| it != "0"));
