@@ -20,12 +20,12 @@ pub(super) const LAST_RESORT: f32 = 1e24;
 
 /// What it takes to put an instruction somewhere.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Toll {
+pub(super) struct InsertionCost {
     frequency: f32,
     extra: f32,
 }
 
-impl Toll {
+impl InsertionCost {
     pub const CLOSED: Self = Self { frequency: 0.0, extra: FORBIDDEN };
 
     #[inline]
@@ -47,7 +47,7 @@ impl Toll {
 
 /// Where the code for an edge goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum EdgeRoom {
+pub(super) enum EdgePosition {
     /// The start of the successor, which has no other predecessor.
     Head,
     /// The end of the predecessor, which has no other successor.
@@ -69,7 +69,7 @@ pub(super) struct Job<'a> {
     pub params: &'a Params,
     pub prices: Prices,
     frequencies: Vec<f32>,
-    tolls: OnceCell<Vec<Toll>>,
+    edge_costs: OnceCell<Vec<InsertionCost>>,
     coldest: OnceCell<f64>,
     sizes: OnceCell<SizeModel>,
     calls: OnceCell<Vec<(Point, f64)>>,
@@ -88,7 +88,7 @@ impl<'a> Job<'a> {
             params,
             prices: Prices::new(machine, params),
             frequencies: analyses.flow.frequencies.relative().iter().map(|&each| tempered(each, params)).collect(),
-            tolls: OnceCell::new(),
+            edge_costs: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
             calls: OnceCell::new(),
@@ -149,40 +149,40 @@ impl<'a> Job<'a> {
         })
     }
 
-    pub fn edge_room(&self, id: EdgeId) -> EdgeRoom {
+    pub fn edge_position(&self, id: EdgeId) -> EdgePosition {
         let cfg = &self.function.cfg;
         let edge = cfg.edge(id);
         if cfg.incoming(edge.to).len() == 1 && edge.to != Block::ENTRY {
-            EdgeRoom::Head
+            EdgePosition::Head
         } else if edge.kind == EdgeKind::Early {
-            EdgeRoom::Nowhere
+            EdgePosition::Nowhere
         } else if cfg.outgoing(edge.from).len() == 1 && self.ends_without_registers(edge.from) {
-            EdgeRoom::Tail
+            EdgePosition::Tail
         } else if edge.kind == EdgeKind::Splittable {
-            EdgeRoom::NewBlock
+            EdgePosition::NewBlock
         } else {
-            EdgeRoom::Nowhere
+            EdgePosition::Nowhere
         }
     }
 
     /// What an instruction costs on an edge.
     #[inline]
-    pub fn toll(&self, id: EdgeId) -> Toll {
+    pub fn edge_cost(&self, id: EdgeId) -> InsertionCost {
         let edges = (0..self.function.cfg.edges().len()).map(EdgeId::new);
-        self.tolls.get_or_init(|| edges.map(|each| self.find_toll(each)).collect())[id.index()]
+        self.edge_costs.get_or_init(|| edges.map(|each| self.find_edge_cost(each)).collect())[id.index()]
     }
 
-    fn find_toll(&self, id: EdgeId) -> Toll {
+    fn find_edge_cost(&self, id: EdgeId) -> InsertionCost {
         let edge = self.function.cfg.edge(id);
-        match self.edge_room(id) {
-            EdgeRoom::Head => Toll::at(self.frequency(edge.to)),
-            EdgeRoom::Tail => Toll::at(self.frequency(edge.from)),
-            EdgeRoom::NewBlock if self.params.spilling.split_edges => {
+        match self.edge_position(id) {
+            EdgePosition::Head => InsertionCost::at(self.frequency(edge.to)),
+            EdgePosition::Tail => InsertionCost::at(self.frequency(edge.from)),
+            EdgePosition::NewBlock if self.params.spilling.split_edges => {
                 let frequency = tempered(self.analyses.flow.frequencies.edge_relative(id), self.params);
-                Toll { frequency, extra: self.params.spilling.jump as f32 * frequency }
+                InsertionCost { frequency, extra: self.params.spilling.jump as f32 * frequency }
             }
-            EdgeRoom::NewBlock => Toll { frequency: 0.0, extra: LAST_RESORT },
-            EdgeRoom::Nowhere => Toll::CLOSED,
+            EdgePosition::NewBlock => InsertionCost { frequency: 0.0, extra: LAST_RESORT },
+            EdgePosition::Nowhere => InsertionCost::CLOSED,
         }
     }
 

@@ -1,8 +1,7 @@
 //! Who has which register unit at each point, for one bank of registers.
 
-use super::ranges::RangeId;
-use super::registers::bits;
-use super::timeline::Timeline;
+use crate::allocator::registers::bits;
+use crate::analysis::interference::timeline::Timeline;
 use crate::analysis::{Interval, Point};
 use crate::target::Units;
 
@@ -42,14 +41,14 @@ impl Occupancy {
     }
 
     #[inline]
-    pub fn take(&mut self, range: RangeId, segments: &[Interval], mask: u64) {
+    pub fn take(&mut self, owner: u32, segments: &[Interval], mask: u64) {
         for &segment in segments {
             self.all.take(segment, mask);
         }
         for unit in bits(mask) {
             self.users[unit] += 1;
             let row = &mut self.owners[unit * self.stride..];
-            segments.iter().for_each(|segment| row[segment.start as usize..segment.end as usize].fill(range.0));
+            segments.iter().for_each(|segment| row[segment.start as usize..segment.end as usize].fill(owner));
         }
         self.touched |= mask;
     }
@@ -69,11 +68,11 @@ impl Occupancy {
 
     /// The first range that has `unit` within `interval`, and the point where it is met.
     #[inline]
-    pub fn next_owner(&self, unit: usize, mut interval: Interval) -> Option<(RangeId, Point)> {
+    pub fn next_owner(&self, unit: usize, mut interval: Interval) -> Option<(u32, Point)> {
         loop {
             let point = self.all.first(interval, 1 << unit)?;
             if self.fixed.at(point) >> unit & 1 == 0 {
-                return Some((RangeId(self.owners[unit * self.stride + point as usize]), point));
+                return Some((self.owners[unit * self.stride + point as usize], point));
             }
             interval.start = point + 1;
         }

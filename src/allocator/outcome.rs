@@ -1,8 +1,6 @@
 //! What an allocation returns: the code, counts of the work, or the reason that it failed.
 
-use bitflags::bitflags;
-
-use super::{Audit, Params};
+use super::Audit;
 use crate::ir::{Allocation, InstId};
 
 /// A finished allocation.
@@ -12,44 +10,6 @@ pub struct Outcome {
     pub allocation: Allocation,
     /// How much work it took.
     pub stats: Stats,
-    pub(super) consulted: Consulted,
-}
-
-bitflags! {
-    /// The parameter groups that easy functions never get as far as reading.
-    #[derive(Clone, Copy, Debug, Default)]
-    pub(super) struct Consulted: u8 {
-        const EVICTION = 1;
-        /// The built-in policies read `eviction.bias` only in evictions for a cheaper register.
-        const BIAS = 1 << 1;
-        const SPLITTING = 1 << 2;
-        const PLACEMENT = 1 << 3;
-        const CALLEE_SAVED = 1 << 4;
-    }
-}
-
-impl Outcome {
-    /// Whether allocating with `other` is certain to give this outcome, which `used` gave.
-    pub fn holds_for(&self, used: &Params, other: &Params) -> bool {
-        let mut same = other.clone();
-        let unread = !self.consulted;
-        if unread.contains(Consulted::EVICTION) {
-            same.eviction.clone_from(&used.eviction);
-        }
-        if unread.contains(Consulted::BIAS) && used.eviction.policy.is_built_in() {
-            same.eviction.bias = used.eviction.bias;
-        }
-        if unread.contains(Consulted::SPLITTING) {
-            same.splitting.clone_from(&used.splitting);
-        }
-        if unread.contains(Consulted::PLACEMENT) && other.placement.audit == used.placement.audit {
-            same.placement.clone_from(&used.placement);
-        }
-        if unread.contains(Consulted::CALLEE_SAVED) {
-            same.callee_saved.clone_from(&used.callee_saved);
-        }
-        same == *used
-    }
 }
 
 /// Counts of what the allocator did.

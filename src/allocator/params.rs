@@ -1,11 +1,11 @@
 //! Every parameter of the allocator. The defaults are LLVM's, which make the `greedy` preset.
 
-use super::coalescing::{ClassParams, CoalescingParams};
-use super::eviction::EvictionParams;
-use super::formula::{Constants, PriorityFormula, WeightFormula};
-use super::placement::PlacementParams;
-use super::plugin::Plugin;
-use super::queue::Priority;
+use super::assign::placement::PlacementParams;
+use super::assign::queue::Priority;
+use super::policy::eviction::EvictionParams;
+use super::policy::formula::{Constants, PriorityFormula, WeightFormula};
+use super::policy::plugin::Plugin;
+use super::prepare::coalescing::{ClassParams, CoalescingParams};
 use crate::analysis::FrequencySource;
 use crate::cost::Weights;
 use crate::parameter::{choice, parameters};

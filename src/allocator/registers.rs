@@ -1,7 +1,7 @@
 //! A machine's registers as bit sets, so that one operation answers for all of them.
 //!
-//! Values whose classes widen to the same class form a *family*. A register is a position in the
-//! family's allocation order, so the lowest bit of a set is also its most preferred register.
+//! Values whose classes widen to the same class form a *superclass*. A register is a position in the
+//! superclass's allocation order, so the lowest bit of a set is also its most preferred register.
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
 
@@ -10,16 +10,16 @@ use crate::ir::SlotShape;
 use crate::target::{ClassId, Machine, Reg, SubIndex, Target, Units};
 
 index_type! {
-    /// A register, by its position in a family's order.
-    Pick(u8) for Reg
+    /// A register, by its position in a superclass's order.
+    Colour(u8) for Reg
 }
 
 index_type! {
-    /// An entry of [`RegisterFile::families`].
-    FamilyId(u8) for Family
+    /// An entry of [`RegisterFile::superclasses`].
+    SuperclassId(u8) for Superclass
 }
 
-/// A set of one family's registers.
+/// A set of one superclass's registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct RegSet(pub u64);
 
@@ -27,8 +27,8 @@ impl RegSet {
     pub const NONE: Self = Self(0);
 
     #[inline]
-    pub fn single(pick: Pick) -> Self {
-        Self(1 << pick.0)
+    pub fn single(colour: Colour) -> Self {
+        Self(1 << colour.0)
     }
 
     #[inline]
@@ -37,8 +37,8 @@ impl RegSet {
     }
 
     #[inline]
-    pub fn contains(self, pick: Pick) -> bool {
-        self.0 >> pick.0 & 1 != 0
+    pub fn contains(self, colour: Colour) -> bool {
+        self.0 >> colour.0 & 1 != 0
     }
 
     #[inline]
@@ -52,13 +52,13 @@ impl RegSet {
     }
 
     #[inline]
-    pub fn first(self) -> Option<Pick> {
-        (self.0 != 0).then(|| Pick(self.0.trailing_zeros() as u8))
+    pub fn first(self) -> Option<Colour> {
+        (self.0 != 0).then(|| Colour(self.0.trailing_zeros() as u8))
     }
 
     #[inline]
-    pub fn iter(self) -> impl Iterator<Item = Pick> {
-        bits(self.0).map(Pick::new)
+    pub fn iter(self) -> impl Iterator<Item = Colour> {
+        bits(self.0).map(Colour::new)
     }
 }
 
@@ -105,7 +105,7 @@ impl Not for RegSet {
 
 /// The registers that the values of one widest class can have. Unit masks are relative to the bank.
 #[derive(Clone, Debug)]
-pub struct Family {
+pub struct Superclass {
     pub(super) class: ClassId,
     pub(super) bank: usize,
     pub(super) regs: Vec<Reg>,
@@ -127,7 +127,7 @@ pub struct Family {
     blocked_by: Vec<[RegSet; 256]>,
 }
 
-impl Family {
+impl Superclass {
     fn new(machine: &Machine, class: ClassId) -> Self {
         let target = machine.target();
         let regs: Vec<Reg> = machine.order(class).iter().copied().take(64).collect();
@@ -173,10 +173,10 @@ impl Family {
         }
     }
 
-    /// The units of `pick`.
+    /// The units of `colour`.
     #[inline]
-    pub(super) fn mask(&self, pick: Pick) -> u64 {
-        self.masks[pick.index()]
+    pub(super) fn mask(&self, colour: Colour) -> u64 {
+        self.masks[colour.index()]
     }
 
     /// The part of `units` that lies in this bank.
@@ -205,43 +205,45 @@ impl Family {
 
     /// The register with exactly the units `mask`, or else the only one that overlaps them.
     #[inline]
-    pub(super) fn counterpart(&self, mask: u64) -> Option<Pick> {
+    pub(super) fn counterpart(&self, mask: u64) -> Option<Colour> {
         let overlapping = self.blocked(mask);
-        overlapping.iter().find(|&pick| self.mask(pick) == mask || overlapping.len() == 1)
+        overlapping.iter().find(|&colour| self.mask(colour) == mask || overlapping.len() == 1)
     }
 
     /// The register whose part `sub` is `reg`.
     #[inline]
-    pub(super) fn matching(&self, target: &Target, reg: Reg, sub: SubIndex) -> Option<Pick> {
+    pub(super) fn matching(&self, target: &Target, reg: Reg, sub: SubIndex) -> Option<Colour> {
         let overlapping = self.blocked(self.in_bank(target.units(reg)));
-        overlapping.iter().find(|&pick| target.sub_reg(self.regs[pick], sub) == Some(reg))
+        overlapping.iter().find(|&colour| target.sub_reg(self.regs[colour], sub) == Some(reg))
     }
 }
 
-/// The families of one machine, built as its classes are met.
+/// The superclasses of one machine, built as its classes are met.
 #[derive(Clone, Debug, Default)]
 pub(super) struct RegisterFile {
-    pub families: Vec<Family>,
-    by_class: Vec<Option<FamilyId>>,
+    pub superclasses: Vec<Superclass>,
+    by_class: Vec<Option<SuperclassId>>,
 }
 
 impl RegisterFile {
-    /// The family of values declared as `class`.
+    /// The superclass of values declared as `class`.
     #[inline]
-    pub fn family_of(&mut self, machine: &Machine, class: ClassId) -> FamilyId {
+    pub fn superclass_of(&mut self, machine: &Machine, class: ClassId) -> SuperclassId {
         self.by_class.get(class.index()).copied().flatten().unwrap_or_else(|| self.add(machine, class))
     }
 
     #[cold]
-    fn add(&mut self, machine: &Machine, class: ClassId) -> FamilyId {
+    fn add(&mut self, machine: &Machine, class: ClassId) -> SuperclassId {
         let widest = machine.widest(class);
         // A wide class may leave out of its order what a narrow one needs, such as high byte registers.
         let covered = machine.order(class).iter().all(|reg| machine.order(widest).contains(reg));
         let head = if covered { widest } else { class };
-        let id = FamilyId::new(self.families.iter().position(|family| family.class == head).unwrap_or_else(|| {
-            self.families.push(Family::new(machine, head));
-            self.families.len() - 1
-        }));
+        let id = SuperclassId::new(
+            self.superclasses.iter().position(|superclass| superclass.class == head).unwrap_or_else(|| {
+                self.superclasses.push(Superclass::new(machine, head));
+                self.superclasses.len() - 1
+            }),
+        );
         self.by_class.resize(machine.target().class_count(), None);
         self.by_class[class.index()] = Some(id);
         id

@@ -6,9 +6,9 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Params;
-use super::outcome::{AllocError, Consulted, Outcome};
-use super::plugin::{Plugin, Registry};
-use super::queue::Priority;
+use super::assign::queue::Priority;
+use super::outcome::{AllocError, Outcome};
+use super::policy::plugin::{Plugin, Registry};
 use crate::analysis::Analyses;
 use crate::cost;
 use crate::ir::Function;
@@ -42,7 +42,6 @@ pub(super) fn best(
             best = (cost, outcome, varied);
         }
     }
-    best.1.consulted = Consulted::all();
     Ok((best.1, best.2))
 }
 

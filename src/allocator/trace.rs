@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::eviction::Reason;
-use super::ranges::Stage;
+use super::assign::ranges::Stage;
+use super::policy::eviction::Reason;
 use crate::analysis::Point;
 
 /// Everything that was decided for one function.
@@ -13,6 +13,41 @@ pub struct Trace {
     pub events: Vec<Event>,
     /// Every live range that ever existed.
     pub ranges: Vec<TracedRange>,
+}
+
+/// Keeps a [`Trace`] if one was asked for, and otherwise costs one test per decision.
+#[derive(Debug, Default)]
+pub(super) struct Recorder(Option<Trace>);
+
+impl Recorder {
+    pub fn on() -> Self {
+        Self(Some(Trace::default()))
+    }
+
+    #[inline]
+    pub fn is_on(&self) -> bool {
+        self.0.is_some()
+    }
+
+    #[inline]
+    pub fn record(&mut self, event: impl FnOnce() -> Event) {
+        if let Some(trace) = &mut self.0 {
+            trace.events.push(event());
+        }
+    }
+
+    pub fn trace_mut(&mut self) -> Option<&mut Trace> {
+        self.0.as_mut()
+    }
+
+    /// Forgets what was recorded, for another attempt at the same function.
+    pub fn restart(&mut self) {
+        self.0.iter_mut().for_each(|trace| *trace = Trace::default());
+    }
+
+    pub fn finish(self) -> Trace {
+        self.0.unwrap_or_default()
+    }
 }
 
 /// One live range.

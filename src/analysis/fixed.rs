@@ -11,7 +11,7 @@ use crate::target::{Reg, SubIndex, Units};
 /// $rsi = LEA %1, 8     %1 can be in $rdi here
 /// ```
 #[derive(Clone, Copy, Debug)]
-pub struct Share {
+pub struct FixedCopy {
     /// The copied value.
     pub value: Value,
     /// Where both hold the same content.
@@ -22,14 +22,14 @@ pub struct Share {
     pub sub: SubIndex,
 }
 
-/// How many instructions a share may span. Fixed registers are set just before they are used.
-const LONGEST_SHARE: usize = 24;
+/// How many instructions a fixed copy may span. Fixed registers are set just before they are used.
+const LONGEST_COPY: usize = 24;
 
 /// The occupation of fixed registers.
 #[derive(Clone, Debug)]
 pub struct FixedLiveness {
     busy: Vec<Units>,
-    shares: Vec<Share>,
+    copies: Vec<FixedCopy>,
     written: Units,
 }
 
@@ -69,7 +69,7 @@ impl Effect {
 impl FixedLiveness {
     pub(super) fn new(function: &Function, points: &Points, liveness: &Liveness) -> Self {
         let mut fixed =
-            Self { busy: vec![Units::NONE; points.end() as usize], shares: Vec::new(), written: Units::NONE };
+            Self { busy: vec![Units::NONE; points.end() as usize], copies: Vec::new(), written: Units::NONE };
         let tracked = !function.machine.reserved();
         let mut live_in = vec![Units::NONE; function.cfg.block_count()];
         let mut copies = Vec::new();
@@ -86,10 +86,10 @@ impl FixedLiveness {
                 stale.extend(function.cfg.predecessors(block));
             }
         }
-        fixed.shares.extend(
-            copies.iter().rev().filter_map(|&(block, copy)| share(function, liveness, &fixed.busy, block, copy)),
+        fixed.copies.extend(
+            copies.iter().rev().filter_map(|&(block, copy)| fixed_copy(function, liveness, &fixed.busy, block, copy)),
         );
-        fixed.shares.sort_by_key(|share| share.value);
+        fixed.copies.sort_by_key(|copy| copy.value);
         fixed
     }
 
@@ -99,10 +99,10 @@ impl FixedLiveness {
         &self.busy
     }
 
-    /// Every share, ordered by value and then by point.
+    /// Every fixed copy, ordered by value and then by point.
     #[inline]
-    pub fn shares(&self) -> &[Share] {
-        &self.shares
+    pub fn copies(&self) -> &[FixedCopy] {
+        &self.copies
     }
 
     /// The units that the input's own instructions write.
@@ -143,8 +143,14 @@ impl FixedLiveness {
     }
 }
 
-/// The share that `copy` opens, if its source is read again while the fixed register is live.
-fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block, copy: InstId) -> Option<Share> {
+/// The fixed copy that `copy` opens, if its source is read again while the fixed register is live.
+fn fixed_copy(
+    function: &Function,
+    liveness: &Liveness,
+    busy: &[Units],
+    block: Block,
+    copy: InstId,
+) -> Option<FixedCopy> {
     let code = &function.code;
     let [to, from] = code.operands_of(&code.insts[copy]) else { return None };
     let start = Points::of(block, copy) + 1;
@@ -152,7 +158,7 @@ fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block,
     let units = function.machine.target().units(reg);
     let (mut end, mut meets_call) = (start + 1, false);
     let later = &code.insts[copy.index() + 1..code.blocks[block.index()].end as usize];
-    for inst in later.iter().take(LONGEST_SHARE) {
+    for inst in later.iter().take(LONGEST_COPY) {
         let effect = Effect::of(function, inst);
         let rewrites = code.operands_of(inst).iter().any(|operand| operand.writes() && operand.value() == Some(value));
         if rewrites || !busy[end as usize].overlaps(units) || effect.early.overlaps(units) {
@@ -171,5 +177,5 @@ fn share(function: &Function, liveness: &Liveness, busy: &[Units], block: Block,
     // A value that is next read after the call gains nothing from staying in the argument's register.
     let uses = liveness.uses(value);
     let is_read = uses.get(uses.partition_point(|used| used.point < start)).is_some_and(|next| next.point < end);
-    (is_read || !meets_call).then_some(Share { value, interval: Interval::new(start, end), reg, sub: from.sub })
+    (is_read || !meets_call).then_some(FixedCopy { value, interval: Interval::new(start, end), reg, sub: from.sub })
 }

@@ -6,9 +6,9 @@ use super::placer::Placer;
 use super::room::Room;
 use super::travel::{self, Fetch};
 use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
 use crate::allocator::registers::RegSet;
 use crate::allocator::spilling::Route;
-use crate::allocator::state::State;
 use crate::allocator::trace::Event;
 use crate::ir::Value;
 
@@ -114,8 +114,8 @@ impl Bench {
     /// The registers that `value` may be given.
     #[inline]
     pub fn usable(&self, state: &State, value: Value) -> RegSet {
-        let family = state.family_of(value);
-        family.all & !family.blocked(self.closed[family.bank])
+        let superclass = state.superclass_of(value);
+        superclass.all & !superclass.blocked(self.closed[superclass.bank])
     }
 
     /// The entry of `cells` for `value`. Using it counts against the allowance.

@@ -6,10 +6,10 @@
 //!
 //! A read gives its register back before the instruction writes; the tail is the rest of that instruction.
 
-use crate::allocator::job::{EdgeRoom, Job};
-use crate::allocator::registers::{Pick, RegSet};
+use crate::allocator::job::{EdgePosition, Job};
+use crate::allocator::legacy::state::State;
+use crate::allocator::registers::{Colour, RegSet};
 use crate::allocator::spilling::{MemoryForm, Route, Router, Run};
-use crate::allocator::state::State;
 use crate::analysis::{Access, Interval, Point, Points, Use};
 use crate::index::Span;
 use crate::ir::{Block, Value};
@@ -109,8 +109,9 @@ impl CellBuilder {
         let next_call = self.calls.get(*calls).copied().filter(|&call| call < limit);
         let first_event = uses.first().map(|used| used.point).into_iter().chain(next_call).min();
         let near = 2 * job.params.refine.border;
-        let hemmed_in =
-            || cfg.outgoing(block).any(|edge| !matches!(job.edge_room(edge), EdgeRoom::Head | EdgeRoom::Tail));
+        let hemmed_in = || {
+            cfg.outgoing(block).any(|edge| !matches!(job.edge_position(edge), EdgePosition::Head | EdgePosition::Tail))
+        };
         if self.reached == span.start && cfg.incoming(block).len() != 1 {
             let idle = first_event.unwrap_or(limit).saturating_sub(span.first_gap);
             if idle == 0 || idle > near || first_event.is_none() && hemmed_in() {
@@ -128,7 +129,7 @@ impl CellBuilder {
         }
         self.cut_idle(job, limit, calls);
         let late = uses.last().filter(|used| used.interval().end > limit);
-        let falls_on = || cfg.outgoing(block).all(|edge| job.edge_room(edge) == EdgeRoom::Tail);
+        let falls_on = || cfg.outgoing(block).all(|edge| job.edge_position(edge) == EdgePosition::Tail);
         let is_short_idle = |cell: Interval| {
             let after_call = calls.checked_sub(1).is_none_or(|last| self.calls[last] < cell.start);
             cell.points() <= near + 1
@@ -176,7 +177,7 @@ impl CellBuilder {
     #[inline]
     fn cut(&mut self, end: Point) {
         if end > self.reached {
-            self.router.held.push((Interval::new(self.reached, end), Pick(0)));
+            self.router.held.push((Interval::new(self.reached, end), Colour(0)));
             self.reached = end;
         }
     }
@@ -198,7 +199,7 @@ fn describe(job: &Job, state: &State, value: Value, run: &Run) -> Cell {
     let allowed = sites.iter().fold(state.values[value.index()].allowed, |allowed, site| allowed & site.allowed);
     let demand = match &job.liveness.all_uses()[run.uses.range()] {
         [] => Demand::Idle,
-        [used] => MemoryForm::alone(job, state, value, used).map_or(Demand::Register, |form| {
+        [used] => MemoryForm::of(job, &state.facts, value, used).map_or(Demand::Register, |form| {
             let reads = used.access.contains(Access::READ);
             let instruction = if let MemoryForm::Transfer(_) = form { job.prices.instruction } else { 0.0 };
             Demand::Foldable(if reads { (job.prices.load + instruction) * sites[0].frequency } else { 0.0 })

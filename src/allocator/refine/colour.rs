@@ -7,10 +7,10 @@
 use super::cells::Cells;
 use super::wishes::{self, Wish};
 use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
 use crate::allocator::min_cut::{MinCut, Node, SINK, SOURCE};
-use crate::allocator::registers::{Pick, RegSet};
+use crate::allocator::registers::{Colour, RegSet};
 use crate::allocator::spilling::Link;
-use crate::allocator::state::State;
 use crate::union_find::UnionFind;
 
 /// How many wished-for registers are let in, the most wanted first.
@@ -93,7 +93,7 @@ impl Colourer {
     }
 
     /// Gives `pick` to the set of cells for which that lowers the cost most. They are the source's side.
-    fn expand(&mut self, job: &Job, cells: &mut Cells, free: &[RegSet], pick: Pick) {
+    fn expand(&mut self, job: &Job, cells: &mut Cells, free: &[RegSet], pick: Colour) {
         let Self { nodes, entered, cut, wishes, .. } = self;
         cut.reset();
         nodes.clear();

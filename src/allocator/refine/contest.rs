@@ -7,9 +7,9 @@
 use super::bench::Bench;
 use super::room::Room;
 use crate::allocator::job::{FORBIDDEN, Job};
+use crate::allocator::legacy::state::State;
 use crate::allocator::min_cut::{SINK, SOURCE};
-use crate::allocator::registers::{Pick, RegSet};
-use crate::allocator::state::State;
+use crate::allocator::registers::{Colour, RegSet};
 use crate::analysis::Interval;
 use crate::ir::Value;
 
@@ -19,7 +19,7 @@ struct Overlap {
     cell: u32,
     holder: usize,
     holder_cell: u32,
-    /// That register, as the challenger's family sees it.
+    /// That register, as the challenger's superclass sees it.
     needed: RegSet,
 }
 
@@ -28,7 +28,7 @@ struct Overlap {
 pub(super) struct Contest {
     /// Where the challenger has no register, with the frequency there.
     wanting: Vec<(Interval, f32)>,
-    ranked: Vec<(f32, Pick)>,
+    ranked: Vec<(f32, Colour)>,
     holders: Vec<Value>,
     /// Each holder's entry of the bench's cells, and its room.
     rooms: Vec<(usize, Room)>,
@@ -52,7 +52,7 @@ impl Contest {
     /// Finds where `value` lacks a register, and sorts the registers by how little they are used there.
     fn rank(&mut self, job: &Job, state: &State, bench: &mut Bench, value: Value) {
         let (entry, usable) = (bench.cells_for(job, state, value), bench.usable(state, value));
-        let (cells, family) = (&bench.cells[entry], state.family_of(value));
+        let (cells, superclass) = (&bench.cells[entry], state.superclass_of(value));
         self.wanting.clear();
         self.ranked.clear();
         let mut scores = [0.0f32; 64];
@@ -71,7 +71,7 @@ impl Contest {
             self.wanting.push((run.interval, frequency));
             for pick in open.iter() {
                 let mut densest = 0.0f32;
-                state.all_holders(family.bank, family.mask(pick), run.interval, |id| {
+                state.all_holders(superclass.bank, superclass.mask(pick), run.interval, |id| {
                     densest = densest.max(bench.density(state.range(id).value));
                 });
                 let own = bench.density(value);
@@ -82,11 +82,13 @@ impl Contest {
         self.ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     }
 
-    fn contest(&mut self, job: &Job, state: &mut State, bench: &mut Bench, value: Value, pick: Pick) -> bool {
+    fn contest(&mut self, job: &Job, state: &mut State, bench: &mut Bench, value: Value, pick: Colour) -> bool {
         self.holders.clear();
-        let family = state.family_of(value);
+        let superclass = state.superclass_of(value);
         for &(interval, _) in self.wanting.iter().filter(|wanting| !state.fixed_in(value, wanting.0).contains(pick)) {
-            state.all_holders(family.bank, family.mask(pick), interval, |id| self.holders.push(state.range(id).value));
+            state.all_holders(superclass.bank, superclass.mask(pick), interval, |id| {
+                self.holders.push(state.range(id).value)
+            });
         }
         self.holders.sort_unstable();
         self.holders.dedup();
@@ -149,14 +151,14 @@ impl Contest {
 
     fn find_overlaps(&mut self, state: &State, bench: &mut Bench, entry: usize, holder: usize) {
         let (ours, theirs) = (&bench.cells[entry], &bench.cells[self.rooms[holder].0]);
-        let (family, their_family) = (state.family_of(ours.value), state.family_of(theirs.value));
+        let (superclass, their_family) = (state.superclass_of(ours.value), state.superclass_of(theirs.value));
         let room = &mut self.rooms[holder].1;
         room.survey(state, theirs, bench.usable(state, theirs.value));
         let runs = &ours.route.runs;
         let mut first = runs.partition_point(|run| run.interval.end <= theirs.route.runs[0].interval.start);
         for (holder_cell, (run, free)) in (0..).zip(theirs.route.runs.iter().zip(&room.free)) {
             let Some(only) = free.first().filter(|_| free.len() == 1) else { continue };
-            let needed = family.blocked(their_family.mask(only));
+            let needed = superclass.blocked(their_family.mask(only));
             first += runs[first..].iter().take_while(|own| own.interval.end <= run.interval.start).count();
             for cell in (first..runs.len()).take_while(|&cell| runs[cell].interval.start < run.interval.end) {
                 let own = bench.room.free[cell];

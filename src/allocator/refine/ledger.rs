@@ -2,17 +2,17 @@
 
 use super::wishes;
 use crate::allocator::job::Job;
-use crate::allocator::ranges::{Range, RangeId, Stage};
-use crate::allocator::registers::{Pick, RegSet};
+use crate::allocator::legacy::ranges::{Range, RangeId, Stage};
+use crate::allocator::legacy::state::State;
+use crate::allocator::registers::{Colour, RegSet};
 use crate::allocator::spilling::Route;
-use crate::allocator::state::State;
 use crate::index::Span;
 use crate::ir::Value;
 
 #[derive(Clone, Copy, Debug)]
 enum Entry {
     Assigned(RangeId),
-    Unassigned(RangeId, Pick),
+    Unassigned(RangeId, Colour),
     /// A value was taken out. `sites` is where the ranges of its uses start in the log of those.
     Lifted {
         value: Value,
@@ -146,9 +146,9 @@ impl Ledger {
             let older = state.values[value.index()].newest.replace(id);
             let range = Range::new(
                 value,
-                state.values[value.index()].family,
+                state.values[value.index()].superclass,
                 Stage::Done,
-                state.family_of(value).all,
+                state.superclass_of(value).all,
                 segments,
                 Span::default(),
             );

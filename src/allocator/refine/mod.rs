@@ -18,8 +18,8 @@ mod vacate;
 mod wishes;
 
 use self::bench::Bench;
-use super::job::Job;
-use super::state::State;
+use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
 use crate::ir::Value;
 
 /// Trying a swap takes about as long as walking this many points, however short the value is.

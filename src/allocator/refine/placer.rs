@@ -5,10 +5,10 @@ use super::colour::Colourer;
 use super::room::{Room, Standing};
 use super::travel::{self, Fetch};
 use crate::allocator::job::{Job, LAST_RESORT};
+use crate::allocator::legacy::state::State;
 use crate::allocator::min_cut::{MinCut, SOURCE};
-use crate::allocator::registers::Pick;
+use crate::allocator::registers::Colour;
 use crate::allocator::spilling::{StorePlacer, StoreSite};
-use crate::allocator::state::State;
 
 /// The steps and their buffers.
 #[derive(Debug, Default)]
@@ -29,13 +29,13 @@ impl Placer {
         room.offer(job, state, cells, &mut self.cut, SOURCE);
         self.cut.solve();
         for (cell, run) in cells.route.runs.iter_mut().enumerate() {
-            run.pick = room.holds(&self.cut, cell).then_some(Pick(0));
+            run.pick = room.holds(&self.cut, cell).then_some(Colour(0));
         }
         let stores = self.trim(job, state, cells, room);
-        let family = state.family_of(cells.value);
-        self.colourer.colour(job, state, cells, &room.free, !state.untouched_saved(family));
+        let superclass = state.superclass_of(cells.value);
+        self.colourer.colour(job, state, cells, &room.free, !state.untouched_saved(superclass));
         let cost = travel::cost(job, state, cells.value, &cells.route, &self.stores.needed, stores);
-        let storable = family.slot.is_some() || cells.route.runs.iter().all(|run| run.pick.is_some());
+        let storable = superclass.slot.is_some() || cells.route.runs.iter().all(|run| run.pick.is_some());
         (storable && cost < LAST_RESORT / 2.0 && stores < LAST_RESORT / 2.0).then_some(cost)
     }
 

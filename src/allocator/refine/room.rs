@@ -7,10 +7,9 @@
 use super::cells::{Cells, Demand};
 use super::travel::Fetch;
 use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
 use crate::allocator::min_cut::{MinCut, Node, SINK, SOURCE};
 use crate::allocator::registers::RegSet;
-use crate::allocator::spilling::MemoryForm;
-use crate::allocator::state::State;
 
 /// What is known of a cell's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +60,7 @@ impl Room {
                 Demand::Idle => false,
                 Demand::Register => true,
                 Demand::Foldable(_) => {
-                    MemoryForm::is_crowded(job, state, cells.value, &job.liveness.all_uses()[run.uses.start as usize])
+                    state.is_crowded(job, cells.value, &job.liveness.all_uses()[run.uses.start as usize])
                 }
             };
             let standing = match (pinned, self.free[number as usize].is_empty()) {

@@ -9,9 +9,9 @@ use super::bench::Bench;
 use super::colour::most_wanted;
 use super::wishes::{self, Wish};
 use crate::allocator::job::Job;
-use crate::allocator::ranges::{Partner, RangeId};
-use crate::allocator::registers::{Pick, RegSet};
-use crate::allocator::state::State;
+use crate::allocator::legacy::ranges::{Partner, RangeId};
+use crate::allocator::legacy::state::State;
+use crate::allocator::registers::{Colour, RegSet};
 use crate::allocator::trace::Event;
 use crate::ir::Value;
 
@@ -29,7 +29,7 @@ pub(super) struct Swap {
     wishes: Vec<Wish>,
     group: Vec<Value>,
     /// The ranges that would move, each with its other register.
-    moves: Vec<(RangeId, Pick)>,
+    moves: Vec<(RangeId, Colour)>,
     own: Vec<RangeId>,
 }
 
@@ -70,7 +70,7 @@ impl Swap {
         state: &mut State,
         bench: &mut Bench,
         seed: RangeId,
-        other: Pick,
+        other: Colour,
         with_copies: bool,
     ) -> bool {
         let alone = self.group.len();
@@ -95,9 +95,9 @@ impl Swap {
     }
 
     /// Collects the chain. False if it is too long or a member cannot take its other register.
-    fn gather(&mut self, job: &Job, state: &State, seed: RangeId, other: Pick, with_copies: bool) -> bool {
-        let (family, range) = (state.family(seed), state.range(seed));
-        let masks = [range.pick.map_or(0, |pick| family.mask(pick)), family.mask(other)];
+    fn gather(&mut self, job: &Job, state: &State, seed: RangeId, other: Colour, with_copies: bool) -> bool {
+        let (superclass, range) = (state.superclass(seed), state.range(seed));
+        let masks = [range.pick.map_or(0, |pick| superclass.mask(pick)), superclass.mask(other)];
         self.group.clear();
         self.group.push(range.value);
         self.moves.clear();
@@ -110,8 +110,8 @@ impl Swap {
         let mut done = 0;
         while let Some(&value) = self.group.get(done) {
             done += 1;
-            let family = state.family_of(value);
-            let [Some(a), Some(b)] = masks.map(|mask| family.counterpart(mask)) else { return false };
+            let superclass = state.superclass_of(value);
+            let [Some(a), Some(b)] = masks.map(|mask| superclass.counterpart(mask)) else { return false };
             let Some(left) = room.checked_sub(size(value)).filter(|_| a != b && done <= LARGEST_GROUP) else {
                 return false;
             };
@@ -130,7 +130,7 @@ impl Swap {
                 }
                 if let Partner::Site(partner) = site.partner
                     && with_copies
-                    && state.wanted(job, state.values[value.index()].family, site) == pick
+                    && state.wanted(job, state.values[value.index()].superclass, site) == pick
                 {
                     state.ranges.sites[partner].range.into_iter().for_each(|id| join(state.range(id).value));
                 }
@@ -144,7 +144,8 @@ impl Swap {
                 // What is in the way must leave as a whole: a register that only overlaps the pair cannot.
                 let stuck = state.each_occupant(id, to, |occupant| {
                     join(state.range(occupant).value);
-                    if state.range(occupant).pick == state.family(occupant).counterpart(masks[usize::from(to == b)]) {
+                    if state.range(occupant).pick == state.superclass(occupant).counterpart(masks[usize::from(to == b)])
+                    {
                         ControlFlow::Continue(())
                     } else {
                         ControlFlow::Break(())

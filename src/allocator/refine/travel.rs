@@ -1,15 +1,15 @@
 //! What a value's route costs in fetches, moves and memory operands.
 
 use crate::allocator::job::Job;
-use crate::allocator::spilling::{Link, MemoryForm, Recipe, Route, clobbers};
-use crate::allocator::state::State;
+use crate::allocator::legacy::state::State;
+use crate::allocator::spilling::{Link, MemoryForm, RematKind, Route, clobbers};
 use crate::analysis::Access;
 use crate::ir::{Inst, Operand, Value};
 
 /// The price of getting one value back into a register.
 #[derive(Clone, Copy)]
 pub(super) struct Fetch<'a> {
-    recipe: Recipe,
+    remat: RematKind,
     builder: Option<&'a Inst>,
     /// What one execution of the builder costs.
     price: f32,
@@ -18,10 +18,10 @@ pub(super) struct Fetch<'a> {
 impl<'a> Fetch<'a> {
     #[inline]
     pub fn of(job: &Job<'a>, state: &State, value: Value) -> Self {
-        let recipe = state.values[value.index()].recipe;
-        let def = recipe.inst(job);
+        let remat = state.values[value.index()].remat;
+        let def = remat.inst(job);
         Self {
-            recipe,
+            remat,
             builder: def.map(|def| &job.code.insts[def]),
             price: def.map_or(0.0, |def| job.rebuild_price(def)),
         }
@@ -29,13 +29,13 @@ impl<'a> Fetch<'a> {
 
     #[inline]
     pub fn is_constant(&self) -> bool {
-        matches!(self.recipe, Recipe::Constant(_))
+        matches!(self.remat, RematKind::Constant(_))
     }
 
     /// The cost of a constant's own definition, which is saved if it is deleted.
     #[inline]
     pub fn definition(&self, state: &State) -> f32 {
-        if let Recipe::Constant(def) = self.recipe {
+        if let RematKind::Constant(def) = self.remat {
             self.price * state.ranges.sites[def.index()].frequency
         } else {
             0.0
@@ -90,7 +90,7 @@ pub(super) fn cost(job: &Job, state: &State, value: Value, route: &Route, needed
                 (u8::from(used.access.contains(Access::READ)), u8::from(used.access.contains(Access::WRITE)));
             reads_slot |= loads > 0;
             total += site.frequency
-                * match MemoryForm::alone(job, state, value, used) {
+                * match MemoryForm::of(job, &state.facts, value, used) {
                     Some(MemoryForm::Transfer(_)) => job.prices.of(loads, stores),
                     Some(MemoryForm::Folded(..)) => job.prices.of(loads, stores) - job.prices.instruction,
                     _ => 0.0,

@@ -6,7 +6,7 @@ use super::bench::Bench;
 use super::contest::Contest;
 use super::ledger::{Ledger, Saved};
 use crate::allocator::job::Job;
-use crate::allocator::state::State;
+use crate::allocator::legacy::state::State;
 use crate::analysis::Interval;
 use crate::ir::Value;
 

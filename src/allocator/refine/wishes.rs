@@ -4,9 +4,9 @@
 //! after another and putting them back therefore counts each instruction exactly once.
 
 use crate::allocator::job::Job;
-use crate::allocator::ranges::Partner;
-use crate::allocator::registers::{FamilyId, RegSet, bits};
-use crate::allocator::state::State;
+use crate::allocator::legacy::ranges::Partner;
+use crate::allocator::legacy::state::State;
+use crate::allocator::registers::{RegSet, SuperclassId, bits};
 use crate::analysis::{Access, UseId};
 use crate::ir::{Place, Value};
 use crate::target::{Reg, SubIndex};
@@ -21,15 +21,15 @@ pub(super) struct Wish {
 /// Reports the wishes of use `number` of `value`, and returns what it costs if none comes true.
 #[inline]
 pub(super) fn of_use(job: &Job, state: &State, value: Value, number: usize, mut report: impl FnMut(Wish)) -> f32 {
-    let (site, family) = (&state.ranges.sites[number], state.values[value.index()].family);
+    let (site, superclass) = (&state.ranges.sites[number], state.values[value.index()].superclass);
     if !site.access.contains(Access::COPY) {
-        return if job.prices.byte > 0.0 { short_forms(job, state, value, family, number, report) } else { 0.0 };
+        return if job.prices.byte > 0.0 { short_forms(job, state, value, superclass, number, report) } else { 0.0 };
     }
     if matches!(site.partner, Partner::Site(other) if state.ranges.sites[other].range.is_none()) {
         return 0.0;
     }
     let gain = job.prices.instruction * site.frequency;
-    if let Some(pick) = state.wanted(job, family, site) {
+    if let Some(pick) = state.wanted(job, superclass, site) {
         report(Wish { set: RegSet::single(pick), gain });
     }
     gain
@@ -55,7 +55,7 @@ fn short_forms(
     job: &Job,
     state: &State,
     value: Value,
-    family: FamilyId,
+    superclass: SuperclassId,
     number: usize,
     mut report: impl FnMut(Wish),
 ) -> f32 {
@@ -63,7 +63,7 @@ fn short_forms(
     let forms = job.sizes().short_forms(inst);
     let Some(most) = forms.iter().map(|form| form.saves).max() else { return 0.0 };
     let byte = job.prices.byte * state.ranges.sites[number].frequency;
-    let (span, family) = (job.code.insts[inst].operands.range(), &state.registers.families[family]);
+    let (span, superclass) = (job.code.insts[inst].operands.range(), &state.facts.registers().superclasses[superclass]);
     let mut others = [None::<Reg>; 16];
     let mut own = 0u16;
     for (index, (operand, &used)) in
@@ -84,16 +84,16 @@ fn short_forms(
         let set = if !cheap {
             RegSet::NONE
         } else if form.cheap & own == 0 {
-            family.all
+            superclass.all
         } else {
-            family.cheap
+            superclass.cheap
         };
         set & match form.same.map(|(a, b)| (others[usize::from(a)], others[usize::from(b)])) {
             Some((Some(a), Some(b))) if a != b => RegSet::NONE,
             Some((Some(reg), None) | (None, Some(reg))) => {
-                family.matching(job.target, reg, SubIndex::WHOLE).map_or(RegSet::NONE, RegSet::single)
+                superclass.matching(job.target, reg, SubIndex::WHOLE).map_or(RegSet::NONE, RegSet::single)
             }
-            _ => family.all,
+            _ => superclass.all,
         }
     };
     let (mut covered, mut ceiling) = (RegSet::NONE, u8::MAX);

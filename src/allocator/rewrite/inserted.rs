@@ -6,8 +6,8 @@ use super::Output;
 use super::parallel::{Move, Step, sequence};
 use super::plan::{Action, Insertion, Plan, Position};
 use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
 use crate::allocator::outcome::AllocError;
-use crate::allocator::state::State;
 use crate::analysis::{Interval, Point};
 use crate::ir::{InstFlags, Operand, OperandFlags, Origin, Place, Slot, SlotShape, Value};
 use crate::target::{Reg, SubIndex, Units};
@@ -71,15 +71,15 @@ impl Inserter {
             let (value, to, from) = match step {
                 Step::Move((value, from, to)) => (value, Place::Reg(to), from),
                 Step::SetAside((value, from, to)) => {
-                    let family = state.family_of(value);
-                    let place = match (spare_register(job, state, value, position, in_use), family.slot) {
+                    let superclass = state.superclass_of(value);
+                    let place = match (spare_register(job, state, value, position, in_use), superclass.slot) {
                         (Some(reg), _) => {
                             in_use |= job.target.units(reg);
                             Place::Reg(reg)
                         }
                         (None, Some(shape)) => Place::Slot(self.scratch_slot(plan, shape, &aside)),
                         (None, None) => {
-                            return Err(AllocError::Unspillable(job.target.class(family.class).name.to_string()));
+                            return Err(AllocError::Unspillable(job.target.class(superclass.class).name.to_string()));
                         }
                     };
                     aside.push((value, to, place));
@@ -104,7 +104,7 @@ impl Inserter {
 
 /// A register that is free on both sides of `position` and costs nothing to use.
 fn spare_register(job: &Job, state: &State, value: Value, position: Position, in_use: Units) -> Option<Reg> {
-    let family = state.family_of(value);
+    let superclass = state.superclass_of(value);
     let around = match position {
         Position::Gap(gap, _) => Interval::new(gap - 1, gap + 1),
         Position::NewBlock(edge) => {
@@ -112,13 +112,15 @@ fn spare_register(job: &Job, state: &State, value: Value, position: Position, in
             Interval::new(entry, entry + 1)
         }
     };
-    let busy = state.banks[family.bank].all.any(around) | family.in_bank(in_use);
+    let busy = state.banks[superclass.bank].all.any(around) | superclass.in_bank(in_use);
     // A reload that follows may be the only thing in its register, but stores have read theirs by now.
-    (family.all & !family.blocked(busy) & !state.untouched_saved(family)).first().map(|pick| family.regs[pick])
+    (superclass.all & !superclass.blocked(busy) & !state.untouched_saved(superclass))
+        .first()
+        .map(|pick| superclass.regs[pick])
 }
 
 fn copy(job: &Job, state: &State, value: Value, to: Place, from: Place, out: &mut Output) {
-    let class = Some(state.family_of(value).class);
+    let class = Some(state.superclass_of(value).class);
     let operand = |place, flags, position| Operand { place, sub: SubIndex::WHOLE, flags, position, class };
     let operands = [operand(to, OperandFlags::DEF, 0), operand(from, OperandFlags::empty(), 1)];
     let mut inst = Output::bare(job.target.copy_opcode(), InstFlags::COPY);
@@ -134,7 +136,7 @@ fn rebuild(
     (to, seen, quiet): (Reg, Point, bool),
     out: &mut Output,
 ) {
-    let Some(def) = state.values[value.index()].recipe.inst(job) else { return };
+    let Some(def) = state.values[value.index()].remat.inst(job) else { return };
     let mut inst = job.code.insts[def];
     let originals = job.code.operands_of(&inst);
     if let Some(form) = job.target.opcode(inst.opcode).quiet.as_ref().filter(|_| quiet) {

@@ -3,8 +3,8 @@
 use super::Output;
 use super::plan::Plan;
 use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
 use crate::allocator::spilling::MemoryForm;
-use crate::allocator::state::State;
 use crate::analysis::UseId;
 use crate::ir::{InstFlags, InstId, Operand, OperandFlags, Origin, Place, Value};
 use crate::target::{Reg, SubIndex, Units};
@@ -46,7 +46,7 @@ fn finish(job: &Job, state: &State, plan: &Plan, id: InstId, out: &mut Output) {
         .zip(uses)
         .find_map(|(operand, &used)| Some((operand.value().filter(|_| used != UseId::NONE)?, used)));
     if let Some((value, used)) = in_memory {
-        let form = MemoryForm::alone(job, state, value, &job.liveness.all_uses()[used.index()]);
+        let form = MemoryForm::of(job, &state.facts, value, &job.liveness.all_uses()[used.index()]);
         let (mut written, mut place, mut class) = (*inst, plan.slot(value).map(Place::Slot), None);
         match form {
             None | Some(MemoryForm::Deleted) => return out.delete_last(id),
@@ -91,7 +91,7 @@ fn any_register(
     let own = own.filter(|(original, _)| is_tied(&placed[at]) || !original.flags.contains(OperandFlags::EARLY));
     let early = placed.iter().filter(|operand| operand.flags.contains(OperandFlags::EARLY)).filter_map(Operand::reg);
     let early = early.fold(Units::NONE, |all, reg| all | job.target.units(reg));
-    let regs = &state.family_of(value).regs;
+    let regs = &state.superclass_of(value).regs;
     let read =
         placed.iter().filter(|operand| operand.reads()).filter_map(Operand::reg).filter(|reg| regs.contains(reg));
     let others = read.chain(regs.iter().copied()).filter(|&reg| !job.target.units(reg).overlaps(early));

@@ -9,9 +9,9 @@ mod plan;
 use inserted::Inserter;
 use plan::{Plan, Position};
 
-use super::job::Job;
-use super::outcome::AllocError;
-use super::state::State;
+use crate::allocator::job::Job;
+use crate::allocator::legacy::state::State;
+use crate::allocator::outcome::AllocError;
 use crate::analysis::{Point, Points};
 use crate::index::Span;
 use crate::ir::{Allocation, Inst, InstFlags, InstId, Operand, Origin};

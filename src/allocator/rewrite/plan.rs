@@ -1,10 +1,10 @@
 //! Works out, value by value, the stores, moves, reloads and rebuilds that join its pieces.
 
-use crate::allocator::job::{EdgeRoom, FORBIDDEN, Job};
+use crate::allocator::job::{EdgePosition, FORBIDDEN, Job};
+use crate::allocator::legacy::state::State;
 use crate::allocator::outcome::AllocError;
-use crate::allocator::registers::Pick;
-use crate::allocator::spilling::{Link, Recipe, Route, Router, SlotColouring, StorePlacer, StoreSite, clobbers};
-use crate::allocator::state::State;
+use crate::allocator::registers::Colour;
+use crate::allocator::spilling::{Link, RematKind, Route, Router, SlotColouring, StorePlacer, StoreSite, clobbers};
 use crate::analysis::{Interval, Point};
 use crate::index::Span;
 use crate::ir::{EdgeId, InstFlags, InstId, Slot, Value};
@@ -71,7 +71,7 @@ pub(super) struct Plan {
     /// Definitions whose result is always rebuilt, ascending.
     pub dead: Vec<InstId>,
     values: Vec<Settled>,
-    held: Vec<(Interval, Pick)>,
+    held: Vec<(Interval, Colour)>,
     order: Vec<(u64, Value)>,
     router: Router,
     route: Route,
@@ -90,7 +90,7 @@ impl Plan {
         // A derived value comes after the values that it may be rebuilt from.
         let divided = (0..).map(Value).zip(&state.values).filter(|(_, known)| !known.whole);
         self.order
-            .extend(divided.map(|(value, known)| (if let Recipe::Derived(_) = known.recipe { 1 } else { 0 }, value)));
+            .extend(divided.map(|(value, known)| (if let RematKind::Derived(_) = known.remat { 1 } else { 0 }, value)));
         self.order.sort_unstable();
         for rank in 0..self.order.len() {
             self.plan_value(job, state, self.order[rank].1, rank as u32)?;
@@ -113,7 +113,7 @@ impl Plan {
         }
         let held = &self.held[self.values[value.index()].held.range()];
         let found = held.get(held.partition_point(|each| each.0.end <= point)).filter(|each| each.0.contains(point))?;
-        Some(state.family_of(value).regs[found.1])
+        Some(state.superclass_of(value).regs[found.1])
     }
 
     fn plan_value(&mut self, job: &Job, state: &State, value: Value, rank: u32) -> Result<(), AllocError> {
@@ -122,18 +122,18 @@ impl Plan {
         // First see whether the value can do without a slot.
         let first = self.insertions.len();
         self.stores.stores.clear();
-        let recipe = state.values[value.index()].recipe;
-        let slotless = recipe != Recipe::None && !self.touches_slot(job, recipe) && self.connect(job, state, value)?;
+        let remat = state.values[value.index()].remat;
+        let slotless = remat != RematKind::None && !self.touches_slot(job, remat) && self.connect(job, state, value)?;
         if !slotless {
             self.insertions.truncate(first);
             if self.stores.place(job, &self.route) >= FORBIDDEN {
                 return Err(AllocError::RigidEdge);
             }
             let reloads = !self.connect(job, state, value)?;
-            if reloads || !self.stores.stores.is_empty() || self.touches_slot(job, recipe) {
+            if reloads || !self.stores.stores.is_empty() || self.touches_slot(job, remat) {
                 self.add_stores(job, state, value)?;
             }
-        } else if let Some(def) = recipe.inst(job).filter(|_| self.is_definition_dead(first)) {
+        } else if let Some(def) = remat.inst(job).filter(|_| self.is_definition_dead(first)) {
             self.dead.push(def);
         }
         let first = self.held.len();
@@ -149,14 +149,14 @@ impl Plan {
     }
 
     /// Whether an instruction has the value's slot as an operand.
-    fn touches_slot(&self, job: &Job, recipe: Recipe) -> bool {
+    fn touches_slot(&self, job: &Job, remat: RematKind) -> bool {
         let uses = self
             .route
             .runs
             .iter()
             .filter(|run| run.pick.is_none())
             .flat_map(|run| &job.liveness.all_uses()[run.uses.range()]);
-        !matches!(recipe, Recipe::Constant(_)) && uses.into_iter().any(|used| !used.is_blank())
+        !matches!(remat, RematKind::Constant(_)) && uses.into_iter().any(|used| !used.is_blank())
     }
 
     /// Whether nothing reads the register that the value's only definition writes. Its insertions start at `first`.
@@ -176,8 +176,8 @@ impl Plan {
         // Building such a constant again costs no more than moving it, and frees the register that it came from.
         let is_cheap =
             |def: InstId| job.code.insts[def].is(InstFlags::CHEAP) && job.rebuild_price(def) <= job.prices.instruction;
-        let recipe = state.values[value.index()].recipe;
-        let moves = !(matches!(recipe, Recipe::Constant(_)) && recipe.inst(job).is_some_and(is_cheap));
+        let remat = state.values[value.index()].remat;
+        let moves = !(matches!(remat, RematKind::Constant(_)) && remat.inst(job).is_some_and(is_cheap));
         self.stores.find_needed(&self.route, moves);
         let mut without_reload = true;
         for link in self.route.links.iter().filter(|link| self.stores.needed[link.to as usize]) {
@@ -185,7 +185,7 @@ impl Plan {
             if from == Some(to) {
                 continue;
             }
-            let (position, regs) = (self.position(job, link)?, &state.family_of(value).regs);
+            let (position, regs) = (self.position(job, link)?, &state.superclass_of(value).regs);
             let action = match from.filter(|_| moves) {
                 Some(from) => Action::Move { from: regs[from], to: regs[to] },
                 None => {
@@ -208,7 +208,7 @@ impl Plan {
         position: Position,
         to: Reg,
     ) -> Option<Action> {
-        let inst = &job.code.insts[state.values[value.index()].recipe.inst(job)?];
+        let inst = &job.code.insts[state.values[value.index()].remat.inst(job)?];
         let (result, others) = job.code.operands_of(inst).split_first()?;
         let suits = |class: Option<_>, reg| class.is_some_and(|class| job.target.class_contains(class, reg));
         let seen = self.route.runs[link.to as usize].interval.start;
@@ -226,9 +226,10 @@ impl Plan {
     }
 
     fn add_stores(&mut self, job: &Job, state: &State, value: Value) -> Result<(), AllocError> {
-        let family = state.family_of(value);
-        let shape =
-            family.slot.ok_or_else(|| AllocError::Unspillable(job.target.class(family.class).name.to_string()))?;
+        let superclass = state.superclass_of(value);
+        let shape = superclass
+            .slot
+            .ok_or_else(|| AllocError::Unspillable(job.target.class(superclass.class).name.to_string()))?;
         self.values[value.index()].slot =
             Some(self.slots.take(job, shape, job.liveness.intervals(value).iter().copied()));
         for &store in &self.stores.stores {
@@ -236,7 +237,7 @@ impl Plan {
                 StoreSite::Run(run, gap) => (run, Position::Gap(gap, Phase::Within)),
                 StoreSite::Edge(link) => (link.from, self.position(job, &link)?),
             };
-            let from = self.route.runs[run as usize].pick.map(|pick| family.regs[pick]);
+            let from = self.route.runs[run as usize].pick.map(|pick| superclass.regs[pick]);
             self.insertions.extend(from.map(|from| Insertion { position, action: Action::Store { from }, value }));
         }
         Ok(())
@@ -247,11 +248,11 @@ impl Plan {
             return Ok(Position::Gap(self.route.runs[link.to as usize].interval.start, Phase::Within));
         };
         let edge = job.function.cfg.edge(id);
-        match job.edge_room(id) {
-            EdgeRoom::Head => Ok(Position::Gap(job.points.block(edge.to).first_gap, Phase::Arriving)),
-            EdgeRoom::Tail => Ok(Position::Gap(job.points.block(edge.from).last_gap, Phase::Leaving)),
-            EdgeRoom::NewBlock => Ok(Position::NewBlock(id)),
-            EdgeRoom::Nowhere => Err(AllocError::RigidEdge),
+        match job.edge_position(id) {
+            EdgePosition::Head => Ok(Position::Gap(job.points.block(edge.to).first_gap, Phase::Arriving)),
+            EdgePosition::Tail => Ok(Position::Gap(job.points.block(edge.from).last_gap, Phase::Leaving)),
+            EdgePosition::NewBlock => Ok(Position::NewBlock(id)),
+            EdgePosition::Nowhere => Err(AllocError::RigidEdge),
         }
     }
 }

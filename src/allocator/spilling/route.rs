@@ -1,8 +1,8 @@
 //! The way that one value takes through registers and memory, as a graph.
 
-use crate::allocator::job::{Job, Toll};
-use crate::allocator::registers::Pick;
-use crate::allocator::state::State;
+use crate::allocator::job::{InsertionCost, Job};
+use crate::allocator::legacy::state::State;
+use crate::allocator::registers::Colour;
 use crate::analysis::{Access, Interval, Point};
 use crate::index::Span;
 use crate::ir::{Block, EdgeId, EdgeKind, Value};
@@ -13,7 +13,7 @@ pub(in crate::allocator) struct Run {
     pub interval: Interval,
     pub block: Block,
     /// The register, or `None` for memory.
-    pub pick: Option<Pick>,
+    pub pick: Option<Colour>,
     /// Its entries of the function's uses.
     pub uses: Span,
     /// The links that lead to it.
@@ -31,7 +31,7 @@ pub(in crate::allocator) struct Link {
     pub to: u32,
     /// `None` within a block.
     pub edge: Option<EdgeId>,
-    pub toll: Toll,
+    pub toll: InsertionCost,
 }
 
 /// The graph of one value.
@@ -44,7 +44,7 @@ pub(in crate::allocator) struct Route {
 impl Route {
     /// The places at the two ends of `link`.
     #[inline]
-    pub fn ends(&self, link: &Link) -> (Option<Pick>, Option<Pick>) {
+    pub fn ends(&self, link: &Link) -> (Option<Colour>, Option<Colour>) {
         (self.runs[link.from as usize].pick, self.runs[link.to as usize].pick)
     }
 
@@ -59,7 +59,7 @@ impl Route {
 #[derive(Debug, Default)]
 pub(in crate::allocator) struct Router {
     /// Where the value is in a register, ascending.
-    pub held: Vec<(Interval, Pick)>,
+    pub held: Vec<(Interval, Colour)>,
     /// Each block's last run. Valid for the blocks that the value leaves alive.
     last_run: Vec<u32>,
 }
@@ -141,16 +141,16 @@ impl Router {
                             from -= 1;
                         }
                     }
-                    route.links.push(Link { from, to: to as u32, edge: Some(id), toll: job.toll(id) });
+                    route.links.push(Link { from, to: to as u32, edge: Some(id), toll: job.edge_cost(id) });
                 }
             } else if to > 0
                 && route.runs[to - 1].interval.end == run.interval.start
                 && (run.reads || run.last_write.is_none())
             {
                 let toll = if run.interval.start.is_multiple_of(2) {
-                    Toll::at(job.frequency(run.block))
+                    InsertionCost::at(job.frequency(run.block))
                 } else {
-                    Toll::CLOSED
+                    InsertionCost::CLOSED
                 };
                 route.links.push(Link { from: to as u32 - 1, to: to as u32, edge: None, toll });
             }

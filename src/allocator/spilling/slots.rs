@@ -1,8 +1,8 @@
 //! Gives out spill slots, one to values that are never live together.
 
 use crate::allocator::job::Job;
-use crate::allocator::timeline::Timeline;
 use crate::analysis::Interval;
+use crate::analysis::interference::timeline::Timeline;
 use crate::ir::{Slot, SlotShape};
 
 /// Up to 64 slots, and where each is in use.

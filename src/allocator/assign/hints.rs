@@ -1,0 +1,106 @@
+//! The registers that would save a range a copy or a longer encoding.
+
+use crate::allocator::assign::ranges::{Partner, RangeId};
+use crate::allocator::assign::state::State;
+use crate::allocator::job::Job;
+use crate::allocator::registers::{Colour, RegSet};
+use crate::analysis::UseId;
+use crate::ir::Place;
+
+/// One preferred register.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::allocator) struct Hint {
+    pub colour: Colour,
+    /// Whether the input itself names the register.
+    pub fixed: bool,
+    /// The frequency of the copies that it would remove.
+    pub frequency: f32,
+}
+
+/// The hints of the range being allocated, best first.
+#[derive(Debug, Default)]
+pub(in crate::allocator) struct Hints {
+    pub list: Vec<Hint>,
+    pub set: RegSet,
+}
+
+impl Hints {
+    #[inline]
+    pub fn gather(&mut self, job: &Job, state: &State, id: RangeId) {
+        self.list.clear();
+        self.set = RegSet::NONE;
+        let range = state.range(id);
+        if range.first_hint.is_some() {
+            for site in state.ranges.sites_of(id) {
+                if let Some(colour) =
+                    state.wanted(job, range.superclass, site).filter(|&colour| range.allowed.contains(colour))
+                {
+                    self.add(Hint {
+                        colour,
+                        fixed: matches!(site.partner, Partner::Fixed(_)),
+                        frequency: site.frequency,
+                    });
+                }
+            }
+            if self.list.len() > 1 {
+                self.list.sort_unstable_by(|a, b| {
+                    b.fixed.cmp(&a.fixed).then(b.frequency.total_cmp(&a.frequency)).then(a.colour.cmp(&b.colour))
+                });
+            }
+        }
+        if job.machine.hints_short_forms() {
+            self.gather_short_forms(job, state, id);
+        }
+    }
+
+    /// The hinted registers of `among`, then its others in allocation order.
+    #[inline]
+    pub fn order(&self, among: RegSet) -> impl Iterator<Item = Colour> {
+        let hinted = self.list.iter().map(|hint| hint.colour).filter(move |&colour| among.contains(colour));
+        hinted.chain((among & !self.set).iter())
+    }
+
+    #[inline]
+    fn add(&mut self, hint: Hint) {
+        match self.list.iter_mut().find(|known| known.colour == hint.colour) {
+            Some(known) => {
+                (known.fixed, known.frequency) = (known.fixed | hint.fixed, known.frequency + hint.frequency)
+            }
+            None => self.list.push(hint),
+        }
+        self.set |= RegSet::single(hint.colour);
+    }
+
+    /// Adds the registers that would make a destination the same as its source in a short encoding.
+    fn gather_short_forms(&mut self, job: &Job, state: &State, id: RangeId) {
+        let (range, superclass) = (state.range(id), state.superclass(id));
+        for used in state.ranges.site_ids(id).iter().filter_map(|site| job.liveness.all_uses().get(site.index())) {
+            let first = job.code.insts[used.inst].operands.start as usize;
+            let is_own = |index: usize| job.code.operands[first + index].value() == Some(range.value);
+            let reg = |index: usize| match (
+                job.code.operands[first + index].place,
+                job.liveness.use_of_operand()[first + index],
+            ) {
+                (Place::Reg(reg), _) => Some(reg),
+                (_, UseId::NONE) => None,
+                (_, other) => state.reg(state.ranges.sites[other.index()].range?),
+            };
+            for form in job.sizes().short_forms(used.inst) {
+                let Some((a, b)) = form.same.map(|(a, b)| (usize::from(a), usize::from(b))) else { continue };
+                let Some(partner) = (is_own(a) != is_own(b)).then(|| reg(if is_own(a) { b } else { a })).flatten()
+                else {
+                    continue;
+                };
+                let suits = |index| {
+                    if is_own(index) { Some(partner) } else { reg(index) }.is_some_and(|reg| job.machine.is_cheap(reg))
+                };
+                if crate::allocator::registers::bits(form.cheap.into()).all(suits)
+                    && let Some(colour) = superclass.matching(job.target, partner, crate::target::SubIndex::WHOLE)
+                    && range.allowed.contains(colour)
+                {
+                    self.add(Hint { colour, fixed: false, frequency: 0.0 });
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,248 @@
+//! Region splitting: solves a placement network per register, and cuts along the cheapest.
+
+use smallvec::SmallVec;
+
+use super::cutter::{Cutter, Label};
+use super::growth::{Grower, Region};
+use super::isolate::paint_uses;
+use super::visits::Visit;
+use crate::allocator::assign::hints::Hint;
+use crate::allocator::assign::placement::{Network, Preference, Solver};
+use crate::allocator::assign::ranges::{RangeId, Stage};
+use crate::allocator::assign::state::State;
+use crate::allocator::job::Job;
+use crate::allocator::policy::plugin::Plugin;
+use crate::allocator::registers::RegSet;
+use crate::allocator::trace::{self, Event};
+use crate::analysis::{Bundle, Interval};
+use crate::ir::{Block, Frequency};
+
+/// The pass and its buffers.
+#[derive(Default)]
+pub(super) struct RegionSplitter {
+    solver: Option<(Plugin<dyn Solver>, Box<dyn Network>)>,
+    pub prepared: bool,
+    grower: Grower,
+    trial: Region,
+    /// The winner and the compact region; each counts only if it has bundles.
+    best: Region,
+    compact: Region,
+    labels: Vec<Label>,
+}
+
+impl RegionSplitter {
+    /// Starts on a range.
+    pub fn load(&mut self, job: &Job, state: &mut State, id: RangeId, visits: &[Visit]) {
+        if !std::mem::replace(&mut self.prepared, true) {
+            let solver = job.params.placement.solver;
+            self.solver.take_if(|known| known.0 != solver);
+            self.grower.prepare(job);
+            self.solver.get_or_insert_with(|| (solver, solver.network())).1.prepare(&self.grower.context(job));
+            self.labels.resize(self.labels.len().max(job.analyses.bundles.count()), Label::Rest);
+        }
+        self.grower.load(job, state, id, visits);
+        self.best.bundles.clear();
+        self.compact.bundles.clear();
+    }
+
+    /// The frequency of something that runs `times` for each entry.
+    pub fn executions(&self, times: f64) -> Frequency {
+        Frequency((self.grower.frequencies[Block::ENTRY.index()].0 as f64 * times) as u64)
+    }
+
+    /// One spill or reload for each visit with uses, and both where it is changed in passing.
+    pub fn spill_cost(&self, visits: &[Visit]) -> Frequency {
+        let copies = |visit: &Visit| 1 + u64::from(visit.live_in && visit.live_out && visit.redefined);
+        visits
+            .iter()
+            .filter(|visit| visit.has_sites())
+            .map(|visit| self.grower.frequencies[visit.block.index()] * copies(visit))
+            .sum()
+    }
+
+    /// Whether there is a compact region.
+    pub fn find_compact(&mut self, job: &Job, state: &mut State, id: RangeId) -> bool {
+        let Some((_, network)) = &mut self.solver else { return false };
+        self.compact.group = RegSet::NONE;
+        let found = self.grower.has_through() && self.grower.grow(job, state, id, network.as_mut(), &mut self.compact);
+        if !found {
+            self.compact.bundles.clear();
+        }
+        found
+    }
+
+    /// Whether any register of `among` has a region that costs less than `bar`.
+    ///
+    /// The caller-saved registers mostly meet the same calls, so they are first tried as one register
+    /// that is free wherever any of them is. None can do better than that, and often one does as well.
+    pub fn find_best(
+        &mut self,
+        job: &Job,
+        state: &mut State,
+        id: RangeId,
+        (hinted, among): (&[Hint], RegSet),
+        mut bar: Frequency,
+    ) -> bool {
+        let others = hinted.iter().fold(among, |others, hint| others & !RegSet::single(hint.colour));
+        let saved = state.superclass(id).saved;
+        let mut groups: SmallVec<[(RegSet, Frequency); 32]> = SmallVec::new();
+        let singles = hinted.iter().map(|hint| RegSet::single(hint.colour) & among);
+        groups.extend(
+            singles
+                .chain([others & !saved])
+                .chain((others & saved).iter().map(RegSet::single))
+                .map(|group| (group, Frequency::ZERO)),
+        );
+        groups.reverse();
+        while let Some((group, least)) = groups.pop() {
+            let solved = (!group.is_empty() && least < bar).then(|| self.solve(job, state, id, group, bar)).flatten();
+            let Some((cost, as_good)) = solved.filter(|solved| solved.0 < bar) else { continue };
+            if let Some(colour) = as_good.first() {
+                (bar, self.trial.group) = (cost, RegSet::single(colour));
+                std::mem::swap(&mut self.best, &mut self.trial);
+            } else {
+                let earlier = group
+                    .iter()
+                    .take(group.len() as usize / 2)
+                    .fold(RegSet::NONE, |set, colour| set | RegSet::single(colour));
+                groups.extend([(group & !earlier, cost), (earlier, cost)]);
+            }
+        }
+        !self.best.bundles.is_empty()
+    }
+
+    /// The cost of the region for `group`, and the members for which it costs no more.
+    fn solve(
+        &mut self,
+        job: &Job,
+        state: &mut State,
+        id: RangeId,
+        group: RegSet,
+        bar: Frequency,
+    ) -> Option<(Frequency, RegSet)> {
+        let Self { grower, trial, labels, .. } = self;
+        let frequency = |visit: &Visit| grower.frequencies[visit.block.index()];
+        let mut cost: Frequency =
+            grower.used.iter().map(|(visit, survey)| frequency(visit) * survey.certain_copies(group)).sum();
+        trial.group = group;
+        if cost >= bar || !grower.grow(job, state, id, self.solver.as_mut()?.1.as_mut(), trial) {
+            return None;
+        }
+        trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Region);
+        let (mut as_good, is_single) = (group, group.len() == 1);
+        for (number, term) in trial.terms.iter().enumerate() {
+            let has_register = |bundle: Bundle| labels[bundle.index()] == Label::Region;
+            let in_register = [has_register(term.bundles[0]), has_register(term.bundles[1])];
+            cost += term.cost(in_register);
+            if cost >= bar {
+                break;
+            }
+            if !is_single {
+                as_good &= !match grower.used.get(number) {
+                    Some((_, survey)) => survey.worse_off(group, in_register),
+                    None => grower.passage(term.block).worse_off(group, in_register),
+                };
+            }
+        }
+        trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Rest);
+        Some((cost, as_good))
+    }
+
+    /// Cuts the range along the regions that were found.
+    pub fn cut(
+        &mut self,
+        job: &Job,
+        state: &mut State,
+        id: RangeId,
+        visits: &[Visit],
+        cutter: &mut Cutter,
+        kind: &'static str,
+    ) -> bool {
+        for (region, label) in [(&self.compact, Label::Compact), (&self.best, Label::Region)] {
+            region.bundles.iter().for_each(|bundle| self.labels[bundle.index()] = label);
+            if !region.bundles.is_empty() {
+                state.record(|state| self.describe(state, id, region));
+            }
+        }
+        visits.iter().for_each(|visit| self.paint(job, state, id, visit, cutter));
+        self.compact
+            .bundles
+            .iter()
+            .chain(&self.best.bundles)
+            .for_each(|bundle| self.labels[bundle.index()] = Label::Rest);
+        cutter.finish(job, state, id, kind, |piece| match piece.label {
+            Label::Rest => Stage::Spill,
+            Label::Region | Label::Compact if piece.visits >= visits.len() => Stage::Split2,
+            _ => Stage::Assign,
+        })
+    }
+
+    /// Keeps each border's region as far into the block as its register is free and its uses need.
+    fn paint(&self, job: &Job, state: &State, id: RangeId, visit: &Visit, cutter: &mut Cutter) {
+        let [entry, exit] = visit.bundles;
+        let entry = if visit.live_in { self.labels[entry.index()] } else { Label::Rest };
+        let exit = if visit.live_out { self.labels[exit.index()] } else { Label::Rest };
+        if (entry, exit) == (Label::Rest, Label::Rest) {
+            return paint_uses(job, state, id, visit, cutter);
+        }
+        let (value, live) = (state.range(id).value, visit.live);
+        let colour = |label| self.best.group.first().filter(|_| label == Label::Region);
+        // The borders themselves always keep their label, so that both ends of an edge agree.
+        let earliest = if visit.live_in { job.points.block(visit.block).first_gap } else { live.start };
+        let latest = if visit.live_out { visit.last_gap } else { live.end };
+        let inside = |point: u32| point.min(latest).max(earliest);
+        let first = colour(entry).and_then(|colour| state.first_conflict(value, colour, live));
+        let leave = first.map(|point| inside(visit.cut_before(job, point)));
+        let last =
+            colour(exit).and_then(|colour| state.last_conflict(value, colour, Interval::new(live.start, live.end)));
+        let enter = last.map(|point| inside(visit.cut_after(job, point)));
+        let local = Label::Local(false);
+        if exit == Label::Rest {
+            let done = inside(if visit.has_sites() { visit.cut_after(job, visit.last.end - 1) } else { earliest });
+            cutter.paint(visit, [(entry, leave.map_or(done, |leave| leave.min(done))), (local, done)], exit);
+        } else if entry == Label::Rest {
+            let needed = inside(if visit.has_sites() { visit.cut_before(job, visit.first.start) } else { latest });
+            cutter.paint(visit, [(entry, needed), (local, enter.unwrap_or(needed))], exit);
+        } else {
+            let leave = leave.unwrap_or(latest);
+            cutter.paint(visit, [(entry, leave), (Label::Rest, enter.unwrap_or(leave))], exit);
+        }
+    }
+
+    fn describe(&self, state: &State, id: RangeId, region: &Region) -> Event {
+        let entry = self.executions(1.0).0 as f64;
+        let mut nodes = std::collections::BTreeMap::new();
+        let mut links = Vec::new();
+        for term in &region.terms {
+            let weight = term.weight.0 as f64 / entry;
+            if term.biases.is_none() {
+                links.push(trace::Link { block: term.block.0, bundles: term.bundles.map(|bundle| bundle.0), weight });
+            }
+            for (side, bundle) in term.bundles.into_iter().enumerate() {
+                let bias = term.biases.map(|biases| biases[side]);
+                if bias == Some(Preference::Indifferent) {
+                    continue;
+                }
+                let blank = |Bundle(bundle)| trace::Node {
+                    bundle,
+                    register_sum: 0.0,
+                    spill_sum: 0.0,
+                    must_spill: false,
+                    in_register: false,
+                };
+                let node = nodes.entry(bundle).or_insert_with(|| blank(bundle));
+                match bias {
+                    Some(Preference::Register) => node.register_sum += weight,
+                    Some(Preference::Spill) => node.spill_sum += weight,
+                    bias => node.must_spill |= bias.is_some(),
+                }
+            }
+        }
+        region
+            .bundles
+            .iter()
+            .for_each(|bundle| nodes.get_mut(bundle).into_iter().for_each(|node| node.in_register = true));
+        let reg = region.group.first().map(|colour| state.superclass(id).regs[colour].0);
+        Event::Network { range: id.0, reg, nodes: nodes.into_values().collect(), links }
+    }
+}

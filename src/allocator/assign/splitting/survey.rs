@@ -1,0 +1,117 @@
+//! What each block of a range wants at its borders, for every register at once.
+
+use super::visits::Visit;
+use crate::allocator::assign::placement::Preference;
+use crate::allocator::assign::state::State;
+use crate::allocator::job::Job;
+use crate::allocator::registers::RegSet;
+use crate::analysis::Interval;
+use crate::ir::{Block, Value};
+
+/// The registers that are in the way on one side of a visit, by how near the border they are.
+#[derive(Clone, Copy, Debug, Default)]
+struct Side {
+    /// Taken at the border itself.
+    at_border: RegSet,
+    /// Taken between the border and the nearest use.
+    before_uses: RegSet,
+    /// Taken between the border and the farthest use.
+    among_uses: RegSet,
+}
+
+/// The interference that a visit with uses meets.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Survey {
+    sides: [Side; 2],
+}
+
+impl Survey {
+    pub fn of(job: &Job, state: &State, value: Value, visit: &Visit) -> Self {
+        let blocked =
+            |start, end| if start < end { state.blocked_in(value, Interval::new(start, end)) } else { RegSet::NONE };
+        let (live, mut sides) = (visit.live, [Side::default(); 2]);
+
+        if visit.live_in {
+            let before_uses = blocked(live.start, visit.first.end);
+            let at_border = blocked(live.start, job.points.block(visit.block).first_gap.min(live.end));
+            sides[0] =
+                Side { at_border, before_uses, among_uses: before_uses | blocked(visit.first.end, visit.last.end) };
+        }
+        if visit.live_out {
+            let before_uses = blocked(visit.last.start, live.end);
+            let at_border = blocked(visit.last_gap.max(live.start), live.end);
+            sides[1] =
+                Side { at_border, before_uses, among_uses: before_uses | blocked(visit.first.start, visit.last.start) };
+        }
+        Self { sides }
+    }
+
+    /// How many borders need a copy whatever the network decides.
+    #[inline]
+    pub fn certain_copies(&self, group: RegSet) -> u64 {
+        self.sides.iter().map(|side| u64::from((side.among_uses | side.at_border).includes(group))).sum()
+    }
+
+    /// The biases at the entry and exit for a register that is taken only where all of `group` is.
+    /// The empty group stands for the compact region, which meets no interference.
+    #[inline]
+    pub fn biases(&self, visit: &Visit, group: RegSet) -> [Preference; 2] {
+        let has = |set: RegSet| !group.is_empty() && set.includes(group);
+        let bias = |side: &Side, wanted: bool| match () {
+            () if has(side.at_border) => Preference::MustSpill,
+            () if has(side.before_uses) => Preference::Spill,
+            () if wanted => Preference::Register,
+            () => Preference::Indifferent,
+        };
+        [bias(&self.sides[0], visit.live_in), bias(&self.sides[1], visit.live_out && !visit.blank)]
+    }
+
+    /// The members of `group` that meet more here than the whole group does, given which borders have the register.
+    #[inline]
+    pub fn worse_off(&self, group: RegSet, in_register: [bool; 2]) -> RegSet {
+        let of_side = |side: &Side, in_register: bool| {
+            let near = beyond(side.at_border, group) | beyond(side.before_uses, group);
+            beyond(side.among_uses | side.at_border, group) | if in_register { near } else { RegSet::NONE }
+        };
+        of_side(&self.sides[0], in_register[0]) | of_side(&self.sides[1], in_register[1])
+    }
+}
+
+/// The interference in a block that the range only passes through.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Passage {
+    anywhere: RegSet,
+    at_borders: [RegSet; 2],
+}
+
+impl Passage {
+    #[inline]
+    pub fn of(job: &Job, state: &State, value: Value, block: Block) -> Self {
+        let span = job.points.block(block);
+        let blocked = |start, end| state.blocked_in(value, Interval::new(start, end));
+        let at_borders = [blocked(span.start, span.first_gap), blocked(job.last_gap(block, value), span.end)];
+        Self { anywhere: blocked(span.start, span.end), at_borders }
+    }
+
+    /// The biases for `group`, or `None` if the block is a link.
+    #[inline]
+    pub fn biases(&self, group: RegSet) -> Option<[Preference; 2]> {
+        let bias = |taken: RegSet| if taken.includes(group) { Preference::MustSpill } else { Preference::Spill };
+        self.anywhere.includes(group).then(|| [bias(self.at_borders[0]), bias(self.at_borders[1])])
+    }
+
+    /// As [`Survey::worse_off`]. With the register at one border only, a copy is due whatever lies between.
+    #[inline]
+    pub fn worse_off(&self, group: RegSet, in_register: [bool; 2]) -> RegSet {
+        let taken_if = |wanted: bool, taken: RegSet| if wanted { beyond(taken, group) } else { RegSet::NONE };
+        taken_if(in_register[0] && in_register[1], self.anywhere)
+            | taken_if(in_register[0], self.at_borders[0])
+            | taken_if(in_register[1], self.at_borders[1])
+    }
+}
+
+/// The registers of `taken`, unless that is all of `group`.
+#[inline]
+fn beyond(taken: RegSet, group: RegSet) -> RegSet {
+    if taken.includes(group) { RegSet::NONE } else { taken }
+}
