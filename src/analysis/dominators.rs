@@ -20,7 +20,7 @@ struct Node {
 
 impl Dominators {
     /// The tree, and the reachable blocks in reverse postorder, which the same search yields.
-    pub(super) fn with_order(cfg: &Cfg) -> (Self, Vec<Block>) {
+    pub(crate) fn with_order(cfg: &Cfg) -> (Self, Vec<Block>) {
         let (mut search, order) = Search::run(cfg);
         search.find_dominators(cfg);
         (Self { nodes: search.into_tree() }, order)

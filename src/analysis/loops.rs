@@ -38,7 +38,7 @@ pub struct Loops {
 }
 
 impl Loops {
-    pub(super) fn new(cfg: &Cfg, order: &[Block], dominators: &Dominators) -> Self {
+    pub(crate) fn new(cfg: &Cfg, order: &[Block], dominators: &Dominators) -> Self {
         let mut loops = Self::default();
         let mut pending = Vec::new();
         for &header in order.iter().rev() {

@@ -6,7 +6,7 @@ use super::needs::{NAME, Need, REGISTERS};
 use super::step::Walker;
 use super::{CheckError, Subject};
 use crate::index::Span;
-use crate::ir::{Block, Cfg, Edge, EdgeKind, InstFlags, InstId};
+use crate::ir::{Block, Cfg, EdgeKind, InstFlags, InstId};
 
 /// A need that holds just after an allocated instruction.
 pub(super) type NeedAfter = (InstId, Need);
@@ -20,15 +20,7 @@ pub(super) struct Graph<'a> {
 
 impl<'a> Graph<'a> {
     pub fn new(subject: Subject<'a>) -> Self {
-        let mut cfg = Cow::Borrowed(&subject.function.cfg);
-        if !subject.allocation.split_edges.is_empty() {
-            let mut edges = cfg.edges().to_vec();
-            for (&id, middle) in subject.allocation.split_edges.iter().zip((cfg.block_count()..).map(Block::new)) {
-                edges.push(Edge { from: middle, ..edges[id] });
-                edges[id].to = middle;
-            }
-            cfg = Cow::Owned(Cfg::new(subject.allocation.code.blocks.len(), edges));
-        }
+        let cfg = subject.function.cfg.with_split_edges(&subject.allocation.split_edges);
         Self { postorder: postorder(&cfg), cfg }
     }
 }

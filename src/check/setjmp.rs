@@ -20,7 +20,7 @@ pub(super) fn check(subject: Subject, graph: &Graph, revived: &[NeedAfter]) -> R
     let mut extra = Vec::new();
     for needs in revived.chunk_by(|a, b| a.0 == b.0) {
         let (call, home) = (needs[0].0, subject.block_of(needs[0].0));
-        let later = reach(graph, graph.cfg.successors(home), |block| graph.cfg.successors(block));
+        let later = graph.cfg.reach(graph.cfg.successors(home), |block| graph.cfg.successors(block));
         for (_, need) in needs {
             let (Some(slot), Some(value)) = (spaces.slot(need), spaces.value(need)) else { continue };
             let own = &stores[stores.partition_point(|store| store.0 < slot)..];
@@ -44,7 +44,8 @@ pub(super) fn check(subject: Subject, graph: &Graph, revived: &[NeedAfter]) -> R
 fn exposed_stores(subject: Subject, graph: &Graph) -> Vec<(Slot, Block, InstId)> {
     let (code, cfg) = (&subject.allocation.code, &graph.cfg);
     let callers = cfg.blocks().filter(|&block| code.ids(block).any(|id| may_jump(subject, id)));
-    let before_call = reach(graph, callers.flat_map(|block| cfg.predecessors(block)), |block| cfg.predecessors(block));
+    let before_call =
+        graph.cfg.reach(callers.flat_map(|block| cfg.predecessors(block)), |block| cfg.predecessors(block));
     let mut stores = Vec::new();
     for block in cfg.blocks() {
         let mut exposed = before_call[block.index()];
@@ -73,19 +74,4 @@ fn redefined_in_time(subject: Subject, block: Block, store: InstId, value: Value
 fn may_jump(subject: Subject, id: InstId) -> bool {
     let inst = &subject.allocation.code.insts[id];
     inst.call.is_some() && !inst.is(InstFlags::TERMINATOR)
-}
-
-/// Marks `starts` and every block that `next` leads to from them.
-fn reach<I>(graph: &Graph, starts: impl Iterator<Item = Block>, next: impl Fn(Block) -> I) -> Vec<bool>
-where
-    I: Iterator<Item = Block>,
-{
-    let mut marked = vec![false; graph.cfg.block_count()];
-    let mut pending: Vec<Block> = starts.collect();
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut marked[block.index()], true) {
-            pending.extend(next(block));
-        }
-    }
-    marked
 }

@@ -3,8 +3,8 @@
 //! In each function here, `after` has the blocks of `before` in their order, then one for each of
 //! `split_edges`, without its jump.
 
-use super::Weights;
 use super::tally::{Site, Tally, walk};
+use super::{Weights, save_point};
 use crate::analysis::Frequencies;
 use crate::ir::{Block, Code, EdgeId, Function};
 
@@ -49,7 +49,7 @@ pub struct Parts {
     pub copies: f64,
     /// Other work that blocks gained.
     pub remats: f64,
-    /// Callee-saved registers.
+    /// Callee-saved registers, as often as the block runs in which llc saves them.
     pub callee_saves: f64,
     /// Work that blocks lost: zero or negative, and never more than cancels the other parts.
     pub credit: f64,
@@ -109,7 +109,10 @@ pub fn measure(
     let charged = weights.charged_registers(&before.machine).iter().map(|&reg| before.machine.target().units(reg));
     cost.callee_saved =
         charged.filter(|&units| written.after.overlaps(units) && !written.before.overlaps(units)).count() as u32;
-    cost.parts.callee_saves = weights.callee_save * f64::from(cost.callee_saved);
+    if cost.callee_saved > 0 {
+        let saves = save_point(before, after, split_edges, frequencies).frequency;
+        cost.parts.callee_saves = weights.callee_save * f64::from(cost.callee_saved) * saves;
+    }
     let sum = cost.bare + cost.parts.callee_saves;
     if sum < 0.0 {
         cost.parts.credit = 0.0;

@@ -12,7 +12,7 @@ parameters! {
         load: f64 = 3.8, 0.0..=1e6;
         /// The extra price of writing memory.
         store: f64 = 0.8, 0.0..=1e6;
-        /// The price, per call of the function, of each callee-saved register that allocation brings into use.
+        /// The price of saving and restoring a callee-saved register that allocation brings into use.
         callee_save: f64 = 5.0, 0.0..=1e6;
         /// Charge for all that the function's own convention saves, not just what the C convention saves too.
         own_convention: bool = false;

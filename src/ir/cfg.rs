@@ -1,5 +1,7 @@
 //! The control-flow graph.
 
+use std::borrow::Cow;
+
 use crate::index::{Span, index_type};
 
 index_type! {
@@ -66,6 +68,33 @@ impl Cfg {
         }
         let predecessors = by_successor.iter().map(|&id| edges[id].from).collect();
         Self { edges, outgoing, incoming, by_successor, predecessors }
+    }
+
+    /// The graph with a new last block on each of `split_edges`. The old edges keep their ids.
+    pub fn with_split_edges(&self, split_edges: &[EdgeId]) -> Cow<'_, Self> {
+        if split_edges.is_empty() {
+            return Cow::Borrowed(self);
+        }
+        let mut edges = self.edges.clone();
+        for (&split, new) in split_edges.iter().zip((self.block_count()..).map(Block::new)) {
+            let to = std::mem::replace(&mut edges[split].to, new);
+            edges.push(Edge { from: new, to, weight: 1 << 31, kind: EdgeKind::Splittable });
+        }
+        Cow::Owned(Self::new(self.block_count() + split_edges.len(), edges))
+    }
+
+    /// Per block, whether `next` leads to it from any of `starts`, which count as reached.
+    pub(crate) fn reach<I>(&self, starts: impl Iterator<Item = Block>, next: impl Fn(Block) -> I) -> Vec<bool>
+    where
+        I: Iterator<Item = Block>,
+    {
+        let (mut seen, mut pending) = (vec![false; self.block_count()], Vec::from_iter(starts));
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut seen[block.index()], true) {
+                pending.extend(next(block));
+            }
+        }
+        seen
     }
 
     /// The number of blocks.

@@ -118,6 +118,11 @@ bitflags! {
         const FOLDABLE_LOAD = 1 << 10;
         /// Its operands must not be replaced by memory, whatever the fold table offers.
         const NO_FOLD = 1 << 11;
+        /// Names a stack object, as a local variable or an incoming argument.
+        const STACK_OBJECT = 1 << 12;
+        /// Its memory accesses are known to miss the stack frame: they go to a constant table or through
+        /// an argument or a global. It need not be set once the entry block has used the frame.
+        const OFF_FRAME = 1 << 13;
     }
 }
 

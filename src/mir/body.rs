@@ -29,6 +29,8 @@ pub(super) struct Body<'a> {
     /// Whether it has a call that returns here.
     pub makes_calls: bool,
     pub is_in_bundle: bool,
+    /// Whether the entry block calls or names a stack object, so that the prologue cannot move.
+    pub starts_with_frame: bool,
     frequencies: Vec<(Block, f64)>,
 }
 
@@ -85,6 +87,7 @@ impl<'a> Body<'a> {
             mentions,
             makes_calls,
             is_in_bundle,
+            starts_with_frame: false,
             frequencies,
         }
     }

@@ -10,6 +10,7 @@ use super::header::{self, Header};
 use super::lex::{Kind, Line, Token};
 use super::memory::SteadyLoad;
 use super::parsed::MaskText;
+use super::pointers::Pointers;
 use super::symbols::{self, Symbols};
 use crate::ir::{Call, Operand, OperandFlags};
 use crate::target::{Machine, Opcode, SubIndex, Target, Units};
@@ -24,16 +25,31 @@ pub(super) struct Context<'a> {
     pub header: &'a Header,
     symbols: &'a Symbols,
     pub machine: Arc<Machine>,
+    pub pointers: Pointers<'a>,
     /// A tail call's arguments may replace incoming ones that the header calls immutable.
     overwrites_arguments: bool,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(document: &'a str, machine: &Arc<Machine>, header: &'a Header, symbols: &'a Symbols) -> Self {
+    pub fn new(
+        document: &'a str,
+        machine: &Arc<Machine>,
+        header: &'a Header,
+        symbols: &'a Symbols,
+        ir: &'a str,
+    ) -> Self {
         let overwrites_arguments = header.frame.has_tail_call
             && !header.frame.immutable_objects.is_empty()
             && memmem::find(document.as_bytes(), b"into %fixed-stack").is_some();
-        Self { document, target: machine.target(), header, symbols, machine: machine.clone(), overwrites_arguments }
+        Self {
+            document,
+            target: machine.target(),
+            header,
+            symbols,
+            machine: machine.clone(),
+            pointers: Pointers::new(ir),
+            overwrites_arguments,
+        }
     }
 
     #[inline]

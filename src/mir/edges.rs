@@ -43,15 +43,15 @@ fn numbered(body: &Body) -> Read<FxHashMap<u32, Block>> {
     Ok(by_number)
 }
 
-struct Builder<'a> {
-    context: &'a Context<'a>,
+struct Builder<'a, 'text> {
+    context: &'a Context<'text>,
     by_number: FxHashMap<u32, Block>,
     edges: Vec<Edge>,
     /// Per block, the last edge made that enters it.
     latest: Vec<usize>,
 }
 
-impl Builder<'_> {
+impl Builder<'_, '_> {
     fn is(&self, inst: &Inst, flags: OpcodeFlags) -> bool {
         self.context.target.opcode(inst.opcode).is(flags)
     }

@@ -186,6 +186,12 @@ impl<'a> Body<'a> {
         flags.set(InstFlags::FREE, info.is(OpcodeFlags::FREE));
         flags.set(InstFlags::CHEAP, info.is(OpcodeFlags::CHEAP));
         flags.set(InstFlags::GLUED, self.is_in_bundle);
+        flags.set(InstFlags::STACK_OBJECT, seen.names_frame);
+        self.starts_with_frame |= block == 0 && (seen.names_frame || info.is(OpcodeFlags::CALL));
+        if !self.starts_with_frame && !line.memory.is_empty() && !info.is(OpcodeFlags::CALL | OpcodeFlags::SIDE_EFFECTS)
+        {
+            flags.set(InstFlags::OFF_FRAME, context.pointers.are_off_frame(line.memory));
+        }
         let opens_pad = previous.is_none() && self.text.blocks[block].is_landing_pad;
         flags.set(InstFlags::LEADING, opens_pad && line.opcode == "EH_LABEL");
         let is_bundled = self.is_in_bundle || line.opens_bundle;

@@ -23,6 +23,7 @@ mod memory;
 mod module;
 mod parsed;
 mod platform;
+mod pointers;
 mod purity;
 mod reader;
 mod repair;

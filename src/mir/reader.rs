@@ -33,7 +33,7 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     // A refused mode must be named before its opcodes are found to be unknown.
     let mut machine = machine_for(module.platform(), &definition, &header, header.frame.has_calls)?;
 
-    let context = Context::new(document, &machine, &header, module.symbols());
+    let context = Context::new(document, &machine, &header, module.symbols(), definition.text);
     let mut body = Body::read(&context, values)?;
     let cfg = edges::connect(&context, &mut body, module.is_open(index))?;
     let (values, names) = body.values.number(document)?;

@@ -37,6 +37,8 @@ pub(super) struct Definition<'a> {
     pub convention: &'a str,
     /// Calls from this module are sure to reach this very body.
     pub is_exact: bool,
+    /// The module's text from this function on.
+    pub text: &'a str,
 }
 
 /// The target triple that the module names.
@@ -79,9 +81,10 @@ impl Symbols {
     }
 
     pub fn definition<'a>(&'a self, module: &'a str, name: &str) -> Option<Definition<'a>> {
-        let line = &module[self.definitions.get(name)?.range()];
+        let span = self.definitions.get(name)?;
+        let (line, text) = (&module[span.range()], &module[span.start as usize..]);
         let (head, _, tail) = signature(line)?;
-        let mut definition = Definition { attributes: self.attributes(tail), ..Definition::default() };
+        let mut definition = Definition { attributes: self.attributes(tail), text, ..Definition::default() };
         if line.contains(" swifterror") {
             definition.attributes.to_mut().add("swifterror");
         }

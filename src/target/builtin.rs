@@ -21,6 +21,7 @@ macro_rules! from_llvm {
                     name: $name,
                     statements: &[
                         include_str!(concat!("data/llvm/", $family, "/", $name, ".registers.txt")),
+                        include_str!("data/common.rules"),
                         $(include_str!(concat!("data/", $rules, ".rules")),)+
                         include_str!(concat!("data/", $sizes, ".sizes")),
                     ],

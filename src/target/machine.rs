@@ -249,6 +249,11 @@ impl Machine {
         self.option("hints-short-forms").is_some()
     }
 
+    /// Whether llc may move the prologue out of the entry block.
+    pub(crate) fn shrink_wraps(&self) -> bool {
+        self.option("no-shrink-wrap").is_none()
+    }
+
     /// The value of a setting that depends on the function.
     pub(crate) fn option(&self, name: &'static str) -> Option<&'static str> {
         self.overrides.get(&("option", name)).map(|words| words.0)

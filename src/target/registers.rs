@@ -159,6 +159,11 @@ impl Target {
         listed.into_ones().map(Reg::new)
     }
 
+    /// The stack pointer, if the data names one.
+    pub(crate) fn stack_pointer(&self) -> Option<Reg> {
+        self.reg_by_name(self.setting("stack-pointer")?)
+    }
+
     pub(super) fn known_reg(&self, name: &str) -> Reg {
         known(self.reg_by_name(name), name)
     }

@@ -1,4 +1,4 @@
-//! Frequencies against llc's own, and costs against a count of the lines of MIR.
+//! Frequencies and save points against llc's own, and costs against a count of the lines of MIR.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -9,17 +9,16 @@ use overspill::generate::{Generator, Recipe};
 use overspill::mir::Module;
 use overspill::target::Target;
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{MACHINES, Sandbox};
 
 /// Imports every case, generates functions for every target that LLVM knows, and returns the files.
 fn inputs(sandbox: &Sandbox) -> Vec<String> {
     let mut files = Vec::new();
     for case in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases")).unwrap() {
         let name = case.unwrap().file_name().into_string().unwrap();
-        let text = sandbox.read(&name);
-        let flags = text.lines().nth(1).unwrap().strip_prefix("// flags: ").unwrap();
-        sandbox.run(&format!("overspill import {name} -o in -- {flags}"));
-        files.push(format!("in/{}", name.replace(".c", ".mir")));
+        let Some(stem) = name.strip_suffix(".c").filter(|stem| !stem.starts_with("big-endian")) else { continue };
+        sandbox.run(&format!("overspill import {name} -o in -- {}", sandbox.flags_of(&name)));
+        files.push(format!("in/{stem}.mir"));
     }
     for target in Target::builtin_names().filter(|name| Target::builtin(name).unwrap().description().is_none()) {
         let recipe = Recipe { target: target.into(), copies: 0.3, depth: 5, ..Recipe::default() };
@@ -90,4 +89,40 @@ fn frequencies_and_the_costs_of_greedys_output_match_llvms() {
         }
     }
     assert!(spilling.len() == 6 && spilling.values().all(|&functions| functions > 0), "{spilling:?}");
+}
+
+/// The block in which llc saves each function's registers, when it goes on from `file`.
+fn llc_save_blocks(sandbox: &Sandbox, file: &str, instance: &str) -> Vec<String> {
+    let passes = format!("-start-after=virtregrewriter{instance} -stop-after=shrink-wrap");
+    let printed = sandbox.run(&format!("llc-22 -O2 {passes} {file} -o -")).out;
+    let block = |document: &str| {
+        let point = document.split_once("savePoint:").and_then(|(_, rest)| rest.split_once("restorePoint:"));
+        point.and_then(|(point, _)| point.split('\'').nth(1)).unwrap_or("%bb.0").to_owned()
+    };
+    printed.split("\nname:").skip(1).map(block).collect()
+}
+
+#[test]
+fn registers_are_charged_where_llc_saves_them() {
+    let sandbox = Sandbox::new();
+    for machine in MACHINES {
+        sandbox.run(&format!("overspill import early_exits.c -o in -- -O2 {}", machine.clang));
+        let before = Module::read(sandbox.path("in/early_exits.mir")).unwrap();
+        let instance = if before.target().name().starts_with("riscv") { ",1" } else { "" };
+        let passes = format!("-start-before=greedy{instance} -stop-after=virtregrewriter{instance}");
+        sandbox.run(&format!("llc-22 -O2 {passes} in/early_exits.mir -o theirs.mir"));
+        sandbox.run("overspill alloc in/early_exits.mir --preset greedy -o ours.mir");
+        let mut moved = 0;
+        for file in ["theirs.mir", "ours.mir"] {
+            let after = Module::read(sandbox.path(file)).unwrap();
+            for (index, expected) in llc_save_blocks(&sandbox, file, instance).iter().enumerate() {
+                let function = after.allocated(index).unwrap().function;
+                let frequencies = FlowAnalysis::new(&function, FrequencySource::Probabilities).frequencies;
+                let save = cost::save_point(&function, &function.code, &[], &frequencies).save;
+                assert_eq!(format!("%bb.{}", save.0), *expected, "{} {file} {}", machine.clang, function.name);
+                moved += u32::from(save.0 != 0);
+            }
+        }
+        assert!(moved >= 6, "{}: only {moved} prologues moved", machine.clang);
+    }
 }

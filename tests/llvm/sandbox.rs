@@ -51,6 +51,11 @@ impl Sandbox {
         fs::read_to_string(self.path(name)).unwrap()
     }
 
+    /// The flags that a case's second line gives.
+    pub fn flags_of(&self, case: &str) -> String {
+        self.read(case).lines().nth(1).and_then(|line| line.split_once(" flags: ")).unwrap().1.to_owned()
+    }
+
     pub fn write(&self, name: &str, text: &str) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), text).unwrap();

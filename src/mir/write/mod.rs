@@ -16,7 +16,7 @@ use super::error::{Read, Unsupported, fail};
 use super::liveness::LiveIns;
 use super::parsed::Parsed;
 use super::repair_function;
-use crate::ir::{Allocation, Block, Cfg, Edge, EdgeKind, InstId, Slot};
+use crate::ir::{Allocation, Block, Cfg, InstId, Slot};
 use crate::target::{Machine, Reg, Target, Units};
 
 /// Appends the function's document, from `---` to `...`, to `out`. [`Module::preamble`](super::Module::preamble)
@@ -67,7 +67,7 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(parsed: &'a Parsed, allocation: &'a Allocation) -> Self {
         let function = &parsed.function;
-        let cfg = with_split_edges(&function.cfg, allocation);
+        let cfg = function.cfg.with_split_edges(&allocation.split_edges);
         Self {
             parsed,
             allocation,
@@ -104,17 +104,4 @@ impl<'a> Job<'a> {
         let at = input.map_or(0, |input| self.parsed.text.insts[input.index()].span.start);
         fail(at as usize, "unwritable allocation", format_args!("the allocation cannot be written: {detail}"))
     }
-}
-
-fn with_split_edges<'a>(cfg: &'a Cfg, allocation: &Allocation) -> Cow<'a, Cfg> {
-    if allocation.split_edges.is_empty() {
-        return Cow::Borrowed(cfg);
-    }
-    let mut edges = cfg.edges().to_vec();
-    for (number, &split) in allocation.split_edges.iter().enumerate() {
-        let new = Block::new(cfg.block_count() + number);
-        let to = std::mem::replace(&mut edges[split].to, new);
-        edges.push(Edge { from: new, to, weight: 1 << 31, kind: EdgeKind::Splittable });
-    }
-    Cow::Owned(Cfg::new(cfg.block_count() + allocation.split_edges.len(), edges))
 }
