@@ -118,7 +118,10 @@ fn registers_are_charged_where_llc_saves_them() {
             for (index, expected) in llc_save_blocks(&sandbox, file, instance).iter().enumerate() {
                 let function = after.allocated(index).unwrap().function;
                 let frequencies = FlowAnalysis::new(&function, FrequencySource::Probabilities).frequencies;
-                let save = cost::save_point(&function, &function.code, &[], &frequencies).save;
+                let point = cost::save_point(&function, &function.code, &[], &frequencies);
+                let (save, wrapper) = (point.save, cost::ShrinkWrapper::new(&function, &[], &frequencies));
+                let calls = |&block: &_| function.code.block(block).iter().any(|inst| inst.call.is_some());
+                assert!(function.cfg.blocks().filter(calls).all(|block| wrapper.encloses(&point, block)));
                 assert_eq!(format!("%bb.{}", save.0), *expected, "{} {file} {}", machine.clang, function.name);
                 moved += u32::from(save.0 != 0);
             }

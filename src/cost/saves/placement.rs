@@ -16,13 +16,15 @@ pub struct SavePoint {
     pub save: Block,
     /// The block that restores them. `None` stands for every return.
     pub restore: Option<Block>,
+    /// Whether the restores stand on some of the edges into `restore`, and not in it.
+    pub restores_on_edges: bool,
     /// How often the saves run for each call.
     pub frequency: f64,
 }
 
 impl SavePoint {
     /// No shrink-wrapping.
-    pub const ENTRY: Self = Self { save: Block::ENTRY, restore: None, frequency: 1.0 };
+    pub const ENTRY: Self = Self { save: Block::ENTRY, restore: None, restores_on_edges: false, frequency: 1.0 };
 }
 
 /// The shape of one function, ready to answer many questions about where its saves would go.
@@ -81,8 +83,15 @@ impl ShrinkWrapper {
         split.or(enclosing).map_or(SavePoint::ENTRY, |(save, restore)| SavePoint {
             save,
             restore: Some(restore),
+            restores_on_edges: split.is_some(),
             frequency: self.frequencies[save.index()],
         })
+    }
+
+    /// Whether `block` runs between the saves and the restores of `point`.
+    pub fn encloses(&self, point: &SavePoint, block: Block) -> bool {
+        let precedes = |restore| self.post_dominates(restore, block) && !(point.restores_on_edges && block == restore);
+        self.dominators.dominates(point.save, block) && point.restore.is_none_or(precedes)
     }
 
     /// The innermost pair of blocks outside loops that encloses every use, unless that needs the entry.
