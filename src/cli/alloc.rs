@@ -4,6 +4,7 @@ use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use super::allocation::AllocatorArgs;
+use super::output::{save, spare_inputs};
 use super::{Exit, Failure, print};
 use crate::llvm;
 use crate::mir::Module;
@@ -24,12 +25,13 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let params = args.allocator.params()?;
     let module = Module::read(&args.input).map_err(llvm::Error::from)?;
+    spare_inputs([&args.input], &args.output)?;
     let functions = llvm::allocate_module(&args.input, &module, &params)?;
     let pieces: Vec<_> = once(module.preamble()).chain(functions.iter().map(String::as_str)).collect();
     if args.output == Path::new("-") {
         pieces.iter().try_for_each(print)?;
     } else {
-        llvm::write(&args.output, &pieces)?;
+        save(&args.output, &pieces)?;
     }
     Ok(Exit::Fine)
 }

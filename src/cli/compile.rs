@@ -23,9 +23,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let params = args.allocator.params()?;
-    if args.output.canonicalize().is_ok_and(|output| args.source.canonicalize().is_ok_and(|source| source == output)) {
-        return Err(Failure::input(format_args!("{} is the source; name another output", args.output.display())));
-    }
+    super::output::spare_inputs([&args.source], &args.output)?;
     let source = args.compiler.applied_to(Source { file: args.source, ..Source::default() });
     show_notices(&llvm::compile(&source, &params, args.compiler.stop(), &args.output)?);
     Ok(Exit::Fine)

@@ -1,13 +1,13 @@
 //! `overspill explain`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::output::{save, spare_input};
+use super::output::{save, spare_inputs};
 use super::{Exit, Failure, notice, print};
 use crate::allocator::Params;
 use crate::experiment::Assignment;
 use crate::experiment::explain::{Contender, Explanation, Wanted};
-use crate::experiment::results::Run;
+use crate::experiment::results::{CorpusRecord, Run};
 use crate::llvm::{LlvmAllocator, LlvmVariant};
 use crate::report::explain::{self, View};
 
@@ -75,8 +75,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     };
     match args.out.or_else(|| (args.format == Format::Html).then(|| view.file_name().into())) {
         Some(path) => {
-            spare_input(&args.input, &path)?;
-            save(&path, &content)?;
+            spare_inputs(inputs(&args.input), &path)?;
+            save(&path, &[content])?;
             print(format!("{}\n", path.display()))?;
         }
         None => print(content)?,
@@ -87,6 +87,15 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         (_, true) => Exit::Failed,
         _ => Exit::Fine,
     })
+}
+
+/// The MIR file `input`, or those of the run in that folder.
+fn inputs(input: &Path) -> Vec<PathBuf> {
+    let Ok(run) = Run::open(input) else { return vec![input.into()] };
+    let files = |corpus: &CorpusRecord| -> Vec<_> {
+        corpus.files.iter().filter_map(|file| Some(corpus.root.as_ref()?.join(&file.name))).collect()
+    };
+    run.manifest.corpora.iter().flat_map(files).collect()
 }
 
 fn of_run(args: &Args, wanted: &Wanted) -> Result<Explanation, Failure> {

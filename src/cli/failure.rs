@@ -77,6 +77,7 @@ impl From<RunError> for Failure {
         match error {
             RunError::Input(message) => Self::input(message),
             RunError::System(message) => Self::new(Exit::Failed, message),
+            RunError::Changed(_) => Self::new(Exit::Failed, error),
             RunError::Rejected(_) => Self::new(Exit::Rejected, error),
             RunError::Store(error) => error.into(),
         }

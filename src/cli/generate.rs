@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::output::save;
+use super::output::{save, spare_inputs};
 use super::{Exit, Failure, notice, print};
 use crate::experiment::{Assignment, RunSettings};
 use crate::generate::{Generator, Recipe};
@@ -78,7 +78,10 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
             let cause = format!("one file holds at most {most_in_a_file} functions of this size; give -o a folder");
             return Err(Failure::input(cause));
         }
-        Some(file) => save(file, &generator.file(args.seed, 0..recipe.functions))?,
+        Some(file) => {
+            spare_inputs([&recipe.target], file)?;
+            save(file, &[generator.file(args.seed, 0..recipe.functions)])?;
+        }
         None => print(generator.file(args.seed, 0..recipe.functions))?,
     }
     if let Some(path) = args.out {
@@ -94,8 +97,10 @@ fn fill(folder: &Path, generator: &Generator, seed: u64, functions: u32, per_fil
     }
     let files = functions.div_ceil(per_file);
     let digits = files.to_string().len();
-    (0..files).into_par_iter().try_for_each(|file| {
-        let text = generator.file(seed, file * per_file..functions.min((file + 1) * per_file));
-        save(&folder.join(format!("{file:0digits$}.mir")), &text)
-    })
+    let path = |file: u32| folder.join(format!("{file:0digits$}.mir"));
+    let written = (0..files).into_par_iter().try_for_each(|file| {
+        save(&path(file), &[generator.file(seed, file * per_file..functions.min((file + 1) * per_file))])
+    });
+    // Part of a corpus would pass for a whole one.
+    written.inspect_err(|_| (0..files).for_each(|file| drop(std::fs::remove_file(path(file)))))
 }

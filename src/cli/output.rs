@@ -5,7 +5,9 @@ use std::io::{ErrorKind, Write, stderr, stdout};
 use std::path::Path;
 
 use super::{Exit, Failure};
+use crate::experiment::results::belongs_to_a_run;
 use crate::files;
+use crate::llvm::corpus_files;
 
 /// Writes `text` to standard output as it is. A reader that has stopped listening is no error.
 pub(super) fn print(text: impl AsRef<[u8]>) -> Result<(), Failure> {
@@ -24,21 +26,22 @@ pub(super) fn notice(line: impl Display) {
     let _ = writeln!(stderr(), "{line}");
 }
 
-/// Writes a file, and makes its folder if that is missing.
-pub(super) fn save(path: &Path, text: &str) -> Result<(), Failure> {
+/// Replaces a file whole, and makes its folder if that is missing.
+pub(super) fn save(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), Failure> {
     let folder = path.parent().map_or(Ok(()), std::fs::create_dir_all);
     folder
-        .and_then(|()| files::replace(path, &[text]))
+        .and_then(|()| files::replace(path, pieces))
         .map_err(|error| Failure::new(Exit::Failed, format_args!("cannot write {}: {error}", path.display())))
 }
 
-/// Refuses an `output` that is the `input`, under whatever name.
-pub(super) fn spare_input(input: &Path, output: &Path) -> Result<(), Failure> {
-    if files::is_same(input, output) {
-        return Err(Failure::input(format_args!(
-            "{} would overwrite the input; choose another --out",
-            output.display()
-        )));
-    }
-    Ok(())
+/// Refuses an `output` that is, under whatever name, part of a stored run, one of `inputs`, or a file that
+/// a corpus keeps beside one of them.
+pub(super) fn spare_inputs(inputs: impl IntoIterator<Item = impl AsRef<Path>>, output: &Path) -> Result<(), Failure> {
+    let mut inputs = inputs.into_iter().flat_map(|input| corpus_files(input.as_ref()));
+    let what = match output.is_file() {
+        true if inputs.any(|input| files::is_same(&input, output)) => "the input",
+        true if belongs_to_a_run(output) => "the results of a run",
+        _ => return Ok(()),
+    };
+    Err(Failure::input(format_args!("{} would overwrite {what}; choose another --out", output.display())))
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::PossibleValuesParser;
 
 use super::allocation::{AllocatorArgs, params};
-use super::output::{save, spare_input};
+use super::output::{save, spare_inputs};
 use super::{Exit, Failure, notice};
 use crate::allocator::Params;
 use crate::experiment::Assignment;
@@ -65,7 +65,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Kind::CostsMore => Condition::CostsMore { baseline: baseline(&args, &variant)?, variant, factor: args.factor },
     };
     let module = Module::read(&args.input).map_err(|error| Failure::diagnostic(Exit::BadInput, error))?;
-    spare_input(&args.input, &args.output)?;
+    spare_inputs([&args.input], &args.output)?;
     let (index, parsed, mut symptom) = find(&module, args.function.as_deref(), &condition)?;
     let (name, before) = (module.name(index), size(&parsed));
     notice(format_args!("{name}: {before}; {}", symptom.description));
@@ -77,7 +77,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let reduction = reduce(&module, index, &parsed, holds)
         .ok_or_else(|| Failure::new(Exit::Failed, format!("the condition is lost when {name} is written alone")))?;
     let text = format!("# Reduced while {}.\n{}", symptom.description, reduction.text);
-    save(&args.output, &text)?;
+    save(&args.output, &[text])?;
     notice(format_args!(
         "{}: {after}, after {} trials; {}",
         args.output.display(),

@@ -178,6 +178,11 @@ impl Corpus {
         Some(self.root()?.join(self.file_name(file)))
     }
 
+    /// The paths of the files in use; none if they are not on disk.
+    pub(super) fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files().map_while(|file| self.file_path(file))
+    }
+
     /// The file's length, or an estimate of it.
     pub(super) fn file_bytes(&self, file: usize) -> u64 {
         match &self.source {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::RunSettings;
 use super::columns::Measurements;
+use super::effects::Probe;
 use crate::allocator::Params;
 use crate::check::CheckError;
 use crate::ir::{Allocation, Function};
@@ -54,11 +55,13 @@ pub(super) struct FunctionRow {
     pub(super) result: Result<Measurements, RowFailure>,
     /// Absent if LLVM allocated, or nothing did.
     pub(super) time: Option<Duration>,
+    /// The watched keys that were first seen here to change this function.
+    pub(super) changed_by: Vec<usize>,
 }
 
 impl FunctionRow {
     pub(super) fn failed(failure: RowFailure) -> Self {
-        Self { result: Err(failure), time: None }
+        Self { result: Err(failure), time: None, changed_by: Vec::new() }
     }
 }
 
@@ -77,15 +80,30 @@ impl<'a> Evaluator<'a> {
     }
 
     /// The row of a variant of ours. `publish` sees the checked allocation, and can still reject it.
-    pub(super) fn ours(&mut self, params: &Params, publish: Publish) -> FunctionRow {
-        let row = RowFailure::catch(|| {
-            let checked = self.pipeline.allocate(params)?;
+    ///
+    /// `is_adapted` says whether the variant has changed the function's call masks.
+    pub(super) fn ours(
+        &mut self,
+        params: &Params,
+        probes: &[&Probe],
+        is_adapted: bool,
+        publish: Publish,
+    ) -> FunctionRow {
+        let checked = self.pipeline.allocate(params);
+        let differs = |probe: &&&Probe| match probe.twin.as_ref().map(|twin| (&checked, self.pipeline.allocate(twin))) {
+            Some((Ok(own), Ok(twin))) => own.stats != twin.stats || own.allocation() != twin.allocation(),
+            Some((own, twin)) => own.is_ok() != twin.is_ok(),
+            None => is_adapted,
+        };
+        let changed_by = probes.iter().filter(differs).map(|probe| probe.key).collect();
+        let time = checked.as_ref().ok().map(|checked| checked.time);
+        let result = RowFailure::catch(|| {
+            let checked = checked?;
             publish(self.function, checked.allocation()).map_err(PipelineError::Rejected)?;
             let (score, stats, audited) = (self.pipeline.score(&checked), Some(checked.stats), params.placement.audit);
-            let measurements = Measurements { stats, audited, ..self.measurements(score) };
-            Ok(FunctionRow { result: Ok(measurements), time: Some(checked.time) })
+            Ok(Measurements { stats, audited, ..self.measurements(score) })
         });
-        row.unwrap_or_else(FunctionRow::failed)
+        FunctionRow { time: time.filter(|_| result.is_ok()), result, changed_by }
     }
 
     /// The row for what LLVM made of the function.
@@ -99,7 +117,7 @@ impl<'a> Evaluator<'a> {
             let score = self.pipeline.score_code(&after.code, &[]);
             Ok(self.measurements(score))
         });
-        FunctionRow { result, time: None }
+        FunctionRow { result, time: None, changed_by: Vec::new() }
     }
 
     fn measurements(&self, score: Score) -> Measurements {

@@ -6,7 +6,7 @@ use super::RunSettings;
 use super::results::{OK, Run, StoreError, Table};
 use crate::allocator::Params;
 use crate::allocator::trace::Trace;
-use crate::analysis::FlowAnalysis;
+use crate::analysis::{FlowAnalysis, FrequencySource};
 use crate::cost::{self, Cost};
 use crate::ir::{Allocation, Code, EdgeId, Function};
 use crate::llvm::{self, Cache, Counts, LlvmVariant, MirFile};
@@ -169,6 +169,11 @@ impl Explanation {
         let mut this =
             Self { parsed, file, flow, sides: Vec::new(), problems: Vec::new(), failed: false, rejected: false };
         for (name, contender) in sides {
+            if let (Contender::Ours(params), None) = (&contender, &counts)
+                && params.frequency.source == FrequencySource::Measured
+            {
+                return Err(format!("`{name}` goes by measured frequencies, and {} has no block counts", this.file));
+            }
             let function = match &contender {
                 Contender::Ours(params) => llvm::adapted(module, counts.as_ref(), params, index, &this.parsed.function),
                 Contender::Llvm(_) => this.parsed.function.clone(),
@@ -224,6 +229,14 @@ impl Explanation {
 
     /// Says so where a side is not what the run stored, as after a change to the allocator.
     fn hold_against_stored(&mut self, run: &Run, key: [&str; 3]) -> Result<(), StoreError> {
+        if run.manifest.cost_definition != cost::DEFINITION {
+            self.problems.push(format!(
+                "the run was scored by definition {} of the cost, and this allocates and scores afresh, by definition {}",
+                run.manifest.cost_definition,
+                cost::DEFINITION
+            ));
+            return Ok(());
+        }
         let mut rows = run.rows(Table::Functions)?;
         let columns = [rows.column("corpus")?, rows.column("file")?, rows.column("function")?];
         let (variant, status, cost) = (rows.column("variant")?, rows.column("status")?, rows.column("cost")?);
@@ -266,5 +279,7 @@ fn functions(run: &Run, wanted: &Wanted) -> Result<Vec<(Home, String)>, StoreErr
         }
         seen |= is_named;
     }
+    found.sort();
+    found.dedup();
     Ok(found)
 }

@@ -174,6 +174,11 @@ impl FileInputs {
         Ok(())
     }
 
+    /// Whether the file has block counts that fit it.
+    pub(super) fn has_counts(&self) -> bool {
+        matches!(self.counts, Ok(Some(_)))
+    }
+
     /// `None` if the variant at `position` is ours.
     pub(super) fn llvm_output(&self, position: usize) -> Option<&Result<LlvmOutput, RowFailure>> {
         self.llvm.get(position)?.as_ref()

@@ -1,15 +1,15 @@
 //! Describes an experiment for its manifest, and gives it an id.
 
 use std::hash::Hasher;
-use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::corpus::Source;
 use super::results::{CorpusRecord, FileRecord, Manifest, Settings, VariantRecord};
 use super::session::Session;
+use super::snapshot::{Snapshot, file_hash, read_blocks};
 use super::tables::Layout;
 use super::{Corpus, RunError, Variant};
 use crate::parameter::Parameters;
@@ -18,24 +18,25 @@ use crate::parameter::Parameters;
 pub(super) fn manifest(session: &Session, layout: &Layout) -> Result<Manifest, RunError> {
     let experiment = session.experiment;
     let (settings, variants) = (&experiment.settings, &experiment.variants);
-    let (build, corpora) = rayon::join(build_hash, || experiment.corpora.par_iter().map(corpus).collect());
     let mut manifest = Manifest {
         format: Manifest::FORMAT,
         version: env!("CARGO_PKG_VERSION").into(),
-        build,
+        build: BUILD.clone(),
+        cost_definition: crate::cost::DEFINITION,
         name: settings.name.clone(),
         seed: settings.seed,
         baseline: if settings.baseline.is_empty() { &variants[0].group } else { &settings.baseline }.clone(),
         settings: values(settings),
         swept: layout.swept.clone(),
-        corpora,
+        corpora: experiment.corpora.iter().map(|each| corpus(each, &session.snapshot)).collect(),
         variants: variants.iter().map(variant).collect(),
         ..Manifest::default()
     };
     manifest.id = id(&manifest, &session.toolchain.fingerprints)?;
     manifest.config.clone_from(&experiment.config);
     manifest.overrides.clone_from(&experiment.overrides);
-    manifest.notices = [&experiment.notices[..], &session.toolchain.notices].concat();
+    manifest.keys.clone_from(&session.effects.keys);
+    manifest.notices = [&experiment.notices[..], &session.toolchain.notices, &session.counted.notices].concat();
     for (record, corpus) in manifest.corpora.iter_mut().zip(&experiment.corpora) {
         record.root = corpus.root().map(Into::into);
     }
@@ -54,7 +55,7 @@ pub(super) fn values(group: &impl Parameters) -> Settings {
     group.entries().into_iter().map(|entry| (entry.key, entry.value)).collect()
 }
 
-fn corpus(corpus: &Corpus) -> CorpusRecord {
+fn corpus(corpus: &Corpus, snapshot: &Snapshot) -> CorpusRecord {
     let Corpus { name, group, swept, subset, .. } = corpus;
     let (name, group, swept, subset) = (name.clone(), group.clone(), swept.clone(), subset.clone());
     let mut record = CorpusRecord { name, group, swept, subset, ..CorpusRecord::default() };
@@ -65,41 +66,25 @@ fn corpus(corpus: &Corpus) -> CorpusRecord {
             .files
             .extend(machine.is_file().then(|| FileRecord { name: recipe.target.clone(), sha256: file_hash(machine) }));
     } else {
-        let file = |file| FileRecord { name: corpus.file_name(file), sha256: content_hash(corpus, file) };
-        record.files = corpus.files().collect::<Vec<_>>().into_par_iter().map(file).collect();
+        let file = |file| FileRecord { name: corpus.file_name(file), sha256: content_hash(corpus, file, snapshot) };
+        record.files = corpus.files().map(file).collect();
     }
     record
 }
 
-fn content_hash(corpus: &Corpus, file: usize) -> String {
+fn content_hash(corpus: &Corpus, file: usize, snapshot: &Snapshot) -> String {
     match &corpus.source {
         Source::Embedded(files) => format!("{:x}", Sha256::digest(files[file].1)),
-        _ => corpus.file_path(file).map(|path| file_hash(&path)).unwrap_or_default(),
+        _ => corpus.file_path(file).map(|path| snapshot.hash(&path).into()).unwrap_or_default(),
     }
-}
-
-/// The SHA-256 of a file; empty if it cannot be read, which its rows will say.
-pub(super) fn file_hash(path: &Path) -> String {
-    let mut hasher = Sha256::new();
-    read_blocks(path, |block| hasher.update(block)).map(|()| format!("{:x}", hasher.finalize())).unwrap_or_default()
 }
 
 /// Tells builds apart, since a changed policy changes rows. Speed matters here, and secrecy does not.
-fn build_hash() -> String {
+static BUILD: LazyLock<String> = LazyLock::new(|| {
     let mut hasher = rustc_hash::FxHasher::default();
     let read = std::env::current_exe().and_then(|path| read_blocks(&path, |block| hasher.write(block)));
     read.map(|()| format!("{:016x}", hasher.finish())).unwrap_or_default()
-}
-
-fn read_blocks(path: &Path, mut visit: impl FnMut(&[u8])) -> std::io::Result<()> {
-    const BLOCK: usize = 1 << 16;
-    let (file, mut block) = (std::fs::File::open(path)?, Vec::with_capacity(BLOCK));
-    while (&file).take(BLOCK as u64).read_to_end(&mut block)? > 0 {
-        visit(&block);
-        block.clear();
-    }
-    Ok(())
-}
+});
 
 fn variant(variant: &Variant) -> VariantRecord {
     let mut parameters = values(&variant.params);

@@ -6,13 +6,14 @@ use super::assignment::suggestion;
 use super::corpus::{Part, Source};
 use super::explain::Contender;
 use super::results::{MANIFEST, Run, Settings, StoreError};
+use super::snapshot::file_hash;
 use super::variant::register_limit;
-use super::{Corpus, RunSettings, record};
+use super::{Corpus, RunSettings};
 use crate::allocator::Params;
 use crate::generate::{Generator, Recipe};
 use crate::llvm::{LlvmAllocator, LlvmVariant};
 use crate::mir::Module;
-use crate::parameter::{Parameters, Setting};
+use crate::parameter::{Parameters, SetError, Setting};
 
 impl Run {
     /// The parameters that held for the whole run, such as the scoring weights.
@@ -55,7 +56,7 @@ impl Run {
                 let (path, stored) =
                     (root.join(file), record.files.iter().find(|it| it.name == file).ok_or_else(absent)?);
                 let module = Module::read(&path).map_err(|error| self.fault(error))?;
-                let is_same = record::file_hash(&path) == stored.sha256;
+                let is_same = file_hash(&path) == stored.sha256;
                 return is_same
                     .then_some(module)
                     .ok_or_else(|| StoreError::invalid(&path, "it has changed since the run"));
@@ -72,12 +73,13 @@ impl Run {
         Ok(corpus.open(number, Part::WHOLE).map_err(|error| self.fault(error))?.0)
     }
 
+    /// Parameters that this build no longer has are passed over, so that an older run still opens.
     fn restore<T: Parameters + Default>(&self, settings: &Settings) -> Result<T, StoreError> {
         let mut group = T::default();
         for (key, value) in settings {
-            group
-                .set(key, value)
-                .map_err(|error| self.fault(format_args!("this build cannot set `{key}`: {error}")))?;
+            if let Err(SetError::BadValue(cause)) = group.set(key, value) {
+                return Err(self.fault(format_args!("this build cannot set `{key}`: {cause}")));
+            }
         }
         Ok(group)
     }

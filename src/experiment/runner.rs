@@ -68,6 +68,9 @@ pub enum RunError {
     /// The checker found an allocation wrong where no row could record it.
     #[error("the checker rejected the allocation of {0}")]
     Rejected(String),
+    /// A file of the corpus is no longer the one whose hash the run recorded.
+    #[error("{} changed during the run; repeat the run once the corpus is at rest", .0.display())]
+    Changed(PathBuf),
     /// The folder cannot be used.
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -103,7 +106,14 @@ impl Experiment {
             layout.headers().try_for_each(|(table, header)| writer.append(table, &header))?;
         }
         let mut told = HashMap::new();
-        session.run(done, observer, |rows| layout.text(&rows), |text| store(text, &mut writer, &mut told, observer))?;
+        let accept = |text| store(text, &mut writer, &mut told, observer);
+        if let Err(error) = session.run(done, observer, |rows| layout.text(&rows), accept) {
+            // The changed corpus makes another run, which should not find this one in its way.
+            if matches!(error, RunError::Changed(_)) {
+                writer.abandon()?;
+            }
+            return Err(error);
+        }
         if writer.tally().functions == 0 && options.shard.is_none() {
             writer.abandon()?;
             return Err(RunError::Input(

@@ -5,19 +5,22 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rayon::ThreadPool;
 
 use super::columns::{Columns, OptionalColumns};
 use super::corpus::Part;
+use super::counted::CountedFiles;
+use super::effects::Effects;
 use super::evaluate::{Evaluator, FunctionRow, Publish, RowFailure};
 use super::external::{FileInputs, Toolchain};
 use super::results::{Shard, Table};
+use super::snapshot::Snapshot;
 use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, schedule};
 use crate::interprocedural::{CallGraph, Masks};
 use crate::mir::Module;
-use crate::pipeline::panics;
+use crate::pipeline::{Status, panics};
 
 /// The most MIR that one step allocates, in bytes times variants: a few seconds of work.
 const STEP_BYTES: u64 = 1 << 28;
@@ -61,6 +64,9 @@ pub(super) struct Session<'a> {
     pub(super) pool: &'a ThreadPool,
     pub(super) toolchain: Toolchain,
     pub(super) columns: Columns,
+    pub(super) snapshot: Snapshot,
+    pub(super) counted: CountedFiles,
+    pub(super) effects: Effects,
     shard: Shard,
 }
 
@@ -82,7 +88,18 @@ impl<'a> Session<'a> {
         let toolchain = pool.install(|| Toolchain::new(experiment))?;
         let audit = experiment.variants.iter().any(|variant| variant.params.placement.audit);
         let columns = Columns::new(OptionalColumns { audit, ..toolchain.columns() });
-        Ok(Self { experiment, pool, toolchain, columns, shard: shard.unwrap_or(Shard { index: 1, count: 1 }) })
+        let snapshot = pool.install(|| Snapshot::new(&experiment.corpora));
+        let (counted, effects) = (CountedFiles::new(experiment)?, Effects::new(&experiment.variants));
+        Ok(Self {
+            experiment,
+            pool,
+            toolchain,
+            columns,
+            snapshot,
+            counted,
+            effects,
+            shard: shard.unwrap_or(Shard { index: 1, count: 1 }),
+        })
     }
 
     /// Does the steps after the first `done`. Each one's rows go through `digest` on any thread, and then,
@@ -92,12 +109,12 @@ impl<'a> Session<'a> {
         done: usize,
         observer: &dyn Observer,
         digest: impl Fn(StepRows<'a>) -> T + Sync,
-        accept: impl FnMut(T) -> Result<(), RunError>,
+        mut accept: impl FnMut(T) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
         let weights = || self.steps().map(|step| step.weight);
         observer.start(weights().sum(), weights().take(done).sum());
-        let work = |step| digest(self.rows(step, observer));
-        let result = schedule::in_order(self.pool, self.steps().skip(done), work, accept);
+        let work = |step| self.rows(step, observer).map(&digest);
+        let result = schedule::in_order(self.pool, self.steps().skip(done), work, |rows| accept(rows?));
         observer.end();
         result
     }
@@ -142,9 +159,15 @@ impl<'a> Session<'a> {
         (ours.map(move |index| Part { index, count, turn: turn as u64 * each }), bytes / count + 1)
     }
 
-    fn rows(&self, step: Step, observer: &dyn Observer) -> StepRows<'a> {
+    fn rows(&self, step: Step, observer: &dyn Observer) -> Result<StepRows<'a>, RunError> {
         let corpus = &self.experiment.corpora[step.corpus];
-        let variants = self.experiment.variants_on(corpus);
+        let paths = match step.work {
+            Work::File(file, _) => Vec::from_iter(corpus.file_path(file)),
+            Work::Program(_) => corpus.paths().collect(),
+        };
+        let mut variants = self.experiment.variants_on(corpus);
+        let counted = paths.iter().find(|path| self.counted.has(path));
+        variants.retain(|variant| counted.is_some() || !variant.needs_counts());
         let mut rows =
             StepRows { corpus, variants, name: String::new(), target: "", functions: Vec::new(), built: None };
         let mut reported = 0;
@@ -166,7 +189,8 @@ impl<'a> Session<'a> {
             }
         }
         observer.advance(step.weight - reported);
-        rows
+        paths.iter().try_for_each(|path| self.snapshot.verify(path))?;
+        Ok(rows)
     }
 
     fn file_rows(
@@ -213,15 +237,26 @@ impl<'a> Session<'a> {
         };
         let settings = &self.experiment.settings;
         let mut shared = Evaluator::new(&parsed.function, settings);
+        let mut changed_by = Vec::new();
         let row = |(position, (variant, masks)): (usize, &(&Variant, Masks))| match inputs.llvm_output(position) {
+            None if variant.needs_counts() && !inputs.has_counts() => {
+                let detail = "the file has changed since its blocks were counted; set measure.counts = true";
+                FunctionRow::failed(RowFailure::new(Status::failed("no block counts"), detail))
+            }
             None => {
                 let publish: Publish = &|function, allocation| masks.publish(index, &parsed, function, allocation);
                 let start = Instant::now();
-                let Some(adapted) = masks.adapt(index, &parsed.function) else {
-                    return shared.ours(&variant.params, publish);
+                let adapted = masks.adapt(index, &parsed.function);
+                let adapting = adapted.as_ref().map_or(Duration::ZERO, |_| start.elapsed());
+                let mut own = adapted.as_ref().map(|adapted| Evaluator::new(adapted, settings));
+                let probes = self.effects.open_probes(variant).filter(|probe| !changed_by.contains(&probe.key));
+                let probes: Vec<_> = probes.collect();
+                let row = match &mut own {
+                    Some(own) => own.ours(&variant.params, &probes, true, publish),
+                    None => shared.ours(&variant.params, &probes, false, publish),
                 };
-                let adapting = start.elapsed();
-                let row = Evaluator::new(&adapted, settings).ours(&variant.params, publish);
+                row.changed_by.iter().for_each(|&key| self.effects.count(key));
+                changed_by.extend(&row.changed_by);
                 FunctionRow { time: row.time.map(|time| time + adapting), ..row }
             }
             Some(Ok(output)) => shared.theirs(output),

@@ -105,6 +105,7 @@ impl<'a> Layout<'a> {
             text.tally.rows += rows.len() as u64;
             let keys = [step.corpus.name.as_str(), &step.name, function];
             for ((variant, row), swept) in step.variants.iter().zip(rows).zip(&swept) {
+                row.changed_by.iter().for_each(|&key| text.tally.add_changes(key, 1));
                 let place = || format!("{} in {} of {}, under {}", keys[2], keys[1], keys[0], variant.name);
                 let status = text.status(row.result.as_ref().err(), &step.name, place);
                 let target = if matches!(status, Status::OtherMachine(_)) { "" } else { step.target };

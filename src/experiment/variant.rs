@@ -2,6 +2,7 @@
 
 use super::results::Settings;
 use crate::allocator::Params;
+use crate::analysis::FrequencySource;
 use crate::llvm::{Engine, LlvmVariant, RegisterLimit};
 
 /// A variant, or one point of a swept one.
@@ -14,6 +15,8 @@ pub(super) struct Variant {
     /// The preset that `params` started from.
     pub(super) preset: Option<String>,
     pub(super) params: Params,
+    /// The keys of `params` that the user set or swept.
+    pub(super) keys: Vec<String>,
     /// Present if LLVM allocates. Only the register limit of `params` then counts.
     pub(super) llvm: Option<External>,
 }
@@ -36,7 +39,12 @@ pub(super) fn register_limit(params: &Params) -> Option<RegisterLimit> {
 impl Variant {
     pub(super) fn new(name: &str, params: Params) -> Self {
         let (name, group) = (name.into(), name.into());
-        Self { name, group, swept: Settings::new(), preset: None, params, llvm: None }
+        Self { name, group, swept: Settings::new(), preset: None, params, keys: Vec::new(), llvm: None }
+    }
+
+    /// Whether it allocates by measured block counts.
+    pub(super) fn needs_counts(&self) -> bool {
+        self.llvm.is_none() && self.params.frequency.source == FrequencySource::Measured
     }
 
     pub(super) fn engine(&self) -> Engine<'_> {

@@ -61,7 +61,8 @@ impl<'a> Rewriter<'a> {
             return Err(Error::in_file(path, cause));
         }
         let uses_counts = params.frequency.source == FrequencySource::Measured;
-        Ok(Self::with_counts(module, if uses_counts { Counts::load(path, module)? } else { None }, params))
+        let counts = if uses_counts { Some(Counts::require(path, module)?) } else { None };
+        Ok(Self::with_counts(module, counts, params))
     }
 
     fn with_counts(module: &Module, counts: Option<Counts>, params: &'a Params) -> Self {

@@ -52,6 +52,13 @@ impl Counts {
         Ok((counts.mir == hash(module)).then_some(counts))
     }
 
+    /// The same, for allocating by them: it is an error if there are none.
+    pub fn require(path: &Path, module: &Module) -> Result<Self, Error> {
+        let cause = "frequency.source = \"measured\" needs block counts, and the file has none that fit it; \
+                     a run with measure.counts = true takes them";
+        Self::load(path, module)?.ok_or_else(|| Error::in_file(path, cause))
+    }
+
     /// The file of counts kept for the MIR at `path`, unread.
     pub fn stored_text(path: &Path) -> Result<Option<String>, Error> {
         let path = files::companion(path, EXTENSION);

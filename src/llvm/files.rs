@@ -28,6 +28,11 @@ pub(super) fn companion(mir: &Path, extension: &str) -> PathBuf {
     name.into()
 }
 
+/// The MIR file at `mir` and the files of its corpus that belong with it, whether they exist or not.
+pub(crate) fn corpus_files(mir: &Path) -> [PathBuf; 4] {
+    [mir.into(), companion(mir, "ir"), companion(mir, "counts"), mir.with_file_name("program.toml")]
+}
+
 /// Every file below `folder` that `wanted` accepts, as sorted relative paths. Hidden ones are left out.
 pub(super) fn below(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);

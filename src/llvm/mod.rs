@@ -33,6 +33,7 @@ pub use counts::Counts;
 pub use database::read_database;
 pub use error::Error;
 pub use execute::{Executed, Execution};
+pub(crate) use files::corpus_files;
 pub use files::write;
 pub use import::{Imported, Stop, compile, import};
 pub use mir_file::{LeftToLlvm, MirFile};

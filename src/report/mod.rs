@@ -29,12 +29,10 @@ pub use document::Format;
 pub(crate) use show::{counted, percent};
 pub use study::{Options, Study};
 
+pub use crate::experiment::results::CHARTS;
 use crate::experiment::results::StoreError;
 use chart::Chart;
 use document::Document;
-
-/// The folder of a run that holds its charts.
-pub const CHARTS: &str = "charts";
 
 /// Writes `summary.csv`, `charts/` and `report.html` into the folder of a run, and returns the comparison to print.
 pub fn publish(run: &Path) -> Result<String, StoreError> {

@@ -103,6 +103,8 @@ impl Study {
             notices.push("The runs differ in `cost.*` or `score.*`, which puts costs on different scales.".into());
         }
         let metric = options.metric.as_deref().or(Some("cost"));
+        let comparable = old.manifest.check_comparable(&run.manifest, metric.unwrap_or_default());
+        comparable.map_err(|cause| StoreError::invalid(&old.path, cause))?;
         let mut tables = read(&old, metric, &[])?;
         let (data, _) = &mut tables[0];
         let unmatched = data.adopt(&read(&run, metric, &[])?[0].0);

@@ -22,7 +22,7 @@ use error::{Mistake, Place};
 use keys::Scope;
 use sweep::MOST_POINTS;
 
-use super::{Assignment, Experiment, RunSettings};
+use super::{Assignment, Experiment, RunSettings, Variant, record};
 
 /// The longest config that is read.
 const MOST_BYTES: usize = 1 << 22;
@@ -119,9 +119,25 @@ impl Config {
         let mut variants = expansion.variants()?;
         let corpora = expansion.corpora(&self.corpus_paths)?;
         expansion.fit_together(&mut variants, &corpora)?;
+        expansion.note_run_keys(&variants);
         let Expansion { settings, notices, .. } = expansion;
         let overrides = self.overrides.iter().map(Assignment::to_string).collect();
         Ok(Experiment { settings, corpora, variants, notices, config: self.text.clone(), overrides })
+    }
+}
+
+impl Expansion<'_> {
+    /// Adds a notice for each top-level key that does less than the user may expect.
+    fn note_run_keys(&mut self, variants: &[Variant]) {
+        let (values, defaults) = (record::values(&self.settings), record::values(&RunSettings::default()));
+        for key in values.keys().filter(|&key| values[key] != defaults[key]) {
+            let price = key.strip_prefix("cost.").map(|weight| format!("price.{weight}"));
+            if let Some(price) = price.filter(|price| !variants.iter().any(|variant| variant.keys.contains(price))) {
+                self.notices.push(format!("`{key}` changes only the score; set `{price}` to allocate for it too"));
+            } else if key == "timing" {
+                self.notices.push("`timing` has no effect, since every allocation is timed".into());
+            }
+        }
     }
 }
 

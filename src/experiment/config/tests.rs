@@ -80,11 +80,14 @@ fn sweeps_of_the_generator_make_corpora_wherever_they_are_written() {
 }
 
 #[test]
-fn scoring_weights_are_also_the_prices_unless_a_variant_has_its_own() {
-    let experiment =
-        expand(&format!("{CORPUS}{VARIANT}[[variant]]\nname = \"w\"\nprice.load = 1"), &["cost.load=9"]).unwrap();
-    let prices: Vec<_> = experiment.variants.iter().map(|variant| variant.params.price.load).collect();
-    assert_eq!((experiment.settings.cost.load, prices), (9.0, vec![9.0, 1.0]));
+fn scoring_weights_never_change_what_a_variant_allocates_for() {
+    let config = format!("{CORPUS}{VARIANT}preset = \"size\"");
+    for (weight, notices) in [(RunSettings::default().cost.load, 0), (9.5, 1)] {
+        let experiment = expand(&config, &[&format!("cost.load={weight}")]).unwrap();
+        assert_eq!(experiment.settings.cost.load, weight);
+        assert_eq!(Some(&experiment.variants[0].params), crate::allocator::Params::preset("size").as_ref());
+        assert_eq!(experiment.notices.iter().filter(|notice| notice.contains("`price.load`")).count(), notices);
+    }
 }
 
 #[test]

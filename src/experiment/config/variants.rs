@@ -87,12 +87,9 @@ impl Expansion<'_> {
     fn variant(&self, section: &Section, group: &str, point: &Point) -> Result<Variant, Mistake> {
         let preset = point.get("preset").map_or(Ok(DEFAULT_PRESET.to_string()), Item::read)?;
         let mut params = Params::preset(&preset).ok_or_else(|| section.place.error("unknown preset"))?;
-        // The allocator minimises what the run reports, unless the variant has prices of its own.
-        for item in self.document.top.items.iter().chain(&self.flags.items) {
-            item.offer("cost.", &mut params.price)?;
-        }
+        let mut keys = BTreeSet::new();
         for item in &point.items {
-            item.offer("", &mut params)?;
+            keys.extend(item.offer("", &mut params)?.then(|| item.key.clone()));
         }
         let name = format!("{group}{}", point.suffix);
         if let Err((key, cause)) = params.check_formulas()
@@ -105,6 +102,7 @@ impl Expansion<'_> {
             group: group.into(),
             swept: point.swept.clone(),
             preset: Some(preset),
+            keys: keys.into_iter().collect(),
             ..Variant::new(&name, params)
         })
     }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::StoreError;
+use super::{KeyEffect, StoreError, Table};
 use crate::experiment::assignment::suggestion;
 use crate::experiment::{RunSettings, Unit};
 use crate::parameter::Setting;
@@ -27,6 +27,9 @@ pub struct Manifest {
     pub version: String,
     /// A hash of the program that ran.
     pub build: String,
+    /// The [definition](crate::cost::DEFINITION) by which the costs were worked out.
+    #[serde(default = "first_definition")]
+    pub cost_definition: u32,
     /// The experiment's name.
     pub name: String,
     /// Seeds the generator and the bootstrap.
@@ -45,12 +48,21 @@ pub struct Manifest {
     pub corpora: Vec<CorpusRecord>,
     /// The variants, after sweeps are expanded.
     pub variants: Vec<VariantRecord>,
-    /// The optional parts that were left out, and why.
+    /// The keys that the variants set or sweep, whose effects the tally counts.
+    pub keys: Vec<KeyEffect>,
+    /// What a reader should know: optional parts that were left out, and keys that had no effect.
     pub notices: Vec<String>,
     /// The part of the run that this folder holds, if not all of it.
     pub shard: Option<Shard>,
     /// How the rows came out.
     pub tally: Tally,
+    /// How many rows each table has, by its file's name.
+    pub table_rows: BTreeMap<String, u64>,
+}
+
+/// Of the manifests that do not name one.
+fn first_definition() -> u32 {
+    1
 }
 
 /// A corpus, or one point of a swept one.
@@ -112,6 +124,15 @@ pub struct Tally {
     pub failed: u64,
     /// Failed rows whose allocation the checker rejected.
     pub rejected: u64,
+    /// For each of the manifest's `keys`, by position, the functions that it changed, up to [`KeyEffect::ENOUGH`].
+    pub changed: BTreeMap<usize, u64>,
+}
+
+impl Tally {
+    pub(crate) fn add_changes(&mut self, key: usize, functions: u64) {
+        let count = self.changed.entry(key).or_default();
+        *count = KeyEffect::ENOUGH.min(*count + functions);
+    }
 }
 
 impl std::ops::AddAssign<&Tally> for Tally {
@@ -120,6 +141,7 @@ impl std::ops::AddAssign<&Tally> for Tally {
         self.rows += other.rows;
         self.failed += other.failed;
         self.rejected += other.rejected;
+        other.changed.iter().for_each(|(&key, &functions)| self.add_changes(key, functions));
     }
 }
 
@@ -170,14 +192,45 @@ impl Manifest {
         self.settings.iter().filter(|(key, _)| key.starts_with("cost.") || key.starts_with("score."))
     }
 
+    /// Fails if the two runs' values of the column `metric` mean different things.
+    pub(crate) fn check_comparable(&self, other: &Self, metric: &str) -> Result<(), String> {
+        let (ours, theirs) = (self.cost_definition, other.cost_definition);
+        let column = metric.strip_prefix("functions.").unwrap_or(metric);
+        if ours == theirs || !["cost", "bound"].iter().any(|start| column.starts_with(start)) {
+            return Ok(());
+        }
+        Err(format!(
+            "the runs were scored by different definitions of the cost ({ours} and {theirs}), so their `{metric}` \
+             cannot be compared; repeat the older run, or compare a count such as --metric reloads"
+        ))
+    }
+
+    /// How many rows the run wrote to `table`, if that is recorded.
+    pub(super) fn rows_of(&self, table: Table) -> Option<u64> {
+        let tallied = Some(self.tally.rows).filter(|&rows| table == Table::Functions && rows > 0);
+        tallied.or(self.table_rows.get(table.file_name()).copied())
+    }
+
+    /// A notice for each key that changed few functions or none.
+    pub(super) fn idle_keys(&self) -> Vec<String> {
+        let changed = |position| self.tally.changed.get(&position).copied().unwrap_or(0);
+        let keys = self.keys.iter().enumerate();
+        keys.filter_map(|(position, key)| key.notice(changed(position), self.tally.functions)).collect()
+    }
+
+    /// Whether the file at `path` is a manifest of ours, of whatever format.
+    pub(super) fn is_at(path: &Path) -> bool {
+        let fields = read_text(path).ok().and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
+        fields.is_some_and(|fields| ["format", "id", "variants"].iter().all(|name| fields.get(name).is_some()))
+    }
+
     /// Reads a manifest file.
     pub fn read(path: &Path) -> Result<Self, StoreError> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
         }
-        let text = std::fs::read_to_string(path).map_err(StoreError::io(path))?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = &read_text(path).map_err(StoreError::io(path))?;
         let malformed = |error| StoreError::invalid(path, format_args!("not an overspill manifest: {error}"));
         let Versioned { format } = serde_json::from_str(text).map_err(malformed)?;
         if format != Self::FORMAT {
@@ -219,6 +272,10 @@ impl Manifest {
         };
         Ok(self.variants.iter().map(partner).collect())
     }
+}
+
+fn read_text(path: &Path) -> std::io::Result<String> {
+    Ok(std::fs::read_to_string(path)?.trim_start_matches('\u{feff}').into())
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub enum MergeError {
 /// Merges the shards in `folders`, given in any order, into `out`.
 pub fn merge(folders: &[PathBuf], out: &Path, force: bool) -> Result<Finished, MergeError> {
     let shards = complete_set(folders).map_err(MergeError::Shards)?;
-    if out.canonicalize().is_ok_and(|out| folders.iter().any(|it| it.canonicalize().is_ok_and(|it| it == out))) {
+    if folders.iter().any(|folder| crate::files::is_same(folder, out)) {
         return Err(StoreError::invalid(out, "--out is one of the shards; choose a folder of its own").into());
     }
     let manifest = Manifest { shard: None, ..shards[0].manifest.clone() };
@@ -82,6 +82,7 @@ fn difference(ours: &Manifest, theirs: &Manifest) -> Option<&'static str> {
     let count = |manifest: &Manifest| manifest.shard.map(|shard| shard.count);
     let differences = [
         (count(ours) != count(theirs), "number of shards"),
+        (ours.cost_definition != theirs.cost_definition, "definition of the cost"),
         (ours.build != theirs.build, "build of overspill"),
         (ours.seed != theirs.seed, "seed"),
         (ours.settings != theirs.settings, "settings"),
@@ -100,7 +101,6 @@ struct Cursor<'a> {
     file: Column,
     /// The row's corpus and file, by which tables are sorted; `None` at the end.
     key: Option<(usize, String)>,
-    count: u64,
 }
 
 impl Cursor<'_> {
@@ -110,7 +110,6 @@ impl Cursor<'_> {
             let corpus =
                 self.corpora.get(row.text(self.corpus)).ok_or_else(|| row.error("the manifest has no such corpus"))?;
             self.key = Some((*corpus, row.text(self.file).into()));
-            self.count += 1;
         }
         Ok(())
     }
@@ -129,7 +128,7 @@ fn merge_table(shards: &[Run], table: Table, writer: &mut Writer) -> Result<(), 
             ));
         }
         let (corpus, file) = (rows.column("corpus")?, rows.column(table.key_columns()[1])?);
-        let mut cursor = Cursor { rows, corpora: &corpora, corpus, file, key: None, count: 0 };
+        let mut cursor = Cursor { rows, corpora: &corpora, corpus, file, key: None };
         cursor.advance()?;
         cursors.push(cursor);
     }
@@ -147,10 +146,5 @@ fn merge_table(shards: &[Run], table: Table, writer: &mut Writer) -> Result<(), 
             writer.append(table, &lines.take())?;
         }
     }
-    let damaged =
-        |(shard, cursor): &(&Run, &Cursor)| table == Table::Functions && cursor.count != shard.manifest.tally.rows;
-    shards.iter().zip(&cursors).find(damaged).map_or(Ok(()), |(shard, cursor)| {
-        let cause = format!("it has {} rows, and its manifest says {}", cursor.count, shard.manifest.tally.rows);
-        Err(StoreError::invalid(&shard.path.join(table.file_name()), cause))
-    })
+    Ok(())
 }

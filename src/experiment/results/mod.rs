@@ -1,10 +1,11 @@
 //! Stored results: a run's folder, its manifest and its tables.
 //!
-//! In every table, the rows of one function or program are consecutive and follow the manifest's
-//! order of variants, and corpora follow the manifest's order too. A reader can therefore pair rows
-//! while it streams them.
+//! As a run writes them, the rows of one function or program are consecutive and follow the manifest's
+//! order of variants. A spreadsheet may have sorted them since, so readers pair rows by their keys.
 
 pub(crate) mod cell;
+mod effect;
+mod folder;
 mod manifest;
 mod merge;
 mod reader;
@@ -12,6 +13,9 @@ mod writer;
 
 use std::path::{Path, PathBuf};
 
+pub use effect::KeyEffect;
+pub use folder::CHARTS;
+pub(crate) use folder::belongs_to_a_run;
 pub use manifest::{CorpusRecord, FileRecord, Manifest, Settings, Shard, Tally, VariantRecord};
 pub use merge::{MergeError, merge};
 pub use reader::{Column, Row, Rows};
@@ -133,6 +137,6 @@ impl Run {
         if !self.has(table) {
             return Err(StoreError::invalid(&self.path, format_args!("the run has no {}", table.file_name())));
         }
-        Rows::open(&self.path.join(table.file_name()))
+        Rows::open(&self.path.join(table.file_name()), table, self.manifest.rows_of(table))
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use csv::StringRecord;
 
-use super::{StoreError, cell};
+use super::{StoreError, Table, cell};
 
 /// A column's position, looked up once by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,14 +17,18 @@ pub struct Rows {
     reader: csv::Reader<File>,
     header: StringRecord,
     record: StringRecord,
+    rows_read: u64,
+    /// By the manifest.
+    rows_expected: Option<u64>,
 }
 
 impl Rows {
-    pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
+    pub(super) fn open(path: &Path, table: Table, rows_expected: Option<u64>) -> Result<Self, StoreError> {
         let file = File::open(path).map_err(StoreError::io(path))?;
         let mut reader = csv::ReaderBuilder::new().buffer_capacity(1 << 16).from_reader(file);
         let header = reader.headers().map_err(|error| StoreError::invalid(path, error))?.clone();
-        Ok(Self { path: path.into(), reader, header, record: StringRecord::new() })
+        check_header(&header, table).map_err(|cause| StoreError::invalid(path, format_args!("line 1: {cause}")))?;
+        Ok(Self { path: path.into(), reader, header, record: StringRecord::new(), rows_read: 0, rows_expected })
     }
 
     /// The names of the columns, in order.
@@ -47,12 +51,39 @@ impl Rows {
         self.find(name).ok_or_else(|| StoreError::invalid(&self.path, format_args!("no column `{name}`")))
     }
 
-    /// The next row, or `None` at the end.
+    /// The next row, or `None` at the end. It is an error if the table has more or fewer rows than the run wrote.
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, StoreError> {
-        let found =
-            self.reader.read_record(&mut self.record).map_err(|error| StoreError::invalid(&self.path, error))?;
-        Ok(found.then_some(Row(self)))
+        while self.reader.read_record(&mut self.record).map_err(|error| StoreError::invalid(&self.path, error))? {
+            // Spreadsheets save empty rows as a line of commas.
+            if self.record.iter().any(|cell| !cell.is_empty()) {
+                self.rows_read += 1;
+                return Ok(Some(Row(self)));
+            }
+        }
+        let Some(expected) = self.rows_expected.filter(|&expected| expected != self.rows_read) else { return Ok(None) };
+        let (found, what) = (self.rows_read, if self.rows_read < expected { "missing" } else { "added" });
+        let cause = format!(
+            "it has {found} rows, and the manifest expects {expected}: rows are {what}; restore the file or repeat the run"
+        );
+        Err(StoreError::invalid(&self.path, cause))
     }
+}
+
+/// Names the likely cause if `header` is not that of `table`.
+fn check_header(header: &StringRecord, table: Table) -> Result<(), String> {
+    let keys = table.key_columns();
+    let Some(absent) = keys.iter().find(|&&key| !header.iter().any(|name| name == key)) else {
+        let repeated = header.iter().enumerate().find(|&(at, name)| header.iter().take(at).any(|it| it == name));
+        let repeated = repeated.filter(|(_, name)| !name.is_empty());
+        return repeated.map_or(Ok(()), |(_, name)| Err(format!("two columns are called `{name}`")));
+    };
+    let separators = [(';', "semicolons"), ('\t', "tabs"), ('|', "vertical bars")];
+    Err(match separators.iter().find(|(separator, _)| header.as_slice().contains(*separator)) {
+        Some((_, name)) => {
+            format!("the cells are separated by {name}; save the table with commas between cells and points in numbers")
+        }
+        None => format!("no column `{absent}`; the first line must name the columns, such as {}", keys.join(",")),
+    })
 }
 
 /// The row that was read last.

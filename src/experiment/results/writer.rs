@@ -11,15 +11,10 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+use super::folder::{CHECKPOINT, REPORT, UNFINISHED, has_other_charts, own_files, spare_strangers};
 use super::{MANIFEST, Manifest, Run, Shard, StoreError, Table, Tally};
 
-const UNFINISHED: &str = "unfinished";
-const CHECKPOINT: &str = "checkpoint.json";
 const LOCK: &str = ".lock";
-const CHARTS: &str = "charts";
-/// What reports derive from the tables, besides charts.
-const DERIVED: [&str; 2] = ["summary.csv", REPORT];
-const REPORT: &str = "report.html";
 /// The first step is saved at once, which marks the folder as this run's; later ones this often.
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -46,6 +41,8 @@ struct Checkpoint {
     steps: usize,
     /// The length of each of [`Table::ALL`].
     lengths: [u64; Table::ALL.len()],
+    /// The lines of each, with its header.
+    lines: [u64; Table::ALL.len()],
     tally: Tally,
 }
 
@@ -61,6 +58,7 @@ pub(crate) struct Writer {
 impl Claim {
     /// Locks `folder` for the run that `manifest` describes. Only `force` lets it replace other results.
     pub(crate) fn new(folder: &Path, manifest: &Manifest, force: bool) -> Result<Self, StoreError> {
+        spare_strangers(folder)?;
         let lock = lock(folder)?;
         let staging = folder.join(UNFINISHED);
         if staging.join(MANIFEST).exists() {
@@ -87,9 +85,8 @@ impl Claim {
             Ok(run) if run.manifest.build != manifest.build => {
                 return Err(StoreError::occupied(folder, "the results of another build of overspill"));
             }
-            _ if result_files(folder).iter().any(|path| path.exists()) => {
-                return Err(StoreError::occupied(folder, "other results"));
-            }
+            _ if !own_files(folder).is_empty() => return Err(StoreError::occupied(folder, "other results")),
+            _ if has_other_charts(folder) => return Err(StoreError::occupied(folder, "charts that no run drew")),
             _ => {}
         }
         let state = Checkpoint { id: manifest.id.clone(), shard: manifest.shard, ..Checkpoint::default() };
@@ -163,6 +160,7 @@ impl Writer {
             }
         };
         self.state.lengths[table as usize] += text.len() as u64;
+        self.state.lines[table as usize] += count_rows(text);
         self.tables[table as usize].insert(file).write_all(text)
     }
 
@@ -189,11 +187,26 @@ impl Writer {
     pub(crate) fn finish(mut self, mut manifest: Manifest) -> Result<Finished, StoreError> {
         self.save()?;
         manifest.tally = self.state.tally;
-        result_files(&self.folder).iter().try_for_each(|path| remove(path))?;
+        let written = Table::ALL.into_iter().zip(self.state.lines).filter(|&(_, lines)| lines > 0);
+        manifest.table_rows = written.map(|(table, lines)| (table.file_name().into(), lines - 1)).collect();
+        if manifest.shard.is_none() {
+            manifest.notices.extend(manifest.idle_keys());
+        }
+        own_files(&self.folder).iter().try_for_each(|path| remove(path))?;
         write_json(&self.folder.join(UNFINISHED).join(MANIFEST), &manifest)?;
         move_up(&self.folder)?;
         Ok(Finished { run: Run { path: self.folder, manifest }, _lock: self.lock })
     }
+}
+
+/// The whole rows of CSV in `text`. A line break between quotes is part of a cell.
+fn count_rows(text: &[u8]) -> u64 {
+    let (mut rows, mut is_quoted) = (0, false);
+    for at in memchr::memchr2_iter(b'"', b'\n', text) {
+        is_quoted ^= text[at] == b'"';
+        rows += u64::from(text[at] == b'\n' && !is_quoted);
+    }
+    rows
 }
 
 /// The system drops the lock when the process ends, however it ends.
@@ -211,14 +224,6 @@ fn lock(folder: &Path) -> Result<File, StoreError> {
         }
         Err(TryLockError::Error(cause)) => Err(StoreError::Io { path, cause }),
     }
-}
-
-/// The files of `folder` that a run or its report may have written, the manifest first.
-fn result_files(folder: &Path) -> Vec<PathBuf> {
-    let names = [MANIFEST].into_iter().chain(Table::ALL.map(Table::file_name)).chain(DERIVED);
-    let charts = fs::read_dir(folder.join(CHARTS)).into_iter().flatten().flatten().map(|entry| entry.path());
-    let charts = charts.filter(|path| path.extension().is_some_and(|kind| kind == "svg" || kind == "png"));
-    names.map(|name| folder.join(name)).chain(charts).collect()
 }
 
 /// Moves finished results out of `unfinished/`. It can be repeated after an interruption.

@@ -2,9 +2,12 @@
 
 mod bad_input;
 mod commands;
+mod idle_keys;
+mod kept_files;
 mod long_runs;
 mod policies;
 mod runs;
+mod stored;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
