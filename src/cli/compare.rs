@@ -10,6 +10,9 @@ use crate::report::{Format, Options, Study};
 #[command(after_help = "Examples:
   overspill compare RUN --metric bytes --unit file
   overspill compare RUN --rank --variant llvm --top 20
+  overspill compare RUN --rank --variant llvm --metric functions.memory_accesses
+  overspill compare RUN --rank --bound
+  overspill compare RUN --by-corpus --format latex
   overspill compare OLD_RUN NEW_RUN --fail-above 1.01 --format markdown")]
 pub(super) struct Args {
     /// The run's folder
@@ -24,6 +27,12 @@ pub(super) struct Args {
     /// Rank functions against the best variant for each, not against the baseline
     #[arg(long, conflicts_with_all = ["new_run", "baseline", "unit", "fail_above"])]
     rank: bool,
+    /// With --rank: rank against the lower bound of the cost, which `measure.bound` stores
+    #[arg(long, requires = "rank", conflicts_with = "metric")]
+    bound: bool,
+    /// Print tables with a row for each corpus, a column for each variant and one number in a cell
+    #[arg(long, conflicts_with_all = ["rank", "fail_above"])]
+    by_corpus: bool,
     /// How to print
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -42,8 +51,12 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         Some(new) => Study::between(&args.run, new, &options)?,
         None => Study::open(&args.run, &options)?,
     };
-    if args.rank {
-        print(study.rank(args.format))?;
+    if args.rank || args.by_corpus {
+        print(match (args.by_corpus, args.bound) {
+            (true, _) => study.by_corpus(args.format),
+            (_, true) => study.rank_against_bound(args.format)?,
+            _ => study.rank(args.format),
+        })?;
         return Ok(Exit::Fine);
     }
     let compared = study.compare(args.format, args.fail_above);

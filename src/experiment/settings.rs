@@ -14,12 +14,14 @@ parameters! {
     pub struct RunSettings {
         /// The experiment's name; empty means the name of the config file.
         name: String = String::new();
-        /// Seeds the generator and the bootstrap.
+        /// Seeds the generator.
         seed: u64 = 1;
         /// The variant that the others are compared with; empty means the first.
         baseline: String = String::new();
         /// What the comparison's intervals and tests take to be independent.
         unit: Unit = Unit::Function;
+        /// The column that reports open with, such as `bytes`; empty means the most real one that was measured.
+        lead: String = String::new();
         /// Has no effect, since every allocation is timed.
         timing: bool = false;
         /// The weights that every variant is scored with.
@@ -54,6 +56,8 @@ choice! {
         Function = "function",
         /// Each file, with all its functions.
         File = "file",
+        /// Each program, with all its files.
+        Program = "program",
         /// Each corpus, with all its files.
         Corpus = "corpus",
     }

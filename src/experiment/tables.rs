@@ -70,6 +70,7 @@ impl<'a> Layout<'a> {
                 Table::Timings => vec!["alloc_ns"],
                 Table::Objects => OBJECT_COLUMNS.to_vec(),
                 Table::Programs => PROGRAM_COLUMNS.to_vec(),
+                Table::Times => vec!["seconds", "cycles"],
             };
             let mut lines = Lines::default();
             table.key_columns().iter().chain(&rest).for_each(|name| lines.text(name));

@@ -22,6 +22,8 @@ pub enum Format {
     Markdown,
     /// Every figure, at full precision.
     Csv,
+    /// LaTeX, for a paper. It needs no package, and uses the rules of `booktabs` if that is loaded.
+    Latex,
 }
 
 /// A table's cell: text, or a figure with the number that it sorts by.
@@ -155,6 +157,14 @@ impl Grid {
         lines.concat()
     }
 
+    fn latex(&self) -> String {
+        let line = |cells: Vec<&str>| cells.into_iter().map(latex).collect::<Vec<_>>().join(" & ") + " \\\\\n";
+        let mut lines: Vec<_> = self.lines().map(line).collect();
+        lines.insert(1, "\\midrule\n".into());
+        let sides: String = (0..self.header.len()).map(|it| if self.is_numeric(it) { 'r' } else { 'l' }).collect();
+        format!("\\begin{{tabular}}{{{sides}}}\n\\toprule\n{}\\bottomrule\n\\end{{tabular}}\n", lines.concat())
+    }
+
     /// Numbers are written in full, and text is kept from being taken for a formula.
     pub fn csv(&self) -> String {
         let field = |cell: &Cell| match cell.number {
@@ -202,8 +212,28 @@ fn escape(text: &str) -> String {
     escaped
 }
 
+/// `text` with LaTeX's punctuation made plain.
+fn latex(text: &str) -> String {
+    let plain = |(at, letter): (usize, char)| match letter {
+        '#' | '$' | '%' | '&' | '_' | '{' | '}' => format!("\\{letter}"),
+        '\\' => "\\textbackslash{}".into(),
+        '~' => "\\textasciitilde{}".into(),
+        '^' => "\\textasciicircum{}".into(),
+        '<' => "\\textless{}".into(),
+        '>' => "\\textgreater{}".into(),
+        '|' => "\\textbar{}".into(),
+        '`' => "\\textasciigrave{}".into(),
+        // The end of the row before would take these for its own argument.
+        '[' | '*' if at == 0 => format!("{{{letter}}}"),
+        // Two of these would join into another sign.
+        '-' | '\'' | ',' if text[at + 1..].starts_with(letter) => format!("{letter}{{}}"),
+        _ => letter.into(),
+    };
+    text.char_indices().map(plain).collect()
+}
+
 #[derive(Clone, Debug)]
-enum Part {
+enum DocumentPart {
     Heading(String),
     Paragraph(String),
     /// Small print.
@@ -212,65 +242,87 @@ enum Part {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Document(Vec<Part>);
+pub(super) struct Document(Vec<DocumentPart>);
 
 impl Document {
     pub fn heading(&mut self, text: impl AsRef<str>) {
-        self.0.push(Part::Heading(printable(text.as_ref()).into()));
+        self.0.push(DocumentPart::Heading(printable(text.as_ref()).into()));
     }
 
     pub fn paragraph(&mut self, text: impl AsRef<str>) {
-        self.0.push(Part::Paragraph(printable(text.as_ref()).into()));
+        self.0.push(DocumentPart::Paragraph(printable(text.as_ref()).into()));
     }
 
     pub fn note(&mut self, text: impl AsRef<str>) {
-        self.0.push(Part::Note(printable(text.as_ref()).into()));
+        self.0.push(DocumentPart::Note(printable(text.as_ref()).into()));
     }
 
     /// Adds a table, unless it has no rows.
     pub fn grid(&mut self, grid: Grid) {
-        self.0.extend((!grid.is_empty()).then_some(Part::Grid(grid)));
+        self.0.extend((!grid.is_empty()).then_some(DocumentPart::Grid(grid)));
+    }
+
+    /// Adds a table under a heading, unless it has no rows.
+    pub fn table(&mut self, heading: impl AsRef<str>, grid: Grid) {
+        if !grid.is_empty() {
+            self.heading(heading);
+            self.grid(grid);
+        }
     }
 
     /// The document in `format`. As CSV it is its last table, which is the most detailed.
     pub fn show(&self, format: Format) -> String {
-        let mut grids = self.0.iter().filter_map(|part| if let Part::Grid(grid) = part { Some(grid) } else { None });
+        let mut grids =
+            self.0.iter().filter_map(|part| if let DocumentPart::Grid(grid) = part { Some(grid) } else { None });
         match format {
             Format::Text => self.text(),
             Format::Markdown => self.markdown(),
+            Format::Latex => self.latex(),
             Format::Csv => grids.next_back().map(Grid::csv).unwrap_or_default(),
         }
     }
 
     pub fn text(&self) -> String {
-        let show = |part: &Part| match part {
-            Part::Heading(text) => {
+        let show = |part: &DocumentPart| match part {
+            DocumentPart::Heading(text) => {
                 let text = clip(text, COLUMNS);
                 format!("{text}\n{}\n", "-".repeat(text.width()))
             }
-            Part::Paragraph(text) | Part::Note(text) => wrap(text, |line| line.width() <= COLUMNS).join("\n") + "\n\n",
-            Part::Grid(grid) => grid.text() + "\n",
+            DocumentPart::Paragraph(text) | DocumentPart::Note(text) => {
+                wrap(text, |line| line.width() <= COLUMNS).join("\n") + "\n\n"
+            }
+            DocumentPart::Grid(grid) => grid.text() + "\n",
         };
         self.0.iter().map(show).collect::<String>().trim_end().to_owned() + "\n"
     }
 
     fn markdown(&self) -> String {
-        let show = |part: &Part| match part {
-            Part::Heading(text) => format!("## {}\n", escape(text)),
-            Part::Paragraph(text) | Part::Note(text) => escape(text) + "\n",
-            Part::Grid(grid) => grid.markdown(),
+        let show = |part: &DocumentPart| match part {
+            DocumentPart::Heading(text) => format!("## {}\n", escape(text)),
+            DocumentPart::Paragraph(text) | DocumentPart::Note(text) => escape(text) + "\n",
+            DocumentPart::Grid(grid) => grid.markdown(),
         };
         self.0.iter().map(show).collect::<Vec<_>>().join("\n")
+    }
+
+    fn latex(&self) -> String {
+        let show = |part: &DocumentPart| match part {
+            DocumentPart::Heading(text) => format!("\\subsection*{{{}}}\n", latex(text)),
+            DocumentPart::Paragraph(text) | DocumentPart::Note(text) => latex(text) + "\n",
+            DocumentPart::Grid(grid) => grid.latex(),
+        };
+        let rules = ["top", "mid", "bottom"].map(|it| format!("\\providecommand{{\\{it}rule}}{{\\hline}}\n")).concat();
+        std::iter::once(rules).chain(self.0.iter().map(show)).collect::<Vec<_>>().join("\n")
     }
 
     pub fn html(&self) -> Markup {
         html! {
             @for part in &self.0 {
                 @match part {
-                    Part::Heading(text) => h2 { (text) },
-                    Part::Paragraph(text) => p { (text) },
-                    Part::Note(text) => p.note { (text) },
-                    Part::Grid(grid) => (grid.html()),
+                    DocumentPart::Heading(text) => h2 { (text) },
+                    DocumentPart::Paragraph(text) => p { (text) },
+                    DocumentPart::Note(text) => p.note { (text) },
+                    DocumentPart::Grid(grid) => (grid.html()),
                 }
             }
         }
@@ -298,6 +350,8 @@ mod tests {
             Grid::from_iter([vec![("a", Cell::text("=1")), ("b", Cell::figure("", -1.0))]]).csv(),
             "a,b\n'=1,-1\n"
         );
+        assert!(grid.latex().contains(r"a\textbar{}\textless{}b\textgreater{}*\_c\_d\textbackslash{}n & 2 \\"));
+        assert_eq!(latex("[a]--50% {x}"), r"{[}a]-{}-50\% \{x\}");
         assert!(grid.html().0.contains("a|&lt;b&gt;*_c_d\\n"));
     }
 }

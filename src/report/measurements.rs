@@ -1,47 +1,49 @@
-//! The columns of a stored table that a comparison needs, in memory, paired by function.
+//! The columns of a stored table that a comparison needs, in memory.
+//!
+//! Rows are paired by their keys and then put in one fixed order, so the order of a table's rows changes no figure.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::experiment::results::{Column, OK, Row, Rows, Run, StoreError, Table};
+use crate::experiment::results::{Column, Manifest, OK, Row, Run, StoreError, Table};
 use crate::pipeline::Status;
 
-/// How a variant fared on a subject.
+/// The column that says whether a function's code uses a spill slot.
+pub(super) const USES_SLOTS: &str = "uses_slots";
+
+/// Whether a variant has a result for a subject.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Outcome {
-    /// It had no part in it, as LLVM has none in generated code.
+pub(super) enum Presence {
+    /// It has no row, as LLVM has none for generated code.
     #[default]
     Absent,
+    /// LLVM compiled all of it, so the variant had no part.
+    LeftToLlvm,
     Failed,
-    InRegisters,
-    UsesSlots,
-}
-
-impl Outcome {
-    pub fn is_allocated(self) -> bool {
-        matches!(self, Self::InRegisters | Self::UsesSlots)
-    }
+    Measured,
 }
 
 /// What a row is about: a function, an object file or a program.
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Subject {
     /// Its entry of [`Measurements::files`].
-    pub file: u32,
+    pub file: usize,
     pub name: Box<str>,
 }
 
+/// The file that holds a subject. A program is its own file.
 #[derive(Debug)]
-pub(super) struct File {
+pub(super) struct SubjectFile {
     /// Its entry of [`Measurements::corpora`].
     pub corpus: usize,
     pub name: String,
 }
 
+/// A corpus and its subjects.
 #[derive(Debug)]
-pub(super) struct Corpus {
+pub(super) struct CorpusSpan {
     pub name: String,
     pub subjects: Range<usize>,
 }
@@ -51,36 +53,32 @@ pub(super) struct Corpus {
 pub(super) struct Series {
     pub name: String,
     /// By subject.
-    pub outcomes: Vec<Outcome>,
-    /// By kept column, then by subject. NaN marks a missing value.
+    pub presence: Vec<Presence>,
+    /// By column, then by subject. NaN marks a missing value.
     values: Vec<Vec<f64>>,
     /// How many rows failed for each reason.
     pub failures: BTreeMap<String, usize>,
-    /// By summed column: the baseline's total and this variant's, over the subjects that both allocated.
-    pub totals: Vec<(f64, f64)>,
 }
 
-/// Which columns to read. Those that the table lacks are passed over.
-#[derive(Default)]
-pub(super) struct Selection<'a> {
-    /// Columns to keep for every subject.
-    pub kept: Vec<&'a str>,
-    /// Columns of which only the totals are needed.
-    pub summed: Vec<&'a str>,
-    /// Each variant's baseline, for those totals.
-    pub baselines: &'a [usize],
+impl Series {
+    /// Gives each subject the results of the subject that `sources` names for it.
+    fn rearrange(&mut self, sources: &[Option<usize>]) {
+        self.presence = sources.iter().map(|it| it.map_or(Presence::Absent, |it| self.presence[it])).collect();
+        for values in &mut self.values {
+            *values = sources.iter().map(|it| it.map_or(f64::NAN, |it| values[it])).collect();
+        }
+    }
 }
 
 #[derive(Debug)]
 pub(super) struct Measurements {
     pub table: Table,
-    pub corpora: Vec<Corpus>,
-    pub files: Vec<File>,
+    pub corpora: Vec<CorpusSpan>,
+    pub files: Vec<SubjectFile>,
     pub subjects: Vec<Subject>,
     /// In the manifest's order.
     pub variants: Vec<Series>,
-    pub kept: Vec<String>,
-    pub summed: Vec<String>,
+    pub columns: Vec<String>,
 }
 
 /// The columns of `table` that hold measurements.
@@ -93,41 +91,51 @@ pub(super) fn metrics(run: &Run, table: Table) -> Result<Vec<String>, StoreError
 }
 
 impl Measurements {
-    pub fn read(run: &Run, table: Table, selection: &Selection) -> Result<Self, StoreError> {
+    /// Reads the columns of `table` that are `wanted`.
+    pub fn read(run: &Run, table: Table, wanted: impl Fn(&str) -> bool) -> Result<Self, StoreError> {
         let mut rows = run.rows(table)?;
-        let present = |names: &[&str]| -> Vec<String> {
-            let wanted = |column: &&str| names.contains(column);
-            rows.columns().filter(wanted).map(String::from).collect()
+        let columns: Vec<_> = metrics(run, table)?.into_iter().filter(|name| wanted(name)).collect();
+        let (file, name) = match table {
+            Table::Functions | Table::Timings => ("file", "function"),
+            Table::Objects => ("file", "file"),
+            _ => ("program", "program"),
         };
-        let (kept, summed) = (present(&selection.kept), present(&selection.summed));
-        let blank = Series {
-            values: vec![Vec::new(); kept.len()],
-            totals: vec![(0.0, 0.0); summed.len()],
-            ..Series::default()
+        let blank = Series { values: vec![Vec::new(); columns.len()], ..Series::default() };
+        let names = || run.manifest.variants.iter().map(|it| it.name.as_str());
+        let mut pairer = RowPairer {
+            key: [rows.column("corpus")?, rows.column(file)?, rows.column(name)?],
+            variant: rows.column("variant")?,
+            status: (table != Table::Timings).then(|| rows.column("status")).transpose()?,
+            columns: columns.iter().filter_map(|name| rows.find(name)).collect(),
+            variant_named: names().zip(0..).collect(),
+            files: FxHashMap::default(),
+            subjects: FxHashMap::default(),
+            last: (Default::default(), None),
+            variants: names().map(|name| Series { name: name.into(), ..blank.clone() }).collect(),
         };
-        let variants =
-            run.manifest.variants.iter().map(|it| Series { name: it.name.clone(), ..blank.clone() }).collect();
-        let read = Self { table, corpora: Vec::new(), files: Vec::new(), subjects: Vec::new(), variants, kept, summed };
-        let mut reader = Reader::new(read, &rows, selection.baselines)?;
         while let Some(row) = rows.next_row()? {
-            reader.add(row)?;
+            pairer.add(row)?;
         }
-        reader.close_subject();
-        Ok(reader.read)
+        Ok(pairer.in_order(&run.manifest, table, columns))
     }
 
-    /// A kept column for one variant, by subject. NaN marks a missing value.
-    pub fn values(&self, variant: usize, column: &str) -> Option<&[f64]> {
-        Some(&self.variants[variant].values[self.kept.iter().position(|name| name == column)?])
+    /// A column for one variant, by subject: empty if it was not read. NaN marks a missing value.
+    pub fn values(&self, variant: usize, column: &str) -> &[f64] {
+        let position = self.columns.iter().position(|name| name == column);
+        position.map_or(&[], |position| &self.variants[variant].values[position])
     }
 
-    /// Whether any row has a value in a kept column.
+    /// Whether any row has a value in a column.
     pub fn has_values(&self, column: &str) -> bool {
-        (0..self.variants.len()).filter_map(|variant| self.values(variant, column)).flatten().any(|it| !it.is_nan())
+        (0..self.variants.len()).flat_map(|variant| self.values(variant, column)).any(|it| !it.is_nan())
     }
 
-    pub fn file_of(&self, subject: usize) -> &File {
-        &self.files[self.subjects[subject].file as usize]
+    pub fn all(&self) -> Range<usize> {
+        0..self.subjects.len()
+    }
+
+    pub fn file_of(&self, subject: usize) -> &SubjectFile {
+        &self.files[self.subjects[subject].file]
     }
 
     /// The corpus, file and name of a subject.
@@ -148,133 +156,108 @@ impl Measurements {
         match self.table {
             Table::Functions | Table::Timings => "function",
             Table::Objects => "object",
-            Table::Programs => "program",
+            _ => "program",
         }
     }
 
     /// Appends the variants of another run, matching subjects by corpus, file and name.
     /// Returns how many of the other's subjects found no match.
     pub fn adopt(&mut self, other: &Self) -> usize {
-        let theirs: FxHashMap<_, _> = (0..other.subjects.len()).map(|subject| (other.key(subject), subject)).collect();
-        let matches: Vec<_> = (0..self.subjects.len()).map(|subject| theirs.get(&self.key(subject)).copied()).collect();
+        let theirs: FxHashMap<_, _> = other.all().map(|subject| (other.key(subject), subject)).collect();
+        let matches: Vec<_> = self.all().map(|subject| theirs.get(&self.key(subject)).copied()).collect();
         for (variant, series) in other.variants.iter().enumerate() {
-            let align = |column: &String| {
-                let values = other.values(variant, column);
-                matches.iter().map(|&found| values.zip(found).map_or(f64::NAN, |(values, it)| values[it])).collect()
+            let column = |name: &String| {
+                let mut values = other.values(variant, name).to_vec();
+                values.resize(other.subjects.len(), f64::NAN);
+                values
             };
-            self.variants.push(Series {
-                name: series.name.clone(),
-                outcomes: matches.iter().map(|found| found.map_or(Outcome::Absent, |it| series.outcomes[it])).collect(),
-                values: self.kept.iter().map(align).collect(),
-                failures: series.failures.clone(),
-                totals: Vec::new(),
-            });
+            let mut series = Series { values: self.columns.iter().map(column).collect(), ..series.clone() };
+            series.rearrange(&matches);
+            self.variants.push(series);
         }
-        other.subjects.len().saturating_sub(matches.iter().flatten().count())
+        other.subjects.len() - matches.iter().flatten().count()
     }
 }
 
-/// Gathers the consecutive rows of each subject.
-struct Reader<'a> {
-    read: Measurements,
-    baselines: &'a [usize],
-    variant_named: FxHashMap<String, usize>,
+/// Gathers the rows of each subject, wherever they stand in the table.
+struct RowPairer<'a> {
     /// The columns that hold the corpus, the file and the subject's name.
     key: [Column; 3],
     variant: Column,
     status: Option<Column>,
-    uses_slots: Option<Column>,
-    kept: Vec<Column>,
-    summed: Vec<Column>,
-    /// The open subject's summed columns, by variant.
-    addends: Vec<Vec<f64>>,
+    columns: Vec<Column>,
+    variant_named: FxHashMap<&'a str, usize>,
+    /// Files by corpus and name, and subjects, each numbered as it is first seen.
+    files: FxHashMap<(String, String), usize>,
+    subjects: FxHashMap<Subject, usize>,
+    /// The key and the subject of the row before, which most rows repeat.
+    last: ([String; 3], Option<usize>),
+    variants: Vec<Series>,
 }
 
-impl<'a> Reader<'a> {
-    fn new(read: Measurements, rows: &Rows, baselines: &'a [usize]) -> Result<Self, StoreError> {
-        let (file, name) = match read.table {
-            Table::Functions | Table::Timings => ("file", "function"),
-            Table::Objects => ("file", "file"),
-            Table::Programs => ("program", "program"),
-        };
-        let columns = |names: &[String]| names.iter().filter_map(|name| rows.find(name)).collect();
-        Ok(Self {
-            baselines,
-            variant_named: read.variants.iter().map(|series| series.name.clone()).zip(0..).collect(),
-            key: [rows.column("corpus")?, rows.column(file)?, rows.column(name)?],
-            variant: rows.column("variant")?,
-            status: (read.table != Table::Timings).then(|| rows.column("status")).transpose()?,
-            uses_slots: rows.find("uses_slots"),
-            kept: columns(&read.kept),
-            summed: columns(&read.summed),
-            addends: vec![vec![0.0; read.summed.len()]; read.variants.len()],
-            read,
-        })
-    }
-
+impl RowPairer<'_> {
     fn add(&mut self, row: Row) -> Result<(), StoreError> {
         let name = row.text(self.variant);
         let unknown = || row.error(format_args!("the manifest has no variant `{name}`"));
         let variant = *self.variant_named.get(name).ok_or_else(unknown)?;
         let key = self.key.map(|column| row.text(column));
-        let is_open =
-            |&last: &usize| self.read.key(last) == key && self.read.variants[variant].outcomes[last] == Outcome::Absent;
-        let subject = match self.read.subjects.len().checked_sub(1).filter(is_open) {
-            Some(open) => open,
-            None => self.open_subject(row, key)?,
+        let subject = self.subject(key);
+        let (series, status) = (&mut self.variants[variant], self.status.map_or(OK, |column| row.text(column)));
+        let presence = match Status::from_cell(status) {
+            Status::Ok => Presence::Measured,
+            Status::LlvmAlone => Presence::LeftToLlvm,
+            _ => Presence::Failed,
         };
-        let series = &mut self.read.variants[variant];
-        if let Some(reason) = self.status.map(|column| row.text(column)).filter(|&status| status != OK) {
-            if Status::from_cell(reason) != Status::LlvmAlone {
-                series.outcomes[subject] = Outcome::Failed;
-                *series.failures.entry(reason.into()).or_default() += 1;
-            }
+        // Functions that could not be read have no name, so only their rows can share a key.
+        match (std::mem::replace(&mut series.presence[subject], presence), presence) {
+            (Presence::Absent, _) | (Presence::Failed, Presence::Failed) => {}
+            _ => return Err(row.error(format_args!("a second row for `{}` of {} under `{name}`", key[2], key[0]))),
+        }
+        if presence == Presence::Failed {
+            *series.failures.entry(status.into()).or_default() += 1;
             return Ok(());
         }
-        let spills = self.uses_slots.map(|column| row.number(column)).transpose()?.flatten() > Some(0.0);
-        series.outcomes[subject] = if spills { Outcome::UsesSlots } else { Outcome::InRegisters };
-        for (values, &column) in series.values.iter_mut().zip(&self.kept) {
+        for (values, &column) in series.values.iter_mut().zip(&self.columns) {
             values[subject] = row.number(column)?.unwrap_or(f64::NAN);
-        }
-        for (addend, &column) in self.addends[variant].iter_mut().zip(&self.summed) {
-            *addend = row.number(column)?.unwrap_or(0.0);
         }
         Ok(())
     }
 
-    fn open_subject(&mut self, row: Row, [corpus, file, name]: [&str; 3]) -> Result<usize, StoreError> {
-        self.close_subject();
-        let read = &mut self.read;
-        let subject = read.subjects.len();
-        if read.corpora.last().is_none_or(|last| last.name != corpus) {
-            if read.corpora.iter().any(|earlier| earlier.name == corpus) {
-                return Err(row.error(format_args!("the rows of `{corpus}` are apart; the table must keep its order")));
-            }
-            read.corpora.push(Corpus { name: corpus.into(), subjects: subject..subject });
+    fn subject(&mut self, key: [&str; 3]) -> usize {
+        if let Some(subject) = self.last.1.filter(|_| self.last.0 == key) {
+            return subject;
         }
-        let corpus = read.corpora.len() - 1;
-        read.corpora[corpus].subjects.end += 1;
-        if read.files.last().is_none_or(|last| last.corpus != corpus || last.name != file) {
-            read.files.push(File { corpus, name: file.into() });
-        }
-        read.subjects.push(Subject { file: read.files.len() as u32 - 1, name: name.into() });
-        for series in &mut read.variants {
-            series.outcomes.push(Outcome::Absent);
+        let (files, subjects) = (self.files.len(), self.subjects.len());
+        let file = *self.files.entry((key[0].into(), key[1].into())).or_insert(files);
+        let subject = *self.subjects.entry(Subject { file, name: key[2].into() }).or_insert(subjects);
+        for series in self.variants.iter_mut().filter(|_| subject == subjects) {
+            series.presence.push(Presence::Absent);
             series.values.iter_mut().for_each(|values| values.push(f64::NAN));
         }
-        Ok(subject)
+        self.last = (key.map(String::from), Some(subject));
+        subject
     }
 
-    fn close_subject(&mut self) {
-        let variants = &mut self.read.variants;
-        for (variant, &baseline) in self.baselines.iter().enumerate() {
-            let allocated = |it: usize| variants[it].outcomes.last().is_some_and(|last| last.is_allocated());
-            if allocated(variant) && allocated(baseline) {
-                for (column, total) in variants[variant].totals.iter_mut().enumerate() {
-                    total.0 += self.addends[baseline][column];
-                    total.1 += self.addends[variant][column];
-                }
+    /// Orders corpora as the manifest does, and files and subjects by name.
+    fn in_order(mut self, manifest: &Manifest, table: Table, columns: Vec<String>) -> Measurements {
+        let rank: FxHashMap<_, _> = manifest.corpora.iter().map(|it| it.name.as_str()).zip(0..).collect();
+        let mut found: Vec<_> = self.files.into_iter().collect();
+        found.sort_by_cached_key(|(key, _)| (rank.get(key.0.as_str()).copied().unwrap_or(usize::MAX), key.clone()));
+        let (mut corpora, mut files, mut renumbered) = (Vec::<CorpusSpan>::new(), Vec::new(), vec![0; found.len()]);
+        for ((corpus, name), number) in found {
+            if corpora.last().is_none_or(|last| last.name != corpus) {
+                corpora.push(CorpusSpan { name: corpus, subjects: 0..0 });
             }
+            renumbered[number] = files.len();
+            files.push(SubjectFile { corpus: corpora.len() - 1, name });
         }
+        let mut found: Vec<_> = self.subjects.into_iter().map(|(it, at)| (renumbered[it.file], it.name, at)).collect();
+        found.sort_unstable();
+        let sources: Vec<_> = found.iter().map(|it| Some(it.2)).collect();
+        self.variants.iter_mut().for_each(|series| series.rearrange(&sources));
+        let subjects: Vec<_> = found.into_iter().map(|(file, name, _)| Subject { file, name }).collect();
+        let start = |corpus: usize| subjects.partition_point(|it| files[it.file].corpus < corpus);
+        corpora.iter_mut().enumerate().for_each(|(at, corpus)| corpus.subjects = start(at)..start(at + 1));
+        Measurements { table, corpora, files, subjects, variants: self.variants, columns }
     }
 }

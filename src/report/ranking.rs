@@ -1,19 +1,21 @@
-//! Each variant against the best variant for each function: where does it leave the most on the table?
+//! Where does a variant leave the most to gain? Functions ranked against the best variant for each, or against the bound.
 
-use super::comparison::{Metric, Pair, highest};
+use super::bound::{self, BOUND};
+use super::comparison::highest;
 use super::document::{Cell, Document, Grid};
-use super::show::ratio;
-use super::statistics::log_ratio;
+use super::metric::{COST, Metric, ValuePair, geomean};
+use super::show::{capitalised, ratio};
 use super::study::Study;
-use super::tables::{capitalised, pair_cells};
+use super::tables::pair_cells;
+use crate::experiment::results::StoreError;
 
 /// The lowest value of any variant for each subject, with a variant that has it.
-pub(super) struct Best<'a> {
+pub(super) struct BestVariants<'a> {
     metric: Metric<'a>,
     by_subject: Vec<Option<(usize, f64)>>,
 }
 
-impl<'a> Best<'a> {
+impl<'a> BestVariants<'a> {
     pub fn new(metric: Metric<'a>) -> Self {
         let mut by_subject: Vec<Option<(usize, f64)>> = vec![None; metric.data.subjects.len()];
         for variant in 0..metric.data.variants.len() {
@@ -31,43 +33,60 @@ impl<'a> Best<'a> {
     }
 
     /// The subjects that `variant` measured, with the best value as their baseline.
-    pub fn pairs(&self, variant: usize) -> impl Iterator<Item = Pair> {
+    pub fn pairs(&self, variant: usize) -> impl Iterator<Item = ValuePair> {
         let metric = self.metric;
-        metric.stored(variant).iter().enumerate().filter_map(move |(subject, &stored)| {
-            let (candidate, (_, baseline)) = (metric.usable(stored)?, self.by_subject[subject]?);
-            Some(Pair { subject, baseline, candidate, log_ratio: log_ratio(baseline, candidate, metric.offset()) })
-        })
+        metric
+            .data
+            .all()
+            .filter_map(move |it| Some(metric.pair(it, self.by_subject[it]?.1, metric.value(variant, it)?)))
     }
 }
 
-pub(super) fn write(study: &Study, out: &mut Document) {
-    let metric = study.primary();
-    let (data, best) = (metric.data, Best::new(metric));
+pub(super) fn against_best(study: &Study) -> Document {
+    let (metric, mut out) = (study.basic_metric(), Document::default());
+    let (data, best) = (metric.data, BestVariants::new(metric));
     let name = |variant: usize| Cell::text(&data.variants[variant].name);
     let overall = |variant| {
-        let (count, sum) = best.pairs(variant).fold((0, 0.0), |(count, sum), pair| (count + 1, sum + pair.log_ratio));
+        let sum = |side: fn(ValuePair) -> f64| best.pairs(variant).map(side).sum::<f64>();
+        let totals = Some(sum(|pair| pair.candidate) / sum(|pair| pair.baseline)).filter(|it| it.is_finite());
         vec![
             ("variant", name(variant)),
-            ("ratio", Cell::number((count > 0).then(|| (sum / count as f64).exp()), ratio)),
+            ("ratio", Cell::number(if metric.adds_up() { totals } else { geomean(best.pairs(variant)) }, ratio)),
             ("best or equal", Cell::count(best.pairs(variant).filter(|pair| pair.log_ratio == 0.0).count())),
-            ("out of", Cell::count(count)),
+            ("out of", Cell::count(best.pairs(variant).count())),
         ]
     };
     out.heading(format!("{} against the best variant for each {}", capitalised(&metric.title()), data.noun()));
     out.grid(study.shown().map(overall).collect());
-    out.note(format!("The ratio is the geometric mean of {} over the lowest of any variant.", metric.term()));
-
+    out.note(match metric.adds_up() {
+        true => "The ratio is the variant's total over the total of the lowest values of any variant.".into(),
+        false => format!("The ratio is the geometric mean of {} over the lowest of any variant.", metric.term()),
+    });
     let mut rows = Vec::new();
     for variant in study.shown() {
-        for pair in highest(best.pairs(variant), study.options.top, |pair| pair.log_ratio) {
+        for pair in highest(best.pairs(variant), study.options.top, |pair| metric.movement(pair)) {
             let mut cells = vec![("variant".into(), name(variant))];
-            cells.extend(pair_cells(data, &pair, "best"));
+            cells.extend(pair_cells(metric, &pair, "best"));
             cells.extend(best.by_subject[pair.subject].map(|(winner, _)| ("best by".into(), name(winner))));
             rows.push(cells);
         }
     }
-    if !rows.is_empty() {
-        out.heading("Furthest from the best");
-        out.grid(Grid::from_iter(rows));
+    out.table("Furthest from the best", Grid::from_iter(rows));
+    out
+}
+
+pub(super) fn against_bound(study: &Study) -> Result<Document, StoreError> {
+    let (cost, mut out) = (study.basic_metric(), Document::default());
+    if cost.name != COST || !cost.data.has_values(BOUND) {
+        let cause = "only the cost has a lower bound, and only in a run with `measure.bound = true`";
+        return Err(StoreError::invalid(&study.run.path, cause));
     }
+    bound::write(study, &mut out);
+    let furthest = |variant: usize| {
+        let name = ("variant".into(), Cell::text(&cost.data.variants[variant].name));
+        let pairs = highest(bound::pairs(cost, variant), study.options.top, |pair| pair.log_ratio);
+        pairs.into_iter().map(move |pair| [vec![name.clone()], pair_cells(cost, &pair, BOUND)].concat())
+    };
+    out.table("Furthest from the bound", study.shown().flat_map(furthest).collect());
+    Ok(out)
 }

@@ -87,6 +87,19 @@ pub(crate) fn percent(ratio: f64) -> String {
     format!("{change:+.decimals$}%")
 }
 
+pub(super) fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// A fraction as a percentage, which reads as none or all only if it is.
+pub(super) fn share(fraction: f64) -> String {
+    let decimals =
+        [0, 1, 2].into_iter().find(|&it| !(-0.5..0.5).contains(&(fraction.min(1.0 - fraction) * 10f64.powi(2 + it))));
+    let decimals = if fraction == 0.0 || fraction == 1.0 { 0 } else { decimals.unwrap_or(3) as usize };
+    format!("{:.decimals$}%", fraction * 100.0)
+}
+
 /// "1 file", "2 files".
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     match (count, noun) {

@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
-use super::comparison::{Comparison, Contest, Metric};
-use super::measurements::{self, Measurements, Selection};
+use super::comparison::Comparison;
+use super::measurements::{self, Measurements, USES_SLOTS};
+use super::metric::{BARE, COST, COST_PART, Metric, Pairing, SECONDS, is_executed};
+use super::run_time::LayoutTimes;
+use super::spilling::SpillingSubset;
+use super::{bound, coverage, lead, units};
 use crate::experiment::Unit;
 use crate::experiment::results::{Run, StoreError, Table};
 use crate::parameter::hint;
@@ -11,24 +15,19 @@ use crate::parameter::hint;
 /// Counts of inserted instructions, which the breakdown shows beside the parts of the cost.
 pub(super) const COUNTS: [&str; 4] = ["reloads", "spills", "copies", "remats"];
 
-/// The prefix of the columns that add up to `cost`.
-pub(super) const PART: &str = "cost_";
-
-const ACCESSES: &str = "memory_accesses";
-
 /// What to compare.
 #[derive(Clone, Debug, clap::Args)]
 pub struct Options {
     /// The variant, or swept group of variants, to compare the others with [default: the run's own]
     #[arg(long, value_name = "VARIANT", allow_hyphen_values = true)]
     pub baseline: Option<String>,
-    /// Any numeric column, such as cost, bare, bytes, alloc_ns or memory_accesses [default: cost, then bytes and programs]
+    /// Any numeric column, such as cost, bytes, seconds or programs.memory_accesses [default: all that matter, the most real first]
     #[arg(long, value_name = "M")]
     pub metric: Option<String>,
     /// What intervals and tests take to be independent [default: the run's own]
     #[arg(long, value_enum)]
     pub unit: Option<Unit>,
-    /// Show only this variant or group; may be repeated. Tests are still corrected for all variants
+    /// Show only this variant or group; may be repeated. Intervals still allow for all variants
     #[arg(long = "variant", value_name = "VARIANT", allow_hyphen_values = true)]
     pub variants: Vec<String>,
     /// How many functions to list for each variant and direction
@@ -47,6 +46,9 @@ impl Default for Options {
     }
 }
 
+/// A table and one of its columns.
+type MetricName = (Table, String);
+
 /// Stored results, read and paired.
 pub struct Study {
     pub(super) run: Run,
@@ -57,11 +59,49 @@ pub struct Study {
     pub(super) notices: Vec<String>,
     /// Whether the baselines come from an older run.
     pub(super) across_runs: bool,
-    /// Each table, with the metrics to compare in it. The very first is the primary one.
-    tables: Vec<(Measurements, Vec<String>)>,
-    contests: Vec<Contest>,
+    /// The tables that were read, functions first.
+    pub(super) tables: Vec<Measurements>,
+    /// By table, each subject's unit.
+    units: Vec<Vec<usize>>,
+    /// What to compare. The first is the metric that was asked for, or the cost.
+    metrics: Vec<MetricName>,
+    pub(super) spilling: SpillingSubset,
+    layouts: Option<LayoutTimes>,
+    pub(super) pairings: Vec<Pairing>,
     /// By variant, whether the options ask to see it.
     shown: Vec<bool>,
+}
+
+/// Every comparison of a study.
+pub(super) struct Comparisons<'a> {
+    /// The metric that was asked for, or the cost, and then each other metric that has values.
+    pub all: Vec<Comparison<'a>>,
+    lead: usize,
+}
+
+impl<'a> Comparisons<'a> {
+    /// The one that verdict, tables and charts open with.
+    pub fn lead(&self) -> &Comparison<'a> {
+        &self.all[self.lead]
+    }
+
+    /// The metric that was asked for, or the cost. Lists of functions and the gate go by it.
+    pub fn basic(&self) -> &Comparison<'a> {
+        &self.all[0]
+    }
+
+    pub fn find(&self, table: Table, name: &str) -> Option<&Comparison<'a>> {
+        self.all.iter().find(|it| it.metric.data.table == table && it.metric.name == name)
+    }
+
+    /// The lead, and then the others that matter most, from the most real to the least.
+    pub fn main(&self) -> Vec<&Comparison<'a>> {
+        let mut main = vec![self.lead()];
+        for comparison in lead::main_measures(&self.all).map(|position| &self.all[position]) {
+            main.extend(main.iter().all(|it| it.metric.name != comparison.metric.name).then_some(comparison));
+        }
+        main
+    }
 }
 
 impl Study {
@@ -70,12 +110,15 @@ impl Study {
         let run = Run::open(run)?;
         let baseline = options.baseline.clone().unwrap_or_else(|| run.manifest.baseline.clone());
         let baselines = run.manifest.baselines(&baseline).map_err(|cause| StoreError::invalid(&run.path, cause))?;
-        let shown = shown(&run, &options.variants)?;
-        let tables = read(&run, options.metric.as_deref(), &baselines)?;
-        let contests = baselines.iter().enumerate().map(|(variant, &baseline)| Contest { variant, baseline }).collect();
-        let mut notices = run.manifest.notices.clone();
-        notices.extend(run.manifest.shard.map(|shard| format!("This is only shard {shard} of the run.")));
-        Ok(Self { run, options: options.clone(), baseline, notices, across_runs: false, tables, contests, shown })
+        let metrics = metrics(&run, options.metric.as_deref())?;
+        let tables = read(&run, &metrics)?;
+        let timed = tables.iter().find(|it| it.table == Table::Programs && it.has_values(SECONDS));
+        let layouts = timed.filter(|_| run.has(Table::Times)).map(|it| LayoutTimes::read(&run, it)).transpose()?;
+        let mut study = Self::new(run, options, tables, metrics)?;
+        study.pairings = (0..).zip(baselines).map(|(variant, baseline)| Pairing { variant, baseline }).collect();
+        study.notices.clone_from(&study.run.manifest.notices);
+        study.notices.extend(study.run.manifest.shard.map(|shard| format!("This is only shard {shard} of the run.")));
+        Ok(Self { baseline, layouts, ..study })
     }
 
     /// Pairs each variant of the run `new` with the one of the same name in the run `old`, or with
@@ -84,52 +127,84 @@ impl Study {
         let (old, run) = (Run::open(old)?, Run::open(new)?);
         let names: Vec<_> = old.manifest.variants.iter().map(|it| it.name.as_str()).collect();
         let mut notices = Vec::new();
-        let mut contests = Vec::new();
+        let mut pairings = Vec::new();
         for (position, record) in run.manifest.variants.iter().enumerate() {
             let wanted = options.baseline.as_ref().unwrap_or(&record.name);
             match names.iter().position(|name| name == wanted) {
-                Some(baseline) => contests.push(Contest { variant: names.len() + position, baseline }),
+                Some(baseline) => pairings.push(Pairing { variant: names.len() + position, baseline }),
                 None => notices.push(format!("{} is only in the new run, and is left out.", record.name)),
             }
         }
-        if contests.is_empty() {
+        if pairings.is_empty() {
             let cause = format!("no variant to pair with the new run's; give --baseline one of {}", names.join(", "));
             return Err(StoreError::invalid(&old.path, cause));
         }
         let unused =
-            (0..names.len()).filter(|&it| options.baseline.is_none() && contests.iter().all(|c| c.baseline != it));
+            (0..names.len()).filter(|&it| options.baseline.is_none() && pairings.iter().all(|c| c.baseline != it));
         notices.extend(unused.map(|it| format!("{} is only in the old run, and is left out.", names[it])));
         if !old.manifest.scoring().eq(run.manifest.scoring()) {
             notices.push("The runs differ in `cost.*` or `score.*`, which puts costs on different scales.".into());
         }
-        let metric = options.metric.as_deref().or(Some("cost"));
-        let comparable = old.manifest.check_comparable(&run.manifest, metric.unwrap_or_default());
+        let metric = options.metric.as_deref().unwrap_or(COST);
+        let metrics = vec![locate(&old, metric)?];
+        let comparable = old.manifest.check_comparable(&run.manifest, &metrics[0].1);
         comparable.map_err(|cause| StoreError::invalid(&old.path, cause))?;
-        let mut tables = read(&old, metric, &[])?;
-        let (data, _) = &mut tables[0];
-        let unmatched = data.adopt(&read(&run, metric, &[])?[0].0);
-        if unmatched > 0 {
-            notices.push(format!(
-                "Left out, since the old run lacks them: {}.",
-                super::show::counted(unmatched, data.noun())
-            ));
+        locate(&run, metric)?;
+        if metrics[0].1 == SECONDS {
+            notices.push(
+                "Times of two runs were not interleaved, so the machine's own drift is part of the ratio.".into(),
+            );
         }
-        let shown = [vec![false; names.len()], shown(&run, &options.variants)?].concat();
+        let mut tables = read(&old, &metrics)?;
+        for (data, newer) in tables.iter_mut().zip(read(&run, &metrics)?) {
+            let unmatched = data.adopt(&newer);
+            if unmatched > 0 && data.table == metrics[0].0 {
+                let unmatched = super::show::counted(unmatched, data.noun());
+                notices.push(format!("Left out, since the old run lacks them: {unmatched}."));
+            }
+        }
+        let spilling = SpillingSubset::choose(&old.manifest, &tables[0]);
+        let study = Self::new(run, options, tables, metrics)?;
+        let shown = [&vec![false; names.len()], &study.shown[..]].concat();
         let baseline = options.baseline.as_ref().map_or("the old run".into(), |name| format!("the old run's {name}"));
-        Ok(Self { run, options: options.clone(), baseline, notices, across_runs: true, tables, contests, shown })
+        Ok(Self { baseline, notices, across_runs: true, spilling, pairings, shown, ..study })
+    }
+
+    /// A study that pairs no variants yet.
+    fn new(
+        run: Run,
+        options: &Options,
+        tables: Vec<Measurements>,
+        metrics: Vec<MetricName>,
+    ) -> Result<Self, StoreError> {
+        Ok(Self {
+            options: options.clone(),
+            baseline: String::new(),
+            notices: Vec::new(),
+            across_runs: false,
+            units: units::assign(&run.manifest, &tables, options.unit.unwrap_or(run.manifest.unit())),
+            spilling: SpillingSubset::choose(&run.manifest, &tables[0]),
+            layouts: None,
+            pairings: Vec::new(),
+            shown: shown(&run, &options.variants)?,
+            run,
+            tables,
+            metrics,
+        })
     }
 
     pub(super) fn unit(&self) -> Unit {
         self.options.unit.unwrap_or(self.run.manifest.unit())
     }
 
-    pub(super) fn primary(&self) -> Metric<'_> {
-        let (data, metrics) = &self.tables[0];
-        Metric { data, name: &metrics[0] }
+    fn position_of(&self, table: Table) -> usize {
+        self.tables.iter().position(|it| it.table == table).expect("every metric's table was read")
     }
 
-    pub(super) fn tables(&self) -> impl Iterator<Item = &Measurements> {
-        self.tables.iter().map(|(data, _)| data)
+    /// The metric that was asked for, or the cost.
+    pub(super) fn basic_metric(&self) -> Metric<'_> {
+        let (table, name) = &self.metrics[0];
+        Metric { data: &self.tables[self.position_of(*table)], name }
     }
 
     /// The variants that the options ask to see.
@@ -137,17 +212,31 @@ impl Study {
         (0..self.shown.len()).filter(|&variant| self.shown[variant])
     }
 
-    /// The primary metric's comparison, then one for each other metric that has values.
-    pub(super) fn comparisons(&self) -> Vec<Comparison<'_>> {
-        let metrics = self.tables.iter().flat_map(|(data, names)| names.iter().map(move |name| Metric { data, name }));
-        let others = metrics.skip(1).filter(|metric| metric.data.has_values(metric.name));
-        let mut comparisons = Vec::new();
-        for metric in std::iter::once(self.primary()).chain(others) {
-            let mut comparison = metric.compare(&self.contests, &self.baseline, self.unit(), self.run.manifest.seed);
-            comparison.standings.retain(|it| self.shown[it.contest.variant] || it.contest.is_baseline());
-            comparisons.push(comparison);
+    pub(super) fn comparisons(&self) -> Comparisons<'_> {
+        let mut all = Vec::new();
+        for (table, name) in &self.metrics {
+            let position = self.position_of(*table);
+            let metric = Metric { data: &self.tables[position], name };
+            if !all.is_empty() && !metric.data.has_values(name) {
+                continue;
+            }
+            let comparison = Comparison {
+                metric,
+                baseline: &self.baseline,
+                unit: self.unit(),
+                units: &self.units[position],
+                spilling: (*table == Table::Functions).then_some(&self.spilling),
+                // Asked for another unit, times answer another question: would this hold on other programs?
+                layouts: self.layouts.as_ref().filter(|_| name == SECONDS && self.options.unit.is_none()),
+                variants: Vec::new(),
+            };
+            all.push(comparison.of(&self.pairings));
         }
-        comparisons
+        let lead = lead::choose(&self.run.manifest, &all);
+        for comparison in &mut all {
+            comparison.variants.retain(|it| self.shown[it.pairing.variant] || it.pairing.is_baseline());
+        }
+        Comparisons { all, lead }
     }
 }
 
@@ -168,9 +257,14 @@ fn shown(run: &Run, wanted: &[String]) -> Result<Vec<bool>, StoreError> {
 }
 
 /// The table and column that `metric` names: the first table that has it, or the one in front, as in `objects.bytes`.
-fn locate(run: &Run, metric: &str) -> Result<(Table, String), StoreError> {
+fn locate(run: &Run, metric: &str) -> Result<MetricName, StoreError> {
+    let mut tables = [Table::Functions, Table::Timings, Table::Programs, Table::Objects];
+    // These names have always meant what a whole program executed.
+    if metric == "executed_instructions" || metric.starts_with("memory_") {
+        tables.swap(0, 2);
+    }
     let mut known = Vec::new();
-    for table in [Table::Functions, Table::Timings, Table::Programs, Table::Objects] {
+    for table in tables {
         for column in measurements::metrics(run, table)? {
             let qualified = format!("{}.{column}", table.file_name().trim_end_matches(".csv"));
             if metric == column || metric == qualified {
@@ -183,28 +277,34 @@ fn locate(run: &Run, metric: &str) -> Result<(Table, String), StoreError> {
     Err(unknown(run, "metric", metric, &known))
 }
 
-/// Reads `metric`; by default the cost, the sizes and whatever was measured on real code. Allocation
-/// time is no default, so that equal runs publish equal bytes.
-fn read(run: &Run, metric: Option<&str>, baselines: &[usize]) -> Result<Vec<(Measurements, Vec<String>)>, StoreError> {
-    let (table, primary) = locate(run, metric.unwrap_or("cost"))?;
-    let columns = measurements::metrics(run, table)?;
-    let mut wanted = vec![(table, vec![primary])];
-    if metric.is_none() {
-        let is_default = |name: &&String| name.ends_with("bytes") || name.starts_with("executed_") || *name == ACCESSES;
-        wanted[0].1.extend(columns.iter().filter(is_default).cloned());
-        for table in [Table::Objects, Table::Programs].into_iter().filter(|&table| run.has(table)) {
-            wanted.push((table, measurements::metrics(run, table)?.iter().filter(is_default).cloned().collect()));
-        }
+/// `metric`; by default the cost, the sizes and whatever was measured on real code. Allocation time is no default, so
+/// that equal runs publish equal bytes.
+fn metrics(run: &Run, metric: Option<&str>) -> Result<Vec<MetricName>, StoreError> {
+    let mut metrics = vec![locate(run, metric.unwrap_or(COST))?];
+    for table in [Table::Functions, Table::Objects, Table::Programs].into_iter().filter(|_| metric.is_none()) {
+        let is_default = |name: &String| {
+            let is_size = name.ends_with("bytes") && !name.starts_with(coverage::LLVM_ALONE);
+            is_size || is_executed(name) || name == SECONDS || name != COST && name == lead::wanted(&run.manifest)
+        };
+        metrics.extend(measurements::metrics(run, table)?.into_iter().filter(is_default).map(|name| (table, name)));
     }
-    let read_one = |(table, metrics): (Table, Vec<String>)| {
-        let mut selection =
-            Selection { kept: metrics.iter().map(String::as_str).collect(), baselines, ..Selection::default() };
-        if selection.kept.contains(&"cost") {
-            selection.kept.push("bare");
-            selection.summed =
-                columns.iter().map(String::as_str).filter(|it| it.starts_with(PART)).chain(COUNTS).collect();
-        }
-        Ok((Measurements::read(run, table, &selection)?, metrics))
+    Ok(metrics)
+}
+
+/// The table of functions, which says what is one program, and the tables that hold `metrics`.
+fn read(run: &Run, metrics: &[MetricName]) -> Result<Vec<Measurements>, StoreError> {
+    let mut tables = vec![Table::Functions];
+    tables.extend(metrics.iter().map(|(table, _)| *table));
+    tables.dedup();
+    let is_about_cost = metrics[0].1 == COST;
+    let read_one = |table: Table| {
+        Measurements::read(run, table, |column| {
+            let explains_cost = [COST_PART, BARE, bound::BOUND].iter().any(|it| column.starts_with(it));
+            metrics.iter().any(|it| it.0 == table && it.1 == column)
+                || column == USES_SLOTS
+                || coverage::COLUMNS.contains(&column)
+                || is_about_cost && (explains_cost || COUNTS.contains(&column))
+        })
     };
-    wanted.into_iter().map(read_one).collect()
+    tables.into_iter().map(read_one).collect()
 }

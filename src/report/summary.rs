@@ -1,46 +1,48 @@
 //! `summary.csv`: every figure of every comparison, a row for each metric, variant and scope.
 
-use super::comparison::{Comparison, Contest, Figures};
+use super::comparison::{Comparison, Figures};
 use super::document::{Cell, Grid};
-use super::statistics::Ratio;
+use super::finding::{Conclusion, Finding};
+use super::metric::Pairing;
 
 pub(super) fn csv(comparisons: &[Comparison]) -> String {
     let mut rows = Vec::new();
     for comparison in comparisons {
-        for standing in &comparison.standings {
-            rows.push(row(comparison, standing.contest, None, &standing.overall));
+        for variant in &comparison.variants {
+            rows.push(row(comparison, variant.pairing, None, &variant.overall));
         }
         for (position, corpus) in comparison.metric.data.corpora.iter().enumerate() {
-            for standing in &comparison.standings {
-                rows.push(row(comparison, standing.contest, Some(&corpus.name), &standing.by_corpus[position]));
+            for variant in &comparison.variants {
+                rows.push(row(comparison, variant.pairing, Some(&corpus.name), &variant.by_corpus[position]));
             }
         }
     }
     Grid::from_iter(rows).csv()
 }
 
-fn row(comparison: &Comparison, contest: Contest, corpus: Option<&str>, it: &Figures) -> Vec<(&'static str, Cell)> {
+fn row(comparison: &Comparison, pairing: Pairing, corpus: Option<&str>, it: &Figures) -> Vec<(&'static str, Cell)> {
     let data = comparison.metric.data;
     let number = |number: Option<f64>| Cell::number(number, |_| String::new());
     let subject = |subject: Option<usize>| Cell::text(subject.map_or("", |subject| &data.subjects[subject].name));
-    let (geomean, totals) = it.estimate.map(|estimate| (estimate.geomean, estimate.totals)).unzip();
-    let low = |ratio: Option<Ratio>| number(ratio.and_then(|ratio| Some(ratio.interval?.0)));
-    let high = |ratio: Option<Ratio>| number(ratio.and_then(|ratio| Some(ratio.interval?.1)));
+    let (geomean, totals) = (it.geomean, it.totals);
+    let verdict = |finding| Cell::text(if pairing.is_baseline() { "baseline" } else { Conclusion::of(finding).word() });
+    let low = |ratio: Option<Finding>| number(ratio.and_then(|ratio| Some(ratio.interval?.0)));
+    let high = |ratio: Option<Finding>| number(ratio.and_then(|ratio| Some(ratio.interval?.1)));
     vec![
         ("metric", Cell::text(comparison.metric.name)),
         ("per", Cell::text(data.noun())),
         ("scope", Cell::text(if corpus.is_some() { "corpus" } else { "overall" })),
         ("corpus", Cell::text(corpus.unwrap_or_default())),
-        ("variant", Cell::text(comparison.name(contest.variant))),
-        ("baseline", Cell::text(comparison.name(contest.baseline))),
-        ("verdict", Cell::text(if contest.is_baseline() { "baseline" } else { it.verdict().word() })),
-        ("geomean", number(it.geomean())),
+        ("variant", Cell::text(comparison.name(pairing.variant))),
+        ("baseline", Cell::text(comparison.name(pairing.baseline))),
+        ("verdict", verdict(geomean)),
+        ("geomean", number(geomean.map(|it| it.ratio))),
         ("geomean_low", low(geomean)),
         ("geomean_high", high(geomean)),
-        ("p", number(it.corrected_p.and(it.estimate).map(|estimate| estimate.p))),
-        ("p_holm", number(it.corrected_p)),
+        ("p", number(geomean.filter(|it| it.corrected_p.is_some()).map(|it| it.estimate.p()))),
+        ("p_holm", number(geomean.and_then(|it| it.corrected_p))),
         ("unit", Cell::text(comparison.unit_noun())),
-        ("units", Cell::count(it.estimate.map_or(0, |estimate| estimate.units))),
+        ("units", Cell::count(geomean.map_or(0, |it| it.estimate.units))),
         ("pairs", Cell::count(it.pairs())),
         ("wins", Cell::count(it.wins)),
         ("ties", Cell::count(it.ties)),
@@ -53,7 +55,7 @@ fn row(comparison: &Comparison, contest: Contest, corpus: Option<&str>, it: &Fig
         ("largest", subject(it.largest.map(|(subject, _)| subject))),
         ("largest_share", number(it.largest.map(|(_, share)| share))),
         ("worst", subject(it.worst.map(|pair| pair.subject))),
-        ("worst_ratio", number(it.worst.map(|pair| pair.log_ratio.exp()))),
+        ("worst_ratio", number(it.worst.map(|pair| pair.ratio()))),
         ("spilling_pairs", Cell::count(it.spilling_pairs)),
         ("spilling", number(it.spilling)),
         ("bare", number(it.bare)),
@@ -62,5 +64,8 @@ fn row(comparison: &Comparison, contest: Contest, corpus: Option<&str>, it: &Fig
         ("failed", Cell::count(it.failed)),
         ("baseline_failed", Cell::count(it.baseline_failed)),
         ("unmeasured", Cell::count(it.unmeasured)),
+        ("total_verdict", verdict(totals)),
+        ("baseline_with_slots", number(it.with_slots.map(|(theirs, _)| theirs as f64))),
+        ("with_slots", number(it.with_slots.map(|(_, ours)| ours as f64))),
     ]
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::comparison::{Comparison, Figures, Pair, Standing, Verdict, highest};
+use super::comparison::{Comparison, Figures, VariantFigures, highest};
 use super::document::{Cell, Document, Grid};
+use super::finding::{Conclusion, Finding};
 use super::measurements::Measurements;
-use super::show::{amount, counted, demangle, ratio};
-use super::statistics::Ratio;
-use super::study::Study;
-use super::verdict;
-use crate::experiment::results::Table;
+use super::metric::{Metric, ValuePair};
+use super::show::{amount, capitalised, counted, demangle, ratio, share};
+use super::study::{Comparisons, Study};
+use super::{bound, verdict};
 
 /// The most variants whose moved functions are listed.
 const DETAILED: usize = 6;
@@ -17,71 +17,77 @@ const DETAILED: usize = 6;
 /// The most reasons for failure that are listed.
 const REASONS: usize = 20;
 
-type Row = Vec<(String, Cell)>;
+/// A table's row, each cell with the title of its column.
+type Cells = Vec<(String, Cell)>;
 
 /// What `run` and `compare` print.
-pub(super) fn printed(study: &Study, comparisons: &[Comparison]) -> Document {
+pub(super) fn printed(study: &Study, comparisons: &Comparisons) -> Document {
     let mut out = Document::default();
     out.heading(title(study));
     verdict::write(study, comparisons, &mut out);
     write(study, comparisons, &mut out);
-    if comparisons[0].metric.data.table != Table::Programs {
-        movers(&comparisons[0], study.options.top, &mut out);
+    if !comparisons.basic().metric.is_per_program() {
+        movers(comparisons.basic(), study.options.top, &mut out);
     }
     out
 }
 
 pub(super) fn title(study: &Study) -> String {
-    let data = study.primary().data;
+    let data = study.basic_metric().data;
     let (subjects, corpora) = (counted(data.subjects.len(), data.noun()), counted(data.corpora.len(), "corpus"));
     let variants = counted(study.run.manifest.variants.len(), "variant");
     format!("{}: {variants}, {subjects}, {corpora}", study.run.manifest.name)
 }
 
 /// The tables that the terminal and the page share.
-pub(super) fn write(study: &Study, comparisons: &[Comparison], out: &mut Document) {
-    let (primary, others) = (&comparisons[0], &comparisons[1..]);
-    if primary.rivals().next().is_none() {
-        baseline_alone(primary, out);
+pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut Document) {
+    let (lead, basic) = (comparisons.lead(), comparisons.basic());
+    if basic.rivals().next().is_none() {
+        baseline_alone(basic, out);
     } else {
-        overall(primary, out);
-        totals(primary, out);
-        by_corpus(primary, out);
-        other_totals(others, out);
-        comparisons.iter().filter(|it| it.metric.data.table == Table::Programs).for_each(|it| programs(it, out));
+        let (detailed, brief): (Vec<_>, Vec<_>) = comparisons.main().into_iter().partition(|it| {
+            let is_one_of = |others: [&Comparison; 2]| others.iter().any(|other| std::ptr::addr_eq(*it, *other));
+            is_one_of([lead, basic]) || it.metric.is_per_program() && it.metric.name != "frame_bytes"
+        });
+        for comparison in detailed {
+            overall(comparison, out);
+            if comparison.metric.is_per_program() {
+                each_program(comparison, out);
+            } else {
+                other_ratios(comparison, out);
+                by_corpus(comparison, out);
+            }
+        }
+        in_brief(&brief, out);
     }
-    study.tables().for_each(|data| failures(data, out));
-}
-
-pub(super) fn capitalised(text: &str) -> String {
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    bound::write(study, out);
+    study.tables.iter().for_each(|data| failures(data, out));
 }
 
 /// A table with a row for each rival: its name, then `cells`.
-fn by_variant(comparison: &Comparison, cells: impl Fn(&Standing) -> Row) -> Grid {
-    let name = |standing: &Standing| ("variant".into(), Cell::text(comparison.name(standing.contest.variant)));
-    comparison.rivals().map(|standing| [vec![name(standing)], cells(standing)].concat()).collect()
+fn by_variant(comparison: &Comparison, cells: impl Fn(&VariantFigures) -> Cells) -> Grid {
+    let name = |rival: &VariantFigures| ("variant".into(), Cell::text(comparison.name(rival.pairing.variant)));
+    comparison.rivals().map(|rival| [vec![name(rival)], cells(rival)].concat()).collect()
 }
 
-fn row<const N: usize>(cells: [(&str, Cell); N]) -> Row {
+fn row<const N: usize>(cells: [(&str, Cell); N]) -> Cells {
     cells.into_iter().map(|(title, cell)| (title.into(), cell)).collect()
 }
 
-fn with_interval(title: &str, estimate: Option<Ratio>) -> Row {
-    let interval = match estimate.and_then(|it| it.interval) {
-        Some((low, high)) => Cell::figure(format!("{} to {}", ratio(low), ratio(high)), low),
-        None => Cell::number(None, ratio),
-    };
-    row([(title, Cell::number(estimate.map(|it| it.ratio), ratio)), ("95% interval", interval)])
+/// A ratio, with a star if it is a clear difference.
+pub(super) fn starred(finding: Option<Finding>) -> Cell {
+    let mark = if Conclusion::of(finding).is_difference() { '*' } else { ' ' };
+    Cell::number(finding.map(|it| it.ratio), |number| format!("{}{mark}", ratio(number)))
 }
+
+const STAR: &str = "A star marks a clear difference from the baseline.";
 
 fn baseline_alone(comparison: &Comparison, out: &mut Document) {
     let (data, mut rows) = (comparison.metric.data, Vec::new());
-    for standing in &comparison.standings {
-        rows.extend(data.corpora.iter().zip(&standing.by_corpus).map(|(corpus, figures)| {
+    for variant in &comparison.variants {
+        rows.extend(data.corpora.iter().zip(&variant.by_corpus).map(|(corpus, figures)| {
             row([
-                ("variant", Cell::text(comparison.name(standing.contest.variant))),
+                ("variant", Cell::text(comparison.name(variant.pairing.variant))),
                 ("corpus", Cell::text(&corpus.name)),
                 (&format!("{}s", data.noun()), Cell::count(figures.pairs())),
                 ("at zero", Cell::count(figures.both_zero)),
@@ -94,123 +100,150 @@ fn baseline_alone(comparison: &Comparison, out: &mut Document) {
 
 fn overall(comparison: &Comparison, out: &mut Document) {
     out.heading(format!("{} against {}", capitalised(&comparison.metric.title()), comparison.baseline));
-    let left_out = |it: &Figures| it.failed + it.baseline_failed + it.unmeasured;
-    let any_left_out = comparison.rivals().any(|standing| left_out(&standing.overall) > 0);
+    let any_left_out = comparison.rivals().any(|rival| rival.overall.left_out() > 0);
     let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
-    out.grid(by_variant(comparison, |Standing { overall, .. }| {
-        let mut cells = with_interval("ratio", overall.estimate.map(|it| it.geomean));
-        cells.extend(row([
-            ("p", Cell::number(overall.corrected_p, p)),
-            ("verdict", Cell::text(overall.verdict().word())),
+    out.grid(by_variant(comparison, |VariantFigures { overall, .. }| {
+        let finding = comparison.headline(overall);
+        let interval = match finding.and_then(|it| it.interval) {
+            Some((low, high)) => Cell::figure(format!("{} to {}", ratio(low), ratio(high)), low),
+            None => Cell::number(None, ratio),
+        };
+        let mut cells = row([
+            ("ratio", Cell::number(finding.map(|it| it.ratio), ratio)),
+            ("95% interval", interval),
+            ("p", Cell::number(finding.and_then(|it| it.corrected_p), p)),
+            ("verdict", Cell::text(Conclusion::of(finding).word())),
             ("wins", Cell::count(overall.wins)),
             ("ties", Cell::count(overall.ties)),
             ("losses", Cell::count(overall.losses)),
-        ]));
-        cells.extend(any_left_out.then(|| ("left out".into(), Cell::count(left_out(overall)))));
+        ]);
+        if comparison.metric.is_per_program() {
+            cells.push(("worst".into(), Cell::number(overall.worst.map(ValuePair::ratio), ratio)));
+        }
+        cells.extend(any_left_out.then(|| ("left out".into(), Cell::count(overall.left_out()))));
         cells
     }));
     out.note(verdict::method(comparison));
 }
 
-fn totals(comparison: &Comparison, out: &mut Document) {
-    let data = comparison.metric.data;
-    let any = |figure: fn(&Figures) -> Option<f64>| comparison.rivals().any(|it| figure(&it.overall).is_some());
-    let (spilling, bare) = (any(|it| it.spilling), any(|it| it.bare));
-    out.heading(if spilling { "Functions that spill, and totals" } else { "Totals" });
-    out.grid(by_variant(comparison, |Standing { overall, .. }| {
-        let mut cells = Row::new();
+/// The ratios that [`overall`] does not give.
+fn other_ratios(comparison: &Comparison, out: &mut Document) {
+    let (metric, noun) = (comparison.metric, comparison.metric.data.noun());
+    let any = |has: fn(&Figures) -> bool| comparison.rivals().any(|it| has(&it.overall));
+    let spilling = !metric.adds_up() && any(|it| it.spilling.is_some());
+    let (bare, slots) = (any(|it| it.bare.is_some()), !metric.adds_up() && any(|it| it.with_slots.is_some()));
+    out.grid(by_variant(comparison, |VariantFigures { overall, .. }| {
+        let mut cells = Cells::new();
+        cells.extend(
+            slots.then(|| ("with slots".into(), Cell::number(overall.with_slots.map(|it| it.1 as f64), amount))),
+        );
         cells.extend(spilling.then(|| ("spilling".into(), Cell::number(overall.spilling, ratio))));
         cells.extend(bare.then(|| ("bare".into(), Cell::number(overall.bare, ratio))));
-        cells.extend(with_interval("totals", overall.estimate.map(|it| it.totals)));
-        let (subject, share) = overall.largest.unzip();
-        let name = subject.map(|subject| demangle(&data.subjects[subject].name));
+        let (title, other) = if metric.adds_up() { ("geomean", overall.geomean) } else { ("totals", overall.totals) };
+        let (subject, fraction) = overall.largest.unzip();
+        let name = subject.map(|subject| demangle(&metric.data.subjects[subject].name));
         cells.extend(row([
-            ("share", Cell::number(share, |share| format!("{:.0}%", share * 100.0))),
+            (title, Cell::number(other.map(|it| it.ratio), ratio)),
+            ("share", Cell::number(fraction, share)),
             ("of largest", Cell::text(name.unwrap_or_default())),
         ]));
         cells
     }));
+    let most = |count: fn(&Figures) -> usize| comparison.rivals().map(|it| count(&it.overall)).max().unwrap_or(0);
     let mut note = String::new();
-    if spilling {
-        let count = comparison.rivals().map(|it| it.overall.spilling_pairs).max().unwrap_or(0);
-        let bare = if bare { ", and bare is that without the price of callee-saved registers" } else { "" };
-        note = format!(
-            "Spilling is the ratio over the {} in which the baseline uses a spill slot{bare}. ",
-            counted(count, "function")
-        );
+    if slots {
+        let theirs = most(|it| it.with_slots.unwrap_or_default().0);
+        note += &format!("With slots counts the functions that use a spill slot; the baseline has {theirs}. ");
     }
-    out.note(format!(
-        "{note}Totals is the ratio of sums; the share is the most that one {} has of either sum.",
-        data.noun()
-    ));
+    if let Some(subset) = comparison.spilling.filter(|_| spilling) {
+        let functions = counted(most(|it| it.spilling_pairs), "function");
+        note += &format!("Spilling is the ratio over the {functions} in which {}. ", subset.rule());
+        note += if bare { "Bare is that without the price of callee-saved registers. " } else { "" };
+    }
+    note += &match metric.adds_up() {
+        true => format!("Geomean is the geometric mean of each {noun}'s ratio of {}. ", metric.term()),
+        false => "Totals is the ratio of sums. ".into(),
+    };
+    out.note(format!("{note}The share is the most that one {noun} has of either sum."));
 }
 
-/// A row for each rival and a column for each corpus, or the other way round if that is narrower.
-fn crossed(comparison: &Comparison, title: &str, names: &[&str], cell: impl Fn(&Standing, usize) -> Cell) -> Grid {
-    let rivals = || comparison.rivals().map(|standing| (comparison.name(standing.contest.variant), standing));
-    let width = |names: &mut dyn Iterator<Item = &str>| names.map(|name| name.len().max(7) + 2).sum::<usize>();
-    if width(&mut names.iter().copied()) <= width(&mut rivals().map(|(name, _)| name)).max(64) {
-        let cells = |standing: &Standing| (0..names.len()).map(|it| (names[it].into(), cell(standing, it))).collect();
-        return by_variant(comparison, cells);
-    }
-    let line = |(position, name): (usize, &&str)| {
-        let cells = rivals().map(|(variant, standing)| (variant, cell(standing, position)));
+/// A row for each of `names` and a column for each rival.
+pub(super) fn across(
+    comparison: &Comparison,
+    title: &str,
+    names: &[(usize, String)],
+    cell: impl Fn(&VariantFigures, usize) -> Cell,
+) -> Grid {
+    let line = |(position, name): &(usize, String)| {
+        let cells = comparison.rivals().map(|rival| (comparison.name(rival.pairing.variant), cell(rival, *position)));
         std::iter::once((title, Cell::text(name))).chain(cells).collect::<Vec<_>>()
     };
-    names.iter().enumerate().map(line).collect()
+    names.iter().map(line).collect()
+}
+
+/// [`across`], or the other way round if that is narrower.
+fn crossed(
+    comparison: &Comparison,
+    title: &str,
+    names: &[(usize, String)],
+    cell: impl Fn(&VariantFigures, usize) -> Cell,
+) -> Grid {
+    let width = |names: &mut dyn Iterator<Item = &str>| names.map(|name| name.len().max(7) + 2).sum::<usize>();
+    let rivals = width(&mut comparison.rivals().map(|rival| comparison.name(rival.pairing.variant)));
+    if width(&mut names.iter().map(|(_, name)| name.as_str())) > rivals.max(64) {
+        return across(comparison, title, names, cell);
+    }
+    by_variant(comparison, |rival| {
+        names.iter().map(|(position, name)| (name.clone(), cell(rival, *position))).collect()
+    })
+}
+
+/// The positions and names of the corpora in which some rival can be compared.
+pub(super) fn compared_corpora(comparison: &Comparison) -> Vec<(usize, String)> {
+    let names = comparison.metric.data.corpora.iter().map(|corpus| corpus.name.clone()).enumerate();
+    names.filter(|(corpus, _)| comparison.rivals().any(|rival| rival.by_corpus[*corpus].pairs() > 0)).collect()
 }
 
 fn by_corpus(comparison: &Comparison, out: &mut Document) {
-    let data = comparison.metric.data;
-    if data.corpora.len() < 2 || data.table == Table::Programs {
+    let corpora = compared_corpora(comparison);
+    if comparison.metric.data.corpora.len() > 1 && !corpora.is_empty() {
+        let cell = |rival: &VariantFigures, corpus: usize| starred(comparison.headline(&rival.by_corpus[corpus]));
+        out.grid(crossed(comparison, "corpus", &corpora, cell));
+        out.note(format!("The ratio in each corpus. {STAR}"));
+    }
+}
+
+fn each_program(comparison: &Comparison, out: &mut Document) {
+    let programs = comparison.by_subject();
+    if programs.len() < 2 {
         return;
     }
-    out.heading("Ratio by corpus");
-    let names: Vec<_> = data.corpora.iter().map(|corpus| corpus.name.as_str()).collect();
-    out.grid(crossed(comparison, "corpus", &names, |standing, corpus| {
-        let figures = &standing.by_corpus[corpus];
-        let mark = if matches!(figures.verdict(), Verdict::Lower | Verdict::Higher) { '*' } else { ' ' };
-        Cell::number(figures.geomean(), |mean| format!("{}{mark}", ratio(mean)))
+    let names: Vec<_> =
+        programs.iter().map(|(program, _)| comparison.metric.data.label(*program)).enumerate().collect();
+    out.grid(crossed(comparison, "program", &names, |rival, program| {
+        starred(comparison.rivals().position(|it| it.pairing == rival.pairing).and_then(|it| programs[program].1[it]))
     }));
-    out.note("* A clear difference, after correcting for every variant and corpus.");
+    out.note(if comparison.layouts.is_some() {
+        format!("Each program's ratio. {STAR}")
+    } else {
+        "Each program's ratio.".into()
+    });
 }
 
-fn other_totals(others: &[Comparison], out: &mut Document) {
-    let others: Vec<_> = others.iter().filter(|it| it.metric.data.table != Table::Programs).collect();
+fn in_brief(others: &[&Comparison], out: &mut Document) {
     let Some(first) = others.first() else { return };
-    out.heading("Other measures, as ratios of totals");
-    out.grid(by_variant(first, |standing| {
-        let cells = |other: &&Comparison| {
-            let same = other.standings.iter().find(|it| it.contest == standing.contest);
-            let totals = same.and_then(|it| it.overall.estimate).map(|estimate| estimate.totals);
-            with_interval(&other.metric.title(), totals).into_iter().take(if others.len() == 1 { 2 } else { 1 })
-        };
-        others.iter().flat_map(cells).collect()
+    out.heading("Other measures");
+    out.grid(by_variant(first, |rival| {
+        let finding = |other: &Comparison| other.headline(&other.find(rival.pairing)?.overall);
+        others.iter().map(|other| (other.metric.title(), starred(finding(other)))).collect()
     }));
-}
-
-/// The geometric mean over programs, the worst program, and each program's ratio.
-fn programs(comparison: &Comparison, out: &mut Document) {
-    let metric = comparison.metric;
-    out.heading(format!("Measured on programs: {}", metric.title()));
-    out.grid(by_variant(comparison, |Standing { overall, .. }| {
-        let mut cells = with_interval("ratio", overall.estimate.map(|it| it.geomean));
-        cells.extend(row([
-            ("programs", Cell::count(overall.pairs())),
-            ("worst", Cell::number(overall.worst.map(|pair| pair.log_ratio.exp()), ratio)),
-            (
-                "worst program",
-                Cell::text(overall.worst.map(|pair| metric.data.label(pair.subject)).unwrap_or_default()),
-            ),
-        ]));
-        cells
-    }));
-    let names: Vec<_> = (0..metric.data.subjects.len()).map(|program| metric.data.label(program)).collect();
-    let names: Vec<_> = names.iter().map(String::as_str).collect();
-    out.grid(crossed(comparison, "program", &names, |standing, program| {
-        let pair = metric.pairs_in(standing.contest, program..program + 1).next();
-        Cell::number(pair.map(|pair| pair.log_ratio.exp()), ratio)
-    }));
+    let kind = |adds_up| others.iter().any(|it| it.metric.adds_up() == adds_up);
+    let what = match (kind(true), kind(false)) {
+        (true, true) => "Geometric means over programs where those were run, and otherwise ratios of totals.",
+        (true, false) => "Ratios of totals.",
+        _ => "Geometric means over programs.",
+    };
+    out.note(format!("{what} {STAR}"));
 }
 
 fn failures(data: &Measurements, out: &mut Document) {
@@ -237,29 +270,30 @@ fn failures(data: &Measurements, out: &mut Document) {
 }
 
 /// The cells that say which function a pair is, and how it moved.
-pub(super) fn pair_cells(data: &Measurements, pair: &Pair, against: &str) -> Row {
-    let [corpus, file, name] = data.key(pair.subject);
-    row([
-        (data.noun(), Cell::text(demangle(name))),
-        ("in", Cell::text(if data.corpora.len() > 1 { format!("{corpus}/{file}") } else { file.into() })),
+pub(super) fn pair_cells(metric: Metric, pair: &ValuePair, against: &str) -> Cells {
+    let [corpus, file, name] = metric.data.key(pair.subject);
+    let mut cells = row([
+        (metric.data.noun(), Cell::text(demangle(name))),
+        ("in", Cell::text(if metric.data.corpora.len() > 1 { format!("{corpus}/{file}") } else { file.into() })),
         (against, Cell::number(Some(pair.baseline), amount)),
         ("value", Cell::number(Some(pair.candidate), amount)),
-        ("ratio", Cell::number(Some(pair.log_ratio.exp()), ratio)),
-    ])
+        ("ratio", Cell::number(Some(pair.ratio()), ratio)),
+    ]);
+    cells.extend(metric.adds_up().then(|| ("change".into(), Cell::number(Some(metric.movement(pair)), amount))));
+    cells
 }
 
-/// The functions whose ratio is furthest from 1 in each direction, from the best to the worst.
-pub(super) fn movers(comparison: &Comparison, top: usize, out: &mut Document) {
+/// The functions that moved most in each direction, from the best to the worst.
+fn movers(comparison: &Comparison, top: usize, out: &mut Document) {
     let metric = comparison.metric;
     let limit = if comparison.rivals().count() > DETAILED { 2 } else { DETAILED };
-    for Standing { contest, .. } in comparison.extremes(limit) {
-        let wins = highest(metric.pairs(*contest), top, |pair| -pair.log_ratio);
-        let losses = highest(metric.pairs(*contest), top, |pair| pair.log_ratio);
-        let grid: Grid =
-            wins.iter().chain(losses.iter().rev()).map(|it| pair_cells(metric.data, it, "baseline")).collect();
-        if !grid.is_empty() {
-            out.heading(format!("Moved most under {}", comparison.name(contest.variant)));
-            out.grid(grid);
-        }
+    for VariantFigures { pairing, .. } in comparison.extremes(limit) {
+        let wins = highest(metric.pairs(*pairing), top, |pair| -metric.movement(pair));
+        let losses = highest(metric.pairs(*pairing), top, |pair| metric.movement(pair));
+        let rows = wins.iter().chain(losses.iter().rev()).map(|it| pair_cells(metric, it, "baseline"));
+        out.table(
+            format!("Moved most in {} under {}", metric.title(), comparison.name(pairing.variant)),
+            rows.collect(),
+        );
     }
 }

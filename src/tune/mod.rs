@@ -31,7 +31,7 @@ pub struct Tuning {
     pub trials: usize,
     /// The share of the files that is held out.
     pub held_out: f64,
-    /// Seeds the split, the search and the bootstrap.
+    /// Seeds the split and the search.
     pub seed: u64,
 }
 

@@ -32,7 +32,7 @@ pub struct Manifest {
     pub cost_definition: u32,
     /// The experiment's name.
     pub name: String,
-    /// Seeds the generator and the bootstrap.
+    /// Seeds the generator.
     pub seed: u64,
     /// The variant, or the group of variants, that the others are compared with.
     pub baseline: String,
@@ -110,6 +110,17 @@ pub struct VariantRecord {
     pub llvm: Option<String>,
     /// Every parameter's value.
     pub parameters: Settings,
+}
+
+impl VariantRecord {
+    /// Whether it is LLVM's greedy allocator, with no flag or policy that changes it.
+    pub(crate) fn is_stock_llvm(&self) -> bool {
+        let steers = |(key, value): (&String, &toml::Value)| {
+            let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_str() == Some("");
+            !is_empty && (key == "llc_flags" || key.ends_with(".formula") || key.ends_with(".command"))
+        };
+        self.llvm.as_ref().is_some_and(|it| it.starts_with("greedy")) && !self.parameters.iter().any(steers)
+    }
 }
 
 /// Counts of rows by how they ended.

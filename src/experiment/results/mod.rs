@@ -14,6 +14,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 pub use effect::KeyEffect;
+pub(crate) use folder::CHART_LIST;
 pub use folder::CHARTS;
 pub(crate) use folder::belongs_to_a_run;
 pub use manifest::{CorpusRecord, FileRecord, Manifest, Settings, Shard, Tally, VariantRecord};
@@ -39,11 +40,13 @@ pub enum Table {
     Objects,
     /// A row per program and variant, if programs were run.
     Programs,
+    /// A row per program, variant and layout, if programs were timed.
+    Times,
 }
 
 impl Table {
     /// Every table.
-    pub const ALL: [Self; 4] = [Self::Functions, Self::Timings, Self::Objects, Self::Programs];
+    pub const ALL: [Self; 5] = [Self::Functions, Self::Timings, Self::Objects, Self::Programs, Self::Times];
 
     /// Its name in the run's folder.
     pub const fn file_name(self) -> &'static str {
@@ -52,6 +55,7 @@ impl Table {
             Self::Timings => "timings.csv",
             Self::Objects => "objects.csv",
             Self::Programs => "programs.csv",
+            Self::Times => "times.csv",
         }
     }
 
@@ -62,6 +66,7 @@ impl Table {
             Self::Timings => &["corpus", "file", "function", "variant"],
             Self::Objects => &["corpus", "file", "target", "variant", "status"],
             Self::Programs => &["corpus", "program", "target", "variant", "status"],
+            Self::Times => &["corpus", "program", "target", "variant", "role", "layout"],
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::report::show::amount;
 const PADDING: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Kind {
+enum Spacing {
     Linear,
     Log,
     Ratio,
@@ -21,31 +21,31 @@ enum Kind {
 #[derive(Clone, Debug)]
 pub struct Scale {
     label: String,
-    kind: Kind,
+    spacing: Spacing,
 }
 
 impl Scale {
     /// An even scale.
     pub fn linear(label: impl Into<String>) -> Self {
-        Self { label: label.into(), kind: Kind::Linear }
+        Self { label: label.into(), spacing: Spacing::Linear }
     }
 
     /// A logarithmic scale. It cannot show values of zero or less.
     pub fn log(label: impl Into<String>) -> Self {
-        Self { label: label.into(), kind: Kind::Log }
+        Self { label: label.into(), spacing: Spacing::Log }
     }
 
     /// A logarithmic scale that includes 1 and draws a line there.
     pub fn ratio(label: impl Into<String>) -> Self {
-        Self { label: label.into(), kind: Kind::Ratio }
+        Self { label: label.into(), spacing: Spacing::Ratio }
     }
 
     pub(super) fn forward(&self, value: f64) -> f64 {
-        if self.kind == Kind::Linear { value } else { value.ln() }
+        if self.spacing == Spacing::Linear { value } else { value.ln() }
     }
 
     pub(super) fn back(&self, position: f64) -> f64 {
-        if self.kind == Kind::Linear { position } else { position.exp() }
+        if self.spacing == Spacing::Linear { position } else { position.exp() }
     }
 
     pub(super) fn shows(&self, value: f64) -> bool {
@@ -54,16 +54,16 @@ impl Scale {
 
     /// The positions of the least and the greatest of `values`, moved apart if they coincide.
     pub(super) fn extent(&self, values: impl IntoIterator<Item = f64>) -> (f64, f64) {
-        let values = values.into_iter().chain((self.kind == Kind::Ratio).then_some(1.0));
-        let shown = values.filter(|&value| value.is_finite() && (value > 0.0 || self.kind == Kind::Linear));
+        let values = values.into_iter().chain((self.spacing == Spacing::Ratio).then_some(1.0));
+        let shown = values.filter(|&value| value.is_finite() && (value > 0.0 || self.spacing == Spacing::Linear));
         let ends = shown.map(|value| (value, value)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
         let (low, high) = ends.map_or((0.0, 0.0), |(low, high)| (self.forward(low), self.forward(high)));
-        let size = if self.kind == Kind::Linear { low.abs().max(high.abs()) } else { 1.0 };
-        match self.kind {
+        let size = if self.spacing == Spacing::Linear { low.abs().max(high.abs()) } else { 1.0 };
+        match self.spacing {
             _ if high - low > size * 1e-6 => (low, high),
-            Kind::Linear if size == 0.0 => (0.0, 1.0),
-            Kind::Ratio => (-0.01, 0.01),
-            Kind::Linear | Kind::Log => (low - size / 2.0, high + size / 2.0),
+            Spacing::Linear if size == 0.0 => (0.0, 1.0),
+            Spacing::Ratio => (-0.01, 0.01),
+            Spacing::Linear | Spacing::Log => (low - size / 2.0, high + size / 2.0),
         }
     }
 
@@ -71,7 +71,7 @@ impl Scale {
     pub(in crate::report) fn over(self, values: impl IntoIterator<Item = f64>) -> Axis {
         let (low, high) = self.extent(values);
         let padding = (high - low) * PADDING;
-        let start = if self.kind == Kind::Linear && low == 0.0 { 0.0 } else { low - padding };
+        let start = if self.spacing == Spacing::Linear && low == 0.0 { 0.0 } else { low - padding };
         Axis { scale: self, start, end: high + padding, named: Vec::new() }
     }
 }
@@ -107,12 +107,21 @@ impl Axis {
         &self.scale.label
     }
 
+    /// The labels of the ticks that were given.
+    pub(super) fn labels(&self) -> impl Iterator<Item = &String> {
+        self.named.iter().map(|(_, label)| label)
+    }
+
+    pub(super) fn label_at(&self, value: f64) -> String {
+        self.named.iter().find(|tick| tick.0 == value).map(|(_, label)| label.clone()).unwrap_or_default()
+    }
+
     pub(super) fn names(&self) -> usize {
         self.named.len()
     }
 
     pub(super) fn is_ratio(&self) -> bool {
-        self.scale.kind == Kind::Ratio
+        self.scale.spacing == Spacing::Ratio
     }
 
     pub(super) fn shows(&self, value: f64) -> bool {
@@ -134,7 +143,7 @@ impl Axis {
             return self.named.clone();
         }
         let (low, high) = self.ends();
-        if self.scale.kind != Kind::Linear && high / low > 5.0 {
+        if self.scale.spacing != Spacing::Linear && high / low > 5.0 {
             return round_powers(low, high, room).into_iter().map(|value| (value, compact(value))).collect();
         }
         let values = RangedCoordf64::from(low..high).key_points(room.max(5));
@@ -180,8 +189,8 @@ impl Ranged for Axis {
         from + (self.fraction(*value) * f64::from(to - from)).round() as i32
     }
 
-    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
-        self.ticks(hint.max_num_points()).into_iter().map(|(value, _)| value).collect()
+    fn key_points<Hint: KeyPointHint>(&self, _: Hint) -> Vec<f64> {
+        self.named.iter().map(|&(value, _)| value).collect()
     }
 
     fn range(&self) -> Range<f64> {

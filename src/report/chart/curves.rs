@@ -1,6 +1,6 @@
 //! Line charts of any data.
 
-use super::{Axis, Chart, Ink, Mark, Panel, Point, Scale};
+use super::{Axis, Chart, Mark, Panel, Pen, Scale, Xy};
 
 /// A curve with more points has no markers.
 const MARKED_UP_TO: usize = 24;
@@ -9,16 +9,18 @@ const MARKED_UP_TO: usize = 24;
 const SCATTERED_UP_TO: usize = 100;
 
 /// The most series that a legend names.
-const NAMED: usize = 10;
+const NAMED: usize = 16;
 
 /// A named series of points.
 #[derive(Clone, Debug, Default)]
 pub struct Curve {
     name: String,
-    points: Vec<Point>,
+    points: Vec<Xy>,
     /// Each is an x, then the ends of an interval in y.
     intervals: Vec<(f64, (f64, f64))>,
     scattered: bool,
+    /// The pen of each point. By default all have the pen of the curve's position.
+    pens: Vec<Pen>,
 }
 
 impl Curve {
@@ -37,13 +39,26 @@ impl Curve {
         Self { intervals: intervals.into_iter().collect(), ..self }
     }
 
+    /// Gives each point its own pen. The line takes the first.
+    pub(in crate::report) fn with_pens(self, pens: impl IntoIterator<Item = Pen>) -> Self {
+        Self { pens: pens.into_iter().collect(), ..self }
+    }
+
+    fn pen(&self, position: usize, point: usize) -> Pen {
+        self.pens.get(point).or(self.pens.first()).copied().unwrap_or(Pen::of(position))
+    }
+
     pub(in crate::report) fn xs(&self) -> impl Iterator<Item = f64> {
         self.points.iter().map(|point| point.0)
     }
 
     fn ys(&self) -> impl Iterator<Item = f64> {
-        let ends = self.intervals.iter().flat_map(|&(_, (low, high))| [low, high]);
-        self.points.iter().map(|point| point.1).chain(ends)
+        let heights = || self.points.iter().map(|point| point.1);
+        let (least, most) = (heights().fold(f64::INFINITY, f64::min), heights().fold(0.0, f64::max));
+        // An interval over two or three units can be vast. It runs off the panel, and does not flatten the curve.
+        let ends =
+            self.intervals.iter().flat_map(move |&(_, (low, high))| [low.max(least / 2.0), high.min(most * 2.0)]);
+        heights().chain(ends)
     }
 }
 
@@ -51,27 +66,30 @@ impl Curve {
 pub(in crate::report) fn curve_panel(x: Axis, y: Scale, curves: &[Curve]) -> Panel {
     let mut panel = Panel::new("", x, y.over(curves.iter().flat_map(Curve::ys)));
     for (index, curve) in curves.iter().enumerate() {
-        let ink = Ink::of(index, curves.len());
-        let shown = |&(x, y): &Point| panel.x.shows(x) && panel.y.shows(y);
+        let pen = curve.pen(index, 0);
+        let shown = |&(x, y): &Xy| panel.x.shows(x) && panel.y.shows(y);
         let points: Vec<_> = curve.points.iter().copied().filter(shown).collect();
-        panel.marks.extend(curve.intervals.iter().map(|&(x, (low, high))| Mark::Rule([(x, low), (x, high)], ink)));
+        panel.marks.extend(curve.intervals.iter().map(|&(x, (low, high))| Mark::Rule([(x, low), (x, high)], pen)));
         if !curve.scattered {
-            panel.line(&points, ink);
+            panel.line(&points, pen);
         }
         if points.len() <= if curve.scattered { SCATTERED_UP_TO } else { MARKED_UP_TO } {
-            panel.marks.extend(points.iter().map(|&point| Mark::Marker(point, ink)));
+            let marked: Vec<_> = curve.points.iter().enumerate().filter(|(_, point)| points.contains(point)).collect();
+            panel
+                .marks
+                .extend(marked.into_iter().map(|(number, &point)| Mark::Marker(point, curve.pen(index, number))));
         } else if curve.scattered {
-            panel.cloud(points.into_iter(), 96, ink);
+            panel.cloud(points.into_iter(), 96, pen);
         }
     }
     panel
 }
 
-/// Names the curves. Of many, whose colours are a ramp, it names some at even steps.
-pub(in crate::report) fn legend_of(curves: &[Curve]) -> Vec<(String, Ink)> {
+/// Names the curves. Of many, it names some at even steps.
+pub(in crate::report) fn legend_of(curves: &[Curve]) -> Vec<(String, Pen)> {
     let named = curves.len().min(NAMED);
     let picks = (0..named).map(|step| step * (curves.len() - 1) / (named - 1).max(1));
-    let entries = picks.map(|index| (curves[index].name.clone(), Ink::of(index, curves.len())));
+    let entries = picks.map(|index| (curves[index].name.clone(), curves[index].pen(index, 0)));
     entries.filter(|(name, _)| !name.is_empty()).collect()
 }
 

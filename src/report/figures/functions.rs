@@ -1,10 +1,12 @@
 //! Charts that show every function: the scatter and the performance profile.
 
-use crate::report::chart::{Chart, DISTINCT, Ink, Panel, Scale};
-use crate::report::comparison::{Comparison, Pair, Standing};
-use crate::report::ranking::Best;
+use super::DISTINCT;
+use crate::report::chart::{Chart, Panel, Pen, Scale};
+use crate::report::comparison::{Comparison, VariantFigures};
+use crate::report::metric::ValuePair;
+use crate::report::ranking::BestVariants;
+use crate::report::show::capitalised;
 use crate::report::show::counted;
-use crate::report::tables::capitalised;
 
 const SCATTERS: usize = 6;
 
@@ -17,21 +19,18 @@ const REACH: f64 = 0.98;
 /// The most variants drawn in grey.
 const BACKGROUND: usize = 64;
 
-pub(super) fn scatter(comparison: &Comparison) -> Option<Chart> {
+pub(super) fn scatter(comparison: &Comparison, pens: &[Pen]) -> Option<Chart> {
     let (metric, mut shown) = (comparison.metric, comparison.extremes(SCATTERS));
     shown.first()?;
-    shown.sort_by_key(|standing| standing.contest.variant);
-    let point = move |pair: Pair| (pair.baseline + metric.offset(), pair.log_ratio.exp());
-    let points = || shown.iter().flat_map(|standing| metric.pairs(standing.contest)).map(point);
+    shown.sort_by_key(|variant| variant.pairing.variant);
+    let point = move |pair: ValuePair| (pair.baseline + metric.offset(), pair.ratio());
+    let points = || shown.iter().flat_map(|variant| metric.pairs(variant.pairing)).map(point);
     let x = Scale::log(format!("baseline's {}", metric.term())).over(points().map(|point| point.0));
     let y = Scale::ratio("ratio").over(points().map(|point| point.1));
     let columns = if shown.len() == 4 { 2 } else { shown.len().min(3) };
-    let panel = |standing: &&Standing| {
-        let mut panel = Panel::new(comparison.name(standing.contest.variant), x.clone(), y.clone());
-        for (sign, ink) in [(0.0, Ink::BASELINE.round()), (-1.0, Ink::LOWER), (1.0, Ink::HIGHER.round())] {
-            let side = |pair: &Pair| pair.log_ratio.partial_cmp(&0.0) == f64::partial_cmp(&sign, &0.0);
-            panel.cloud(metric.pairs(standing.contest).filter(side).map(point), [96, 56, 40][columns - 1], ink);
-        }
+    let panel = |variant: &&VariantFigures| {
+        let mut panel = Panel::new(comparison.name(variant.pairing.variant), x.clone(), y.clone());
+        panel.cloud(metric.pairs(variant.pairing).map(point), [96, 56, 40][columns - 1], pens[variant.pairing.variant]);
         panel
     };
     let (noun, title) = (metric.data.noun(), metric.title());
@@ -44,39 +43,39 @@ pub(super) fn scatter(comparison: &Comparison) -> Option<Chart> {
 }
 
 /// For each factor, the share of functions on which a variant is within that factor of the best.
-pub(super) fn profile(comparison: &Comparison) -> Option<Chart> {
+pub(super) fn profile(comparison: &Comparison, pens: &[Pen]) -> Option<Chart> {
     let metric = comparison.metric;
-    let best = Best::new(metric);
-    let baseline = comparison.standings.iter().find(|standing| standing.contest.is_baseline())?;
+    let best = BestVariants::new(metric);
+    let baseline = comparison.variants.iter().find(|variant| variant.pairing.is_baseline())?;
     let (mut named, all) = (comparison.extremes(DISTINCT - 1), comparison.extremes(BACKGROUND));
-    named.sort_by_key(|standing| standing.contest.variant);
+    named.sort_by_key(|variant| variant.pairing.variant);
     // Where a variant has no row the curves would not be comparable. Where it failed, it is never within reach.
-    let tried = |subject: usize| all.iter().chain([&baseline]).all(|it| metric.was_tried(it.contest.variant, subject));
+    let tried = |subject: usize| all.iter().chain([&baseline]).all(|it| metric.was_tried(it.pairing.variant, subject));
     let common: Vec<_> = (0..metric.data.subjects.len()).map(|it| best.exists(it) && tried(it)).collect();
     let count = common.iter().filter(|&&common| common).count();
     if named.is_empty() || count == 0 {
         return None;
     }
-    let gaps = |standing: &Standing| {
-        best.pairs(standing.contest.variant).filter(|pair| common[pair.subject]).map(|pair| pair.log_ratio)
+    let gaps = |variant: &VariantFigures| {
+        best.pairs(variant.pairing.variant).filter(|pair| common[pair.subject]).map(|pair| pair.log_ratio)
     };
     let reach = named.iter().chain([&baseline]).map(|it| reach(gaps(it))).fold(0.01, f64::max);
-    let curve = |standing: &Standing| shares(gaps(standing), reach, count);
-    let others = all.iter().filter(|it| named.iter().all(|other| other.contest != it.contest));
-    let mut curves: Vec<_> = others.map(|standing| (curve(standing), Ink::MUTED)).collect();
+    let curve = |variant: &VariantFigures| shares(gaps(variant), reach, count);
+    let others = all.iter().filter(|it| named.iter().all(|other| other.pairing != it.pairing));
+    let mut curves: Vec<_> = others.map(|variant| (curve(variant), Pen::MUTED)).collect();
     let mut legend = Vec::new();
-    for (index, standing) in named.iter().chain([&baseline]).enumerate() {
-        let ink = if standing.contest.is_baseline() { Ink::BASELINE } else { Ink::of(index, DISTINCT) };
-        curves.push((curve(standing), ink));
-        legend.push((comparison.name(standing.contest.variant).into(), ink));
+    for variant in named.iter().chain([&baseline]) {
+        let pen = pens[variant.pairing.variant];
+        curves.push((curve(variant), pen));
+        legend.push((comparison.name(variant.pairing.variant).into(), pen));
     }
-    legend.extend((all.len() > named.len()).then(|| ("other variants".into(), Ink::MUTED)));
+    legend.extend((all.len() > named.len()).then(|| ("other variants".into(), Pen::MUTED)));
     let noun = metric.data.noun();
     let x = Scale::log(format!("{} as a multiple of the best variant's", metric.term())).over([1.0, reach.exp()]);
     let y =
         Scale::linear(format!("% of {noun}s")).over(curves.iter().map(|(points, _)| points[0].1).chain([99.0, 100.0]));
     let mut panel = Panel::new("", x, y);
-    curves.iter().for_each(|(points, ink)| panel.line(points, *ink));
+    curves.iter().for_each(|(points, pen)| panel.line(points, *pen));
     let note = format!(
         "The share of {} within a factor of the best variant for each. Higher is better.",
         counted(count, noun)

@@ -1,41 +1,38 @@
 //! Ratios with their intervals: overall, by corpus and by program.
 
-use super::rows;
-use crate::report::chart::{Axis, Chart, DISTINCT, Ink, Mark, Panel, Scale};
-use crate::report::comparison::{Comparison, Figures, Standing, Verdict};
-use crate::report::show::{counted, ratio};
-use crate::report::tables::capitalised;
+use super::{DISTINCT, ROWS, crowd, rows};
+use crate::report::chart::{Axis, Chart, Mark, Panel, Pen, Scale};
+use crate::report::comparison::{Comparison, VariantFigures};
+use crate::report::finding::Finding;
+use crate::report::show::{capitalised, counted, ratio};
 
-/// The most corpora that get a panel each, and the most programs that get a row each.
+/// The most corpora that get a panel each.
 const PANELS: usize = 12;
-const PROGRAMS: usize = 64;
 
-fn verdict_legend() -> Vec<(String, Ink)> {
-    vec![("lower".into(), Ink::LOWER), ("higher".into(), Ink::HIGHER), ("no clear difference".into(), Ink::BASELINE)]
+const AXIS: &str = "ratio (lower is better)";
+
+/// A row of a panel.
+type Entry = (Option<Finding>, Pen);
+
+/// What an axis must have room for. An interval over two or three units can be vast, and may run off the panel.
+fn ends(finding: Option<Finding>) -> impl Iterator<Item = f64> {
+    let ends = |it: Finding| {
+        let (low, high) = it.interval.unwrap_or((it.ratio, it.ratio));
+        [it.ratio, low.max(it.ratio / 2.0), high.min(it.ratio * 2.0)]
+    };
+    finding.into_iter().flat_map(ends)
 }
 
-fn ends(figures: &Figures) -> impl Iterator<Item = f64> {
-    let interval = figures.estimate.and_then(|estimate| estimate.geomean.interval);
-    figures.geomean().into_iter().chain(interval.into_iter().flat_map(|(low, high)| [low, high]))
+/// Draws a ratio and its interval at the height `y`.
+fn mark(panel: &mut Panel, y: f64, (finding, pen): Entry) {
+    let Some(finding) = finding else { return };
+    panel.marks.extend(finding.interval.map(|(low, high)| Mark::Line(vec![(low, y), (high, y)], pen)));
+    panel.marks.push(Mark::Marker((finding.ratio, y), pen));
 }
 
-/// Draws a geometric mean and its interval at the height `y`.
-fn mark(panel: &mut Panel, y: f64, figures: &Figures, ink: Ink) {
-    let Some(estimate) = figures.estimate else { return };
-    panel.marks.extend(estimate.geomean.interval.map(|(low, high)| Mark::Line(vec![(low, y), (high, y)], ink)));
-    panel.marks.push(Mark::Marker((estimate.geomean.ratio, y), ink));
-}
-
-fn forest(title: &str, x: Axis, y: Axis, rows: &[&Figures]) -> Panel {
+fn forest(title: &str, x: Axis, y: Axis, entries: impl IntoIterator<Item = Entry>) -> Panel {
     let mut panel = Panel::new(title, x, y);
-    for (row, figures) in rows.iter().enumerate() {
-        let ink = match figures.verdict() {
-            Verdict::Lower => Ink::LOWER,
-            Verdict::Higher => Ink::HIGHER,
-            Verdict::Same | Verdict::Unclear | Verdict::NoData => Ink::BASELINE,
-        };
-        mark(&mut panel, row as f64, figures, ink);
-    }
+    entries.into_iter().enumerate().for_each(|(row, entry)| mark(&mut panel, row as f64, entry));
     panel
 }
 
@@ -44,83 +41,88 @@ fn title(comparison: &Comparison) -> String {
 }
 
 fn note(comparison: &Comparison) -> String {
-    let (term, noun, unit) = (comparison.metric.term(), comparison.metric.data.noun(), comparison.unit_noun());
-    format!("Geometric mean over {noun}s of {term} ratios, with 95% bootstrap intervals by {unit}.")
+    format!("{}, with 95% intervals by {}.", capitalised(&comparison.definition()), comparison.unit_noun())
 }
 
-pub(super) fn overall(comparison: &Comparison) -> Chart {
+pub(super) fn overall(comparison: &Comparison, pens: &[Pen]) -> Chart {
     let (rows, y, remark) = rows(comparison, false);
-    let figures: Vec<_> = rows.iter().map(|standing| &standing.overall).collect();
-    let x = Scale::ratio("ratio to the baseline (lower is better)").over(figures.iter().flat_map(|it| ends(it)));
-    let mut panel = forest("", x, y, &figures);
-    let aside = |(row, figures): (usize, &&Figures)| (row as f64, figures.geomean().map_or("no data".into(), ratio));
-    panel.asides = figures.iter().enumerate().map(aside).collect();
-    Chart::new(title(comparison), vec![panel], 1).with_note(note(comparison) + remark).with_legend(verdict_legend())
+    let mut entries: Vec<Entry> =
+        rows.iter().map(|it| (comparison.headline(&it.overall), pens[it.pairing.variant])).collect();
+    let panel = |title, entries: &[Entry]| {
+        forest(title, Scale::ratio(AXIS).over(entries.iter().flat_map(|it| ends(it.0))), y.clone(), entries.to_vec())
+    };
+    let aside = |it: Finding| format!("{} {}", ratio(it.ratio), it.conclusion.word());
+    let asides = (0..).map(f64::from).zip(entries.iter().map(|it| it.0.map_or("no data".into(), aside))).collect();
+    let near = crowd(&entries.iter().map(|it| it.0.map_or(0.0, |it| it.ratio.ln().abs())).collect::<Vec<_>>());
+    let mut panels = vec![Panel { asides, ..panel(if near.is_some() { "All" } else { "" }, &entries) }];
+    if let Some(near) = near {
+        entries.iter_mut().zip(near).for_each(|(entry, near)| entry.0 = entry.0.filter(|_| near));
+        panels.push(panel("Closer", &entries));
+    }
+    Chart::new(title(comparison), panels, 2).with_note(note(comparison) + remark)
 }
 
-pub(super) fn by_corpus(comparison: &Comparison) -> Option<Chart> {
+pub(super) fn by_corpus(comparison: &Comparison, pens: &[Pen]) -> Option<Chart> {
     let corpora = &comparison.metric.data.corpora;
     if corpora.len() < 2 || comparison.ranked().is_empty() {
         return None;
     }
     let (rows, variants, remark) = rows(comparison, false);
-    let all = rows.iter().flat_map(|standing| &standing.by_corpus).flat_map(ends);
+    let entry =
+        |it: &VariantFigures, corpus: usize| (comparison.headline(&it.by_corpus[corpus]), pens[it.pairing.variant]);
+    let all = rows.iter().flat_map(|it| &it.by_corpus).flat_map(|it| ends(comparison.headline(it)));
     let x = Scale::ratio("ratio").over(all);
     // The longer list gives the rows, and the shorter the panels.
     let (panels, hidden): (Vec<_>, _) = if corpora.len() > rows.len() {
-        let y = Axis::rows(corpora.iter().take(super::ROWS).map(|corpus| corpus.name.clone()).collect());
-        let panel = |standing: &&Standing| {
-            let figures: Vec<_> = standing.by_corpus.iter().take(super::ROWS).collect();
-            forest(comparison.name(standing.contest.variant), x.clone(), y.clone(), &figures)
+        let y = Axis::rows(corpora.iter().take(ROWS).map(|corpus| corpus.name.clone()).collect());
+        let panel = |it: &&VariantFigures| {
+            let entries = (0..corpora.len().min(ROWS)).map(|corpus| entry(it, corpus));
+            forest(comparison.name(it.pairing.variant), x.clone(), y.clone(), entries)
         };
-        (rows.iter().take(PANELS).map(panel).collect(), rows.len() > PANELS || corpora.len() > super::ROWS)
+        (rows.iter().take(PANELS).map(panel).collect(), rows.len() > PANELS || corpora.len() > ROWS)
     } else {
         let panel = |corpus: usize| {
-            let figures: Vec<_> = rows.iter().map(|standing| &standing.by_corpus[corpus]).collect();
-            forest(&corpora[corpus].name, x.clone(), variants.clone(), &figures)
+            forest(&corpora[corpus].name, x.clone(), variants.clone(), rows.iter().map(|it| entry(it, corpus)))
         };
         ((0..corpora.len().min(PANELS)).map(panel).collect(), corpora.len() > PANELS)
     };
     let hidden = if hidden { " Only the first are shown; summary.csv has them all." } else { "" };
     let columns = if panels.len() == 4 { 2 } else { 3 };
-    let chart = Chart::new(title(comparison) + ", by corpus", panels, columns);
-    Some(chart.with_note(note(comparison) + remark + hidden).with_legend(verdict_legend()))
+    Some(Chart::new(title(comparison) + ", by corpus", panels, columns).with_note(note(comparison) + remark + hidden))
 }
 
 /// Each program's ratio. With few variants a row is a program; with many, a variant.
-pub(super) fn by_program(comparison: &Comparison) -> Option<Chart> {
-    let (metric, ranked) = (comparison.metric, comparison.ranked());
-    // Executed counts exist only for some targets.
-    let is_measured =
-        |&program: &usize| ranked.iter().any(|it| metric.pairs_in(it.contest, program..program + 1).next().is_some());
-    let measured: Vec<_> = (0..metric.data.subjects.len()).filter(is_measured).collect();
-    let (programs, row_of) = (measured.len(), |program| measured.partition_point(|&each| each < program));
-    ranked.first()?;
-    let ratios = |standing: &Standing| metric.pairs(standing.contest).map(|pair| (pair.subject, pair.log_ratio.exp()));
-    let all = ranked.iter().flat_map(|it| ratios(it).map(|(_, ratio)| ratio).chain(ends(&it.overall)));
-    let x = Scale::ratio("ratio to the baseline (lower is better)").over(all);
+pub(super) fn by_program(comparison: &Comparison, pens: &[Pen]) -> Option<Chart> {
+    let metric = comparison.metric;
+    comparison.ranked().first()?;
+    let by_program = comparison.by_subject();
     let (rows, variants, remark) = rows(comparison, false);
-    let (panel, legend) = if rows.len() <= DISTINCT && programs <= PROGRAMS {
-        let names = measured.iter().map(|&program| metric.data.label(program)).chain(["geometric mean".into()]);
+    let own = |it: &VariantFigures| {
+        let position = comparison.rivals().position(|other| other.pairing == it.pairing).unwrap_or(0);
+        by_program.iter().map(move |(_, findings)| findings[position])
+    };
+    let all = rows.iter().flat_map(|it| own(it).chain([it.overall.geomean])).flat_map(ends);
+    let x = Scale::ratio(AXIS).over(all);
+    let (panel, legend) = if rows.len() <= DISTINCT && by_program.len() <= ROWS {
+        let names = by_program.iter().map(|(program, _)| metric.data.label(*program)).chain(["geometric mean".into()]);
         let (mut panel, mut legend) = (Panel::new("", x, Axis::rows(names.collect())), Vec::new());
-        for (index, standing) in rows.iter().enumerate() {
-            let (ink, shift) = (Ink::of(index, rows.len()), 0.7 * ((index as f64 + 0.5) / rows.len() as f64 - 0.5));
-            for (y, ratio) in ratios(standing).map(|(program, ratio)| (row_of(program) as f64 + shift, ratio)) {
-                panel.marks.extend([Mark::Rule([(1.0, y), (ratio, y)], ink), Mark::Marker((ratio, y), ink)]);
+        for (index, variant) in rows.iter().enumerate() {
+            let (pen, shift) = (pens[variant.pairing.variant], 0.7 * ((index as f64 + 0.5) / rows.len() as f64 - 0.5));
+            for (row, finding) in own(variant).chain([variant.overall.geomean]).enumerate() {
+                mark(&mut panel, row as f64 + shift, (finding, pen));
             }
-            mark(&mut panel, programs as f64 + shift, &standing.overall, ink);
-            legend.push((comparison.name(standing.contest.variant).into(), ink));
+            legend.push((comparison.name(variant.pairing.variant).into(), pen));
         }
         (Panel { stacked: rows.len(), ..panel }, legend)
     } else {
         let mut panel = Panel::new("", x, variants);
-        for (row, standing) in rows.iter().enumerate() {
-            panel.marks.extend(ratios(standing).map(|(_, ratio)| Mark::Marker((ratio, row as f64), Ink::MUTED)));
-            mark(&mut panel, row as f64, &standing.overall, Ink::LOWER);
+        for (row, variant) in (0..).map(f64::from).zip(&rows) {
+            panel.marks.extend(own(variant).flatten().map(|it| Mark::Marker((it.ratio, row), Pen::MUTED)));
+            mark(&mut panel, row, (variant.overall.geomean, pens[variant.pairing.variant]));
         }
-        (panel, vec![("a program".into(), Ink::MUTED), ("geometric mean".into(), Ink::LOWER)])
+        (panel, vec![("a program".into(), Pen::MUTED)])
     };
-    let note =
-        format!("Measured on {}. The mean has its 95% bootstrap interval.{remark}", counted(programs, "program"));
-    Some(Chart::new(title(comparison), vec![panel], 1).with_note(note).with_legend(legend))
+    let (programs, unit) = (counted(by_program.len(), "program"), comparison.unit_noun());
+    let note = format!("Measured on {programs}. Lines are 95% intervals by {unit}.{remark}");
+    Some(Chart::new(title(comparison) + ", by program", vec![panel], 1).with_note(note).with_legend(legend))
 }

@@ -1,12 +1,14 @@
-//! Charts that follow a parameter: sweep curves, and cost against bytes.
+//! Charts that follow a swept parameter.
 
 use toml::Value;
 
+use super::grouped;
 use crate::experiment::plain;
-use crate::experiment::results::{Manifest, Settings, Table};
-use crate::report::chart::{Axis, Chart, Curve, Scale, curve_panel, legend_of};
-use crate::report::comparison::{Comparison, Figures, Standing};
-use crate::report::tables::capitalised;
+use crate::experiment::results::{Manifest, Settings};
+use crate::report::chart::{Axis, Chart, Curve, Pen, Scale, curve_panel, legend_of};
+use crate::report::comparison::{Comparison, Figures, VariantFigures};
+use crate::report::finding::Finding;
+use crate::report::show::capitalised;
 
 /// The most lines in one chart.
 const LINES: usize = 64;
@@ -15,10 +17,12 @@ const LINES: usize = 64;
 const NAMED: usize = 12;
 
 /// One point of a sweep: the line it is on, the parameter's value, and the figures there.
-struct Stop<'a> {
+struct SweepPoint<'a> {
     line: String,
     value: &'a Value,
-    figures: &'a Figures,
+    finding: Finding,
+    level: f64,
+    pen: Pen,
     is_baseline: bool,
 }
 
@@ -33,36 +37,27 @@ fn line_name(group: &str, swept: &Settings, key: &str) -> String {
     if rest.is_empty() { group.into() } else { format!("{group}[{}]", rest.join(",")) }
 }
 
-/// Items by name, with the names in their first order.
-fn grouped<T>(items: impl Iterator<Item = (String, T)>) -> Vec<(String, Vec<T>)> {
-    let mut positions = std::collections::HashMap::new();
-    let mut groups: Vec<(String, Vec<T>)> = Vec::new();
-    for (name, item) in items {
-        let position = *positions.entry(name.clone()).or_insert(groups.len());
-        groups.extend((position == groups.len()).then(|| (name, Vec::new())));
-        groups[position].1.push(item);
-    }
-    groups
-}
-
 /// A chart for each swept parameter, whether it is a variant's or a corpus's.
-pub(super) fn curves(manifest: &Manifest, comparison: &Comparison) -> Vec<(String, Chart)> {
+pub(super) fn curves(manifest: &Manifest, comparison: &Comparison, pens: &[Pen]) -> Vec<(String, Chart)> {
     let chart = |key: &String| {
         let mut stops = Vec::new();
-        for Standing { contest, overall, by_corpus } in &comparison.standings {
-            let (variant, is_baseline) = (&manifest.variants[contest.variant], contest.is_baseline());
+        for VariantFigures { pairing, overall, by_corpus } in &comparison.variants {
+            let (variant, is_baseline) = (&manifest.variants[pairing.variant], pairing.is_baseline());
+            let stop = |line, value, figures: &Figures| {
+                let (finding, pen) = (comparison.headline(figures)?, pens[pairing.variant]);
+                Some(SweepPoint { line, value, finding, level: figures.level, pen, is_baseline })
+            };
             if let Some(value) = variant.swept.get(key) {
                 let line = line_name(&variant.group, &variant.swept, key);
-                stops.push(Stop { line, value, figures: overall, is_baseline });
+                stops.extend(stop(line, value, overall));
                 continue;
             }
             for (corpus, figures) in comparison.metric.data.corpora.iter().zip(by_corpus) {
                 let Some(corpus) = manifest.corpora.iter().find(|it| it.name == corpus.name) else { continue };
                 let line = format!("{} on {}", variant.name, line_name(&corpus.group, &corpus.swept, key));
-                stops.extend(corpus.swept.get(key).map(|value| Stop { line, value, figures, is_baseline }));
+                stops.extend(corpus.swept.get(key).and_then(|value| stop(line, value, figures)));
             }
         }
-        stops.retain(|stop| stop.figures.estimate.is_some());
         (!stops.is_empty()).then(|| (format!("sweep-{key}"), sweep(comparison, key, &stops)))
     };
     manifest.swept.iter().filter_map(chart).collect()
@@ -70,7 +65,7 @@ pub(super) fn curves(manifest: &Manifest, comparison: &Comparison) -> Vec<(Strin
 
 /// The axis of a parameter, and where each stop is on it. Numbers that an even scale would crowd get a
 /// logarithmic one, or are set out as names if they include zero.
-fn positions(key: &str, stops: &[Stop]) -> (Axis, Vec<f64>) {
+fn positions(key: &str, stops: &[SweepPoint]) -> (Axis, Vec<f64>) {
     let mut names: Vec<_> = grouped(stops.iter().map(|it| (plain(it.value), number(it.value)))).into_iter().collect();
     if let Some(numbers) = stops.iter().map(|stop| number(stop.value)).collect::<Option<Vec<_>>>() {
         names.sort_by(|a, b| a.1[0].partial_cmp(&b.1[0]).unwrap_or(std::cmp::Ordering::Equal));
@@ -85,78 +80,39 @@ fn positions(key: &str, stops: &[Stop]) -> (Axis, Vec<f64>) {
         }
     }
     let names: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
-    let place = |stop: &Stop| names.iter().position(|name| *name == plain(stop.value)).unwrap_or(0) as f64;
+    let place = |stop: &SweepPoint| names.iter().position(|name| *name == plain(stop.value)).unwrap_or(0) as f64;
     let places = stops.iter().map(place).collect();
     (Axis::categories(key, names), places)
 }
 
-fn sweep(comparison: &Comparison, key: &str, stops: &[Stop]) -> Chart {
+fn sweep(comparison: &Comparison, key: &str, stops: &[SweepPoint]) -> Chart {
     let (x, places) = positions(key, stops);
-    let mut lines = grouped(stops.iter().zip(places).map(|(stop, x)| (stop.line.clone(), (x, stop.figures))));
+    let mut lines = grouped(stops.iter().zip(places).map(|(stop, x)| (stop.line.clone(), (x, stop))));
     let remark = if lines.len() > LINES { " Only the first lines are shown." } else { "" };
     lines.truncate(LINES);
     lines.iter_mut().for_each(|(_, line)| line.sort_by(|a, b| a.0.total_cmp(&b.0)));
-    let curves = |height: fn(&Figures) -> Option<f64>| {
-        lines
-            .iter()
-            .map(move |(name, line)| Curve::new(name, line.iter().filter_map(|&(x, it)| Some((x, height(it)?)))))
+    let curves = |height: fn(&SweepPoint) -> f64| {
+        lines.iter().map(move |(name, line)| {
+            Curve::new(name, line.iter().map(|&(x, stop)| (x, height(stop)))).with_pens(line.iter().map(|it| it.1.pen))
+        })
     };
-    let intervals =
-        lines.iter().map(|(_, line)| line.iter().filter_map(|&(x, it)| Some((x, it.estimate?.geomean.interval?))));
+    let intervals = lines.iter().map(|(_, line)| line.iter().filter_map(|&(x, it)| Some((x, it.finding.interval?))));
     let ratios: Vec<_> =
-        curves(Figures::geomean).zip(intervals).map(|(curve, bars)| curve.with_intervals(bars)).collect();
+        curves(|stop| stop.finding.ratio).zip(intervals).map(|(curve, bars)| curve.with_intervals(bars)).collect();
     let (metric, mut panels) = (comparison.metric, Vec::new());
     if stops.iter().any(|stop| !stop.is_baseline) {
         panels.push(curve_panel(x.clone(), Scale::ratio("ratio to the baseline"), &ratios));
     }
     // Where the baseline moves too, ratios alone hide what the parameter does.
     if stops.iter().filter(|stop| stop.is_baseline).count() > 1 || panels.is_empty() {
-        let levels: Vec<_> = curves(|figures| Some(figures.level)).collect();
+        let levels: Vec<_> = curves(|stop| stop.level).collect();
         panels.push(curve_panel(x, Scale::log(format!("mean {}", metric.term())), &levels));
     }
     let note = format!(
-        "Geometric means of {}; ratios are to {}, with 95% bootstrap intervals. Lower is better.{remark}",
-        metric.term(),
+        "{}, with 95% intervals. The baseline is {}, and lower is better.{remark}",
+        capitalised(&comparison.definition()),
         comparison.baseline
     );
     let title = format!("{} by {key}", capitalised(&metric.title()));
     Chart::new(title, panels, 2).with_note(note).with_legend(legend_of(&ratios))
-}
-
-/// Each variant's cost against its size, in real bytes if they were measured.
-pub(super) fn against_bytes(manifest: &Manifest, comparisons: &[Comparison]) -> Option<Chart> {
-    let named =
-        |name| comparisons[1..].iter().find(|it| it.metric.name == name && it.metric.data.table == Table::Functions);
-    let (cost, bytes) = (&comparisons[0], named("bytes").or(named("estimated_bytes"))?);
-    cost.ranked().first()?;
-    let point = |(cost, bytes): (&Standing, &Standing)| {
-        Some((
-            &manifest.variants[cost.contest.variant],
-            (bytes.overall.estimate?.totals.ratio, cost.overall.geomean()?),
-        ))
-    };
-    let points: Vec<_> = cost.standings.iter().zip(&bytes.standings).filter_map(point).collect();
-    let (mut curves, mut tags) = (Vec::new(), Vec::new());
-    for (name, group) in grouped(points.iter().map(|it| (it.0.group.clone(), it))) {
-        let places = group.iter().map(|(_, point)| *point);
-        curves.push(if group[0].0.swept.len() == 1 {
-            Curve::new(name, places)
-        } else {
-            Curve::scattered(name, places)
-        });
-        let values = |swept: &Settings| swept.values().map(plain).collect::<Vec<_>>().join(", ");
-        let swept = group.iter().filter(|(variant, _)| !variant.swept.is_empty() && group.len() <= NAMED);
-        tags.extend(swept.map(|(variant, point)| (*point, values(&variant.swept))));
-    }
-    let x = Scale::ratio(format!("{} (ratio of totals)", bytes.metric.title()));
-    let title = format!("Modelled cost against {}", bytes.metric.title());
-    let note = format!(
-        "Both are ratios to {}; down and left is better. A sweep's points are marked with its values.",
-        cost.baseline
-    );
-    Some(
-        Chart::lines(title, x, Scale::ratio("cost (geometric mean of ratios)"), &curves)
-            .with_note(note)
-            .with_tags(tags),
-    )
 }

@@ -1,7 +1,8 @@
-//! Paired ratios, with intervals and a test.
+//! Paired ratios, with intervals and a test that always agree.
 //!
 //! Measurements come in pairs, a baseline's and a candidate's, and pairs belong to units. A unit is
-//! what is taken to be independent: the bootstrap draws whole units, and the test ranks them.
+//! what is taken to be independent. The error of a ratio is found by leaving out one unit at a time
+//! (the jackknife), and Student's t turns that error into both the interval and the p-value.
 //!
 //! ```
 //! use overspill::report::statistics::Sample;
@@ -10,13 +11,16 @@
 //! for (file, baseline, candidate) in [(0, 9.0, 4.0), (0, 0.0, 0.0), (1, 3.0, 0.0)] {
 //!     sample.push(file, baseline, candidate);
 //! }
-//! assert!((sample.estimate(1).unwrap().geomean.ratio - 0.5).abs() < 1e-12);
+//! assert!((sample.ratios().unwrap().geomean.ratio - 0.5).abs() < 1e-12);
 //! ```
 
-mod bootstrap;
-mod signed_rank;
+#[cfg(test)]
+mod coverage;
+mod student;
 
-use std::collections::BTreeMap;
+use rustc_hash::FxHashMap;
+
+pub(super) use student::{LogRatio, holm};
 
 /// The chance of a false finding that intervals and verdicts allow.
 pub const ALPHA: f64 = 0.05;
@@ -40,7 +44,7 @@ pub struct Estimate {
     pub geomean: Ratio,
     /// The ratio of the sums.
     pub totals: Ratio,
-    /// The two-sided p-value of the signed-rank test on each unit's mean log ratio.
+    /// The two-sided p-value of `geomean`. It is below 0.05 exactly when that interval excludes 1.
     pub p: f64,
     /// How many units there are.
     pub units: usize,
@@ -48,27 +52,21 @@ pub struct Estimate {
 
 /// Sums over the pairs of one unit.
 #[derive(Clone, Copy, Debug, Default)]
-struct Sums {
+struct UnitSums {
     pairs: f64,
     log_ratio: f64,
     baseline: f64,
-    change: f64,
+    candidate: f64,
 }
 
-impl Sums {
-    fn add(&mut self, other: &Self) {
-        self.pairs += other.pairs;
-        self.log_ratio += other.log_ratio;
-        self.baseline += other.baseline;
-        self.change += other.change;
-    }
-
-    fn geomean(&self) -> f64 {
-        (self.log_ratio / self.pairs.max(1.0)).exp()
-    }
-
-    fn totals(&self) -> f64 {
-        if self.change == 0.0 { 1.0 } else { (1.0 + self.change / self.baseline).max(0.0) }
+impl UnitSums {
+    fn plus(self, other: &Self, sign: f64) -> Self {
+        Self {
+            pairs: self.pairs + sign * other.pairs,
+            log_ratio: self.log_ratio + sign * other.log_ratio,
+            baseline: self.baseline + sign * other.baseline,
+            candidate: self.candidate + sign * other.candidate,
+        }
     }
 }
 
@@ -82,153 +80,128 @@ pub(super) fn log_ratio(baseline: f64, candidate: f64, offset: f64) -> f64 {
 #[derive(Clone, Debug)]
 pub struct Sample {
     offset: f64,
-    units: Vec<Sums>,
-    current: Option<usize>,
+    units: Vec<UnitSums>,
+    positions: FxHashMap<usize, usize>,
 }
 
 impl Sample {
     /// An empty sample. `offset` is added to both sides of each pair's ratio: 1 where a measurement can be zero.
     pub fn new(offset: f64) -> Self {
-        Self { offset, units: Vec::new(), current: None }
+        Self { offset, units: Vec::new(), positions: FxHashMap::default() }
     }
 
-    /// Adds a pair of measurements, neither below zero. The pairs of one unit must come together.
+    /// Adds a pair of measurements, neither below zero.
     pub fn push(&mut self, unit: usize, baseline: f64, candidate: f64) {
-        let log_ratio = log_ratio(baseline, candidate, self.offset);
-        let pair = Sums { pairs: 1.0, log_ratio, baseline, change: candidate - baseline };
-        match self.units.last_mut() {
-            Some(sums) if self.current == Some(unit) => sums.add(&pair),
-            _ => self.units.push(pair),
+        let pair = UnitSums { pairs: 1.0, log_ratio: log_ratio(baseline, candidate, self.offset), baseline, candidate };
+        let position = *self.positions.entry(unit).or_insert(self.units.len());
+        match self.units.get_mut(position) {
+            Some(sums) => *sums = sums.plus(&pair, 1.0),
+            None => self.units.push(pair),
         }
-        self.current = Some(unit);
     }
 
     /// The ratios, their intervals and the test, unless the sample is empty.
-    pub fn estimate(self, seed: u64) -> Option<Estimate> {
-        complete(vec![self.condense(seed)], seed).pop().flatten()
+    pub fn ratios(&self) -> Option<Estimate> {
+        let (geomean, totals) = (self.geomean()?, self.totals()?);
+        Some(Estimate { geomean: geomean.at(ALPHA), totals: totals.at(ALPHA), p: geomean.p(), units: geomean.units })
     }
 
-    /// Works out all but the intervals, and keeps no more than the bootstrap needs.
-    pub(super) fn condense(self, seed: u64) -> Option<Condensed> {
-        self.current?;
-        let mut all = Sums::default();
-        self.units.iter().for_each(|unit| all.add(unit));
-        let estimate = Estimate {
-            geomean: Ratio { ratio: all.geomean(), interval: None },
-            totals: Ratio { ratio: all.totals(), interval: None },
-            p: signed_rank::p_value(self.units.iter().map(|unit| unit.log_ratio / unit.pairs)),
-            units: self.units.len(),
-        };
-        Some(Condensed { estimate, groups: bootstrap::groups(self.units, seed) })
+    /// The same as [`Sample::ratios`]. No interval is drawn at random, so the seed has no effect.
+    pub fn estimate(self, _seed: u64) -> Option<Estimate> {
+        self.ratios()
     }
-}
 
-/// A sample of bounded size that awaits its intervals.
-pub(super) struct Condensed {
-    estimate: Estimate,
-    groups: Vec<Sums>,
-}
-
-/// Adds the intervals. Samples of one size share their random draws, which changes no result.
-pub(super) fn complete(mut samples: Vec<Option<Condensed>>, seed: u64) -> Vec<Option<Estimate>> {
-    let mut by_size: BTreeMap<usize, Vec<&mut Condensed>> = BTreeMap::new();
-    for sample in samples.iter_mut().flatten().filter(|sample| sample.estimate.units > 1) {
-        by_size.entry(sample.groups.len()).or_default().push(sample);
+    pub(super) fn geomean(&self) -> Option<LogRatio> {
+        self.jackknife(|sums| sums.log_ratio / sums.pairs, |sums| sums.pairs)
     }
-    for alike in by_size.into_values() {
-        let groups: Vec<_> = alike.iter().map(|sample| sample.groups.as_slice()).collect();
-        let resampled = bootstrap::resample(&groups, seed);
-        for (Condensed { estimate, .. }, resamples) in alike.into_iter().zip(resampled) {
-            estimate.geomean.interval = Some(bootstrap::interval(resamples.iter().map(Sums::geomean), estimate.units));
-            estimate.totals.interval = Some(bootstrap::interval(resamples.iter().map(Sums::totals), estimate.units));
+
+    pub(super) fn totals(&self) -> Option<LogRatio> {
+        self.jackknife(|sums| log_ratio(sums.baseline, sums.candidate, 0.0), |sums| sums.baseline)
+    }
+
+    /// `statistic` of the whole sample, with its error. `weight` is how much say a unit has in it.
+    fn jackknife(&self, statistic: fn(&UnitSums) -> f64, weight: fn(&UnitSums) -> f64) -> Option<LogRatio> {
+        /// Among so few units, heavy tails cannot be told from chance.
+        const FEW: usize = 12;
+        let all = self.units.iter().copied().reduce(|all, unit| all.plus(&unit, 1.0))?;
+        let (value, units) = (statistic(&all), self.units.len());
+        let shifts: Vec<_> = self.units.iter().map(|unit| statistic(&all.plus(unit, -1.0)) - value).collect();
+        let squares = || shifts.iter().map(|shift| shift * shift);
+        let variance = squares().sum::<f64>() * (units - 1) as f64 / units as f64;
+        // The error is known no better than the few units that decide it allow: the heaviest ones, those
+        // that differ at all, and those that move the statistic most.
+        let mut freedom = effective_count(self.units.iter().map(weight)) - 1.0;
+        freedom = freedom.min(self.units.iter().filter(|unit| statistic(unit) != 0.0).count() as f64 - 1.0);
+        if units > FEW {
+            freedom = freedom.min(effective_count(squares()));
         }
+        let error = (units > 1 && variance.is_finite()).then(|| variance.sqrt());
+        Some(LogRatio { value, error, freedom: freedom.max(1.0), units })
     }
-    samples.into_iter().map(|sample| sample.map(|sample| sample.estimate)).collect()
 }
 
-/// Holm's step-down correction for testing all of `p_values` at once.
-pub(super) fn holm(p_values: &[f64]) -> Vec<f64> {
-    let mut order: Vec<_> = (0..p_values.len()).collect();
-    order.sort_by(|&a, &b| p_values[a].total_cmp(&p_values[b]));
-    let mut corrected = vec![0.0; order.len()];
-    let mut floor = 0.0;
-    for (rank, &test) in order.iter().enumerate() {
-        floor = (p_values[test] * (order.len() - rank) as f64).clamp(floor, 1.0);
-        corrected[test] = floor;
-    }
-    corrected
+/// How many equal weights would be as evenly spread as `weights` are (Kish's effective sample size).
+fn effective_count(weights: impl Iterator<Item = f64>) -> f64 {
+    let (sum, squares) = weights.fold((0.0, 0.0), |(sum, squares), weight| (sum + weight, squares + weight * weight));
+    if squares > 0.0 { sum * sum / squares } else { f64::INFINITY }
+}
+
+/// Pearson's correlation, if both coordinates vary.
+pub(super) fn correlation(points: &[(f64, f64)]) -> Option<f64> {
+    use statrs::statistics::Statistics;
+    let (xs, ys): (Vec<f64>, Vec<f64>) = points.iter().copied().unzip();
+    Some((&xs).covariance(&ys) / ((&xs).std_dev() * (&ys).std_dev())).filter(|it| it.is_finite())
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn sample(pairs: usize, per_unit: usize) -> Sample {
-        let mut sample = Sample::new(1.0);
-        for i in 0..pairs {
-            let baseline = (i * 37 % 101) as f64;
-            sample.push(i / per_unit, baseline, baseline * (0.6 + 0.1 * (i % 8) as f64));
-        }
-        sample
+    fn assert_near((low, high): (f64, f64), expected: (f64, f64)) {
+        assert!((low - expected.0).abs() < 1e-7 && (high - expected.1).abs() < 1e-7, "{low} {high}");
     }
 
-    fn assert_near((low, high): (f64, f64), expected: (f64, f64), tolerance: f64) {
-        assert!((low - expected.0).abs() < tolerance && (high - expected.1).abs() < tolerance, "{low} {high}");
-    }
-
-    /// The intervals are scipy.stats.bootstrap's, by percentiles of 50,000 resamples.
+    /// Expected values are scipy.stats.ttest_1samp's, on the logarithms.
     #[test]
-    fn ratios_and_intervals_match_scipy() {
-        let estimate = sample(300, 1).estimate(1).unwrap();
-        assert_near((estimate.geomean.ratio, estimate.totals.ratio), (0.9245717359089469, 0.9427378407268842), 1e-12);
-        assert_near(estimate.geomean.interval.unwrap(), (0.89967, 0.95014), 0.003);
-        assert_near(estimate.totals.interval.unwrap(), (0.91284, 0.97318), 0.003);
-    }
-
-    #[test]
-    fn an_interval_depends_on_the_seed_and_not_on_other_samples() {
-        let alone = sample(300, 1).estimate(1);
-        let together = complete(vec![sample(600, 2).condense(1), None, sample(300, 1).condense(1)], 1);
-        assert_eq!(together[1..], [None, alone]);
-        assert_ne!(sample(300, 1).estimate(2), alone);
+    fn equal_units_give_the_textbook_t_interval() {
+        let mut sample = Sample::new(0.0);
+        (0..).zip([0.90, 0.95, 0.99, 0.85, 0.97]).for_each(|(unit, ratio)| sample.push(unit, 1.0, ratio));
+        let estimate = sample.ratios().unwrap();
+        assert_near(estimate.geomean.interval.unwrap(), (0.861805228, 1.004864870));
+        assert!((estimate.p - 0.059986576).abs() < 1e-7, "{}", estimate.p);
     }
 
     #[test]
     fn repeating_pairs_inside_a_unit_adds_no_evidence() {
         let (mut once, mut repeated) = (Sample::new(1.0), Sample::new(1.0));
-        for unit in 0..12 {
-            once.push(unit, 7.0, unit as f64);
-            (0..64).for_each(|_| repeated.push(unit, 7.0, unit as f64));
-        }
-        let (once, repeated) = (once.estimate(1).unwrap(), repeated.estimate(1).unwrap());
-        assert_eq!((once.units, once.p), (12, repeated.p));
-        assert_near(repeated.geomean.interval.unwrap(), once.geomean.interval.unwrap(), 1e-9);
+        (0..12).for_each(|unit| once.push(unit, 7.0, unit as f64));
+        (0..12 * 64).for_each(|pair| repeated.push(pair % 12, 7.0, (pair % 12) as f64));
+        let (once, repeated) = (once.ratios().unwrap(), repeated.ratios().unwrap());
+        assert_eq!(repeated.units, 12);
+        assert_near(repeated.geomean.interval.unwrap(), once.geomean.interval.unwrap());
     }
 
     #[test]
-    fn grouping_a_large_sample_keeps_the_width_of_its_interval() {
-        let mut large = Sample::new(0.0);
-        (0..40_000).for_each(|unit| large.push(unit, 1.0, if unit % 2 == 0 { 2.0 } else { 0.5 }));
-        let margin = 1.96 * 2f64.ln() / 200.0;
-        assert_near(large.estimate(1).unwrap().geomean.interval.unwrap(), ((-margin).exp(), margin.exp()), 0.0008);
+    fn a_handful_of_wins_among_ties_is_no_finding() {
+        let p = |wins: usize| {
+            let mut sample = Sample::new(0.0);
+            (0..1000).for_each(|unit| sample.push(unit, 2.0, if unit < wins { 1.0 } else { 2.0 }));
+            sample.ratios().unwrap().p
+        };
+        assert!(p(5) > ALPHA && p(8) < ALPHA, "{} {}", p(5), p(8));
     }
 
     #[test]
     fn degenerate_samples_claim_nothing() {
-        assert_eq!(Sample::new(1.0).estimate(1), None);
-        let single = sample(50, 50).estimate(1).unwrap();
-        assert_eq!((single.geomean.interval, single.p), (None, 1.0));
+        assert_eq!(Sample::new(1.0).ratios(), None);
+        let mut single = Sample::new(1.0);
+        (0..50).for_each(|pair| single.push(0, 60.0, f64::from(pair)));
+        assert_eq!(single.ratios().map(|it| (it.geomean.interval, it.p)), Some((None, 1.0)));
         let mut free = Sample::new(1.0);
         (0..9).for_each(|unit| free.push(unit, 0.0, 0.0));
         let one = Ratio { ratio: 1.0, interval: Some((1.0, 1.0)) };
-        assert_eq!(free.clone().estimate(1), Some(Estimate { geomean: one, totals: one, p: 1.0, units: 9 }));
+        assert_eq!(free.ratios(), Some(Estimate { geomean: one, totals: one, p: 1.0, units: 9 }));
         free.push(9, 0.0, 4.0);
-        assert_eq!(free.estimate(1).unwrap().totals.ratio, f64::INFINITY);
-    }
-
-    #[test]
-    fn holm_steps_down_and_never_decreases() {
-        assert_eq!(holm(&[0.01, 0.04, 0.03, 0.005]), [0.03, 0.06, 0.06, 0.02]);
-        assert_eq!(holm(&[0.6, 0.7]), [1.0, 1.0]);
+        assert_eq!(free.ratios().unwrap().totals, Ratio { ratio: f64::INFINITY, interval: None });
     }
 }

@@ -2,6 +2,8 @@
 
 mod compare;
 mod explain;
+mod measures;
+mod paper;
 mod stored;
 
 use crate::binary::{expect, overspill};
