@@ -1,6 +1,7 @@
 //! Facts about a function that allocation reads and never changes.
 
 mod bundles;
+mod components;
 mod dominators;
 mod fixed;
 mod flow;
@@ -14,6 +15,7 @@ mod shared;
 mod test_graphs;
 
 pub use bundles::{Bundle, Bundles};
+pub(crate) use components::components;
 pub use dominators::Dominators;
 pub(crate) use fixed::FixedLiveness;
 pub use flow::FlowAnalysis;

@@ -22,6 +22,10 @@ pub(super) struct Args {
     /// Make the folder a program: the arguments of its workload, which runs in a copy of the folder.
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true)]
     run: Option<String>,
+    /// Every file and folder that the workload reads outside its own, which may be none: --inputs="".
+    /// Without this, its results are never reused.
+    #[arg(long, value_name = "PATHS")]
+    inputs: Option<String>,
     /// Run the workload once with counters, and keep how often each block ran.
     #[arg(long)]
     count_blocks: bool,
@@ -30,8 +34,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
-    let workload =
-        Workload { link: words("--link", &args.link)?, run: words("--run", &args.run)?, ..Workload::default() };
+    let workload = workload(&args)?;
     let (mut files, mut functions, mut exit) = (0, 0, Exit::Fine);
     for result in llvm::import(&sources(&args)?, &args.output, args.compiler.stop())? {
         match result {
@@ -44,7 +47,7 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         }
     }
     print(format!("{}: {}, {}\n", args.output.display(), counted(files, "file"), counted(functions, "function")))?;
-    if exit == Exit::Fine && (args.link.is_some() || args.run.is_some()) {
+    if let Some(workload) = workload.filter(|_| exit == Exit::Fine) {
         workload.save(&args.output)?;
     }
     if exit == Exit::Fine && args.count_blocks {
@@ -55,9 +58,21 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     Ok(exit)
 }
 
-fn words(option: &str, line: &Option<String>) -> Result<Vec<String>, Failure> {
-    let words = shlex::split(line.as_deref().unwrap_or_default());
-    words.ok_or_else(|| Failure::input(format_args!("{option} has an unclosed quote")))
+/// The folder's workload with what the options change, if they change anything.
+fn workload(args: &Args) -> Result<Option<Workload>, Failure> {
+    let (link, run) = (words("--link", &args.link)?, words("--run", &args.run)?);
+    let inputs = words("--inputs", &args.inputs)?.map(|paths| paths.into_iter().map(PathBuf::from).collect());
+    if link.is_none() && run.is_none() && inputs.is_none() {
+        return Ok(None);
+    }
+    let old = Workload::load(&args.output)?.unwrap_or_default();
+    let (link, run) = (link.unwrap_or(old.link), run.unwrap_or(old.run));
+    Ok(Some(Workload { link, run, inputs: inputs.or(old.inputs), ..old }))
+}
+
+fn words(option: &str, line: &Option<String>) -> Result<Option<Vec<String>>, Failure> {
+    let split = |line| shlex::split(line).ok_or_else(|| Failure::input(format_args!("{option} has an unclosed quote")));
+    line.as_deref().map(split).transpose()
 }
 
 fn sources(args: &Args) -> Result<Vec<Source>, Failure> {

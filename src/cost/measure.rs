@@ -6,7 +6,7 @@
 use super::tally::{Site, Tally, walk};
 use super::{Weights, save_point};
 use crate::analysis::Frequencies;
-use crate::ir::{Block, Code, EdgeId, Function};
+use crate::ir::{Code, EdgeId, Function};
 
 /// A sum further below zero than this is not a rounding error.
 const ROUNDING: f64 = 0.001;
@@ -135,36 +135,4 @@ pub fn by_block(
         costs.push(frequency_at(site, frequencies) * tally.net().price(weights))
     });
     costs
-}
-
-/// How many spills, reloads and copies a workload runs. Folded ones are included.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Executed {
-    /// Writes of spill slots.
-    pub spills: u64,
-    /// Reads of spill slots.
-    pub reloads: u64,
-    /// Copies between different registers.
-    pub copies: u64,
-}
-
-/// What `after` runs in the workload whose block counts `before` carries, if it carries any.
-pub fn executed(before: &Function, after: &Code, split_edges: &[EdgeId]) -> Option<Executed> {
-    let counts = before.measured_counts.as_ref()?;
-    let calls = counts[Block::ENTRY.index()] as f64;
-    let frequencies = if split_edges.is_empty() { None } else { Frequencies::measured(before) };
-    let mut sums = Executed::default();
-    walk(before, after, split_edges, |site, tally| {
-        let runs = match site {
-            Site::Block(block) => counts[block.index()],
-            Site::Edge(edge) => {
-                frequencies.as_ref().map_or(0, |each| (each.edge_relative(edge) * calls).round() as u64)
-            }
-        };
-        let add = |sum: &mut u64, each: u64| *sum = sum.saturating_add(runs.saturating_mul(each));
-        add(&mut sums.spills, tally.spills.stores as u64);
-        add(&mut sums.reloads, tally.reloads.loads as u64);
-        add(&mut sums.copies, tally.copies.into());
-    });
-    Some(sums)
 }

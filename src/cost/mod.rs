@@ -2,13 +2,15 @@
 //!
 //! It compares the code before and after, so it scores another allocator's output like our own.
 
+mod executed;
 mod measure;
 mod saves;
 mod size;
 mod tally;
 mod weights;
 
-pub use measure::{Cost, Executed, Parts, by_block, executed, measure};
+pub use executed::{Executed, executed};
+pub use measure::{Cost, Parts, by_block, measure};
 pub use saves::{FrameUse, SavePoint, ShrinkWrapper, frame_uses, save_point};
 pub(crate) use size::{ShortForm, TypicalBytes};
 pub use size::{SizeModel, code_bytes};

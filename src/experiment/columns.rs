@@ -64,6 +64,14 @@ impl Columns {
             table.add("executed_spills", |row| Some(row.score.executed?.spills as f64));
             table.add("executed_reloads", |row| Some(row.score.executed?.reloads as f64));
             table.add("executed_copies", |row| Some(row.score.executed?.copies as f64));
+            table.add("executed_remats", |row| Some(row.score.executed?.remats as f64));
+            table.add("executed_saves", |row| Some(row.score.executed?.saves as f64));
+            table.add("executed_chain_reloads", |row| Some(row.score.executed?.chain_reloads as f64));
+            table.add("executed_instructions", |row| Some(row.score.executed?.instructions as f64));
+            table.add("memory_accesses", |row| Some(row.score.executed?.accesses() as f64));
+            table.add("memory_reads", |row| Some(row.score.executed?.reads as f64));
+            table.add("memory_writes", |row| Some(row.score.executed?.writes as f64));
+            table.add("estimated_cycles", |row| Some(row.score.executed?.cycles as f64));
         }
         if optional.sizes {
             table.add("bytes", |row| Some(row.size?.bytes as f64));

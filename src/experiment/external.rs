@@ -1,28 +1,30 @@
 //! The parts of a step that involve LLVM: its allocators, stored block counts, objects and programs.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
 use super::columns::OptionalColumns;
 use super::evaluate::RowFailure;
-use super::measured::{self, Measurer, Options};
+use super::measured::{Options, Row};
+use super::programs::CorpusProgram;
 use super::results::Table;
 use super::session::StepRows;
 use super::{Corpus, Experiment, RunError, Variant};
 use crate::ir::Function;
-use crate::llvm::{Counts, Error, LlvmOutput, LlvmVariant, MirFile, Program};
+use crate::llvm::{Cache, Counts, Error, LlvmOutput, LlvmVariant, MirFile, Program};
 use crate::mir::Module;
 
 /// The tools and programs that a run uses.
 #[derive(Default)]
 pub(super) struct Toolchain {
     /// What was asked for, less what was optional and is missing.
-    options: Options,
+    pub(super) options: Options,
     /// Absent if nothing starts LLVM.
-    measurer: Option<Measurer>,
+    cache: Option<Cache>,
     /// For each corpus, the programs to run, in the order of their names.
-    programs: Vec<Vec<(String, Program)>>,
+    programs: Vec<Vec<CorpusProgram>>,
     has_counts: bool,
     /// Whatever decides rows besides the MIR files: tools, workloads and counts.
     pub(super) fingerprints: Vec<String>,
@@ -72,7 +74,7 @@ impl Toolchain {
         }
         let externals = || experiment.variants.iter().filter_map(|variant| variant.llvm.as_ref());
         if options.any() || externals().next().is_some() {
-            toolchain.measurer = Some(Measurer::new(options)?);
+            toolchain.cache = Some(Cache::shared()?);
         }
         for corpus in &experiment.corpora {
             let paths: Vec<_> = corpus.files().map_while(|file| corpus.file_path(file)).collect();
@@ -81,37 +83,63 @@ impl Toolchain {
                 let mut files = paths.iter().filter_map(|path| MirFile::open(path).ok());
                 files.try_for_each(|file| external.variant.limit_flags(&file).map(drop))?;
             }
-            toolchain.add_programs(corpus, &paths)?;
+            toolchain.add_programs(corpus)?;
             for path in &paths {
-                toolchain.has_counts |= Counts::stored_text(path)?.is_some();
-                toolchain.fingerprints.push(measured::fingerprint(path)?);
+                let counts = Counts::stored_text(path)?;
+                toolchain.has_counts |= counts.is_some();
+                toolchain.fingerprints.push(counts.unwrap_or_default());
             }
         }
         Ok(toolchain)
     }
 
-    fn add_programs(&mut self, corpus: &Corpus, paths: &[PathBuf]) -> Result<(), Error> {
-        let found = self.measurer.as_ref().map_or(Ok(Vec::new()), |measurer| measurer.programs(paths))?;
-        if found.is_empty() && !paths.is_empty() && (self.options.runs_programs() || self.options.counts) {
+    /// Finds the programs of which `corpus` has every file, checks that they can run, and counts their blocks if needed.
+    fn add_programs(&mut self, corpus: &Corpus) -> Result<(), Error> {
+        let (options, mut folders) = (&self.options, BTreeMap::<_, Vec<_>>::new());
+        for path in corpus.paths().filter(|_| options.counts || options.runs_programs()) {
+            folders.entry(path.parent().unwrap_or(&path).to_owned()).or_default().push(path);
+        }
+        let open = |(folder, paths): (&PathBuf, &Vec<PathBuf>)| {
+            let is_whole = |program: &Program| program.files().len() == paths.len();
+            let Some((program, cache)) = Program::open(folder)?.filter(is_whole).zip(self.cache()) else {
+                return Ok(None);
+            };
+            program.probe(options.executed)?;
+            if (options.counts || options.executed && !program.is_native()) && program.can_count_blocks() {
+                program.count_blocks(cache)?;
+            }
+            let inside = corpus.root().and_then(|root| folder.strip_prefix(root).ok()).and_then(Path::to_str);
+            let name = inside.filter(|name| !name.is_empty()).unwrap_or(&corpus.name).to_string();
+            Ok(Some(CorpusProgram { name, program, paths: paths.clone() }))
+        };
+        let opened: Vec<Result<_, Error>> = folders.par_iter().map(open).collect();
+        let mut programs: Vec<_> = opened.into_iter().filter_map(Result::transpose).collect::<Result<_, _>>()?;
+        programs.sort_by(|a, b| a.name.cmp(&b.name));
+        if programs.is_empty() && !folders.is_empty() {
             self.notices
                 .push(format!("corpus `{}` holds no whole program with a workload, so none is run", corpus.name));
         }
-        let mut programs = Vec::new();
-        for (folder, program) in found.into_iter().filter(|_| self.options.runs_programs()) {
-            let inside = corpus.root().and_then(|root| folder.strip_prefix(root).ok()).and_then(Path::to_str);
-            self.fingerprints.push(program.fingerprint()?);
-            programs.push((inside.filter(|name| !name.is_empty()).unwrap_or(&corpus.name).to_string(), program));
+        if options.time && programs.iter().any(|it| !it.program.is_native()) {
+            self.notices
+                .push(format!("corpus `{}` has programs for another machine, which are not timed", corpus.name));
         }
-        programs.sort_by(|a, b| a.0.cmp(&b.0));
+        for it in &programs {
+            self.fingerprints.push(it.program.fingerprint()?);
+        }
         self.programs.push(programs);
         Ok(())
+    }
+
+    /// Where LLVM's results are kept; `None` if nothing starts LLVM.
+    pub(super) fn cache(&self) -> Option<&Cache> {
+        self.cache.as_ref()
     }
 
     pub(super) fn columns(&self) -> OptionalColumns {
         OptionalColumns { audit: false, executed: self.has_counts, sizes: self.options.bytes }
     }
 
-    pub(super) fn programs(&self, corpus: usize) -> &[(String, Program)] {
+    pub(super) fn programs(&self, corpus: usize) -> &[CorpusProgram] {
         &self.programs[corpus]
     }
 
@@ -123,47 +151,36 @@ impl Toolchain {
     pub(super) fn inputs(&self, path: Option<&Path>, module: &Module, variants: &[&Variant]) -> FileInputs {
         let Some(path) = path else { return FileInputs { counts: Ok(None), llvm: Vec::new() } };
         let allocate = |variant: &&Variant| {
-            let (external, measurer) = variant.llvm.as_ref().zip(self.measurer.as_ref())?;
-            Some(RowFailure::catch(|| {
-                Ok(external.variant.allocate(&MirFile::new(path, module.clone())?, measurer.cache())?)
-            }))
+            let (external, cache) = variant.llvm.as_ref().zip(self.cache())?;
+            Some(RowFailure::catch(|| Ok(external.variant.allocate(&MirFile::new(path, module.clone())?, cache)?)))
         };
-        let llvm = if self.measurer.is_some() { variants.par_iter().map(allocate).collect() } else { Vec::new() };
+        let llvm = if self.cache.is_some() { variants.par_iter().map(allocate).collect() } else { Vec::new() };
         FileInputs { counts: Counts::load(path, module).map_err(RowFailure::from), llvm }
     }
 
     /// Adds the real sizes to the rows of a whole file, if they were asked for.
     pub(super) fn build_file(&self, path: &Path, module: &Module, rows: &mut StepRows) {
-        let Some(measurer) = self.measurer.as_ref().filter(|_| self.options.bytes) else { return };
+        let Some(cache) = self.cache().filter(|_| self.options.bytes) else { return };
+        let file = MirFile::new(path, module.clone()).map_err(RowFailure::from);
         let build = |variant: &&Variant| {
-            let built = RowFailure::catch(|| Ok(measurer.file(path, module, variant.engine())));
-            built.unwrap_or_else(|fault| (failed(fault, &measured::OBJECT_COLUMNS), Vec::new()))
+            RowFailure::catch(|| Ok(file.as_ref().map_err(RowFailure::clone)?.build(variant.engine(), cache)?))
         };
-        let (objects, sizes): (Vec<_>, Vec<_>) = rows.variants.par_iter().map(build).unzip();
-        for (variant, sizes) in sizes.into_iter().enumerate() {
+        let built: Vec<_> = rows.variants.par_iter().map(build).collect();
+        for (variant, built) in built.iter().enumerate().filter_map(|(variant, it)| Some((variant, it.as_ref().ok()?)))
+        {
+            let mut sizes: Vec<_> =
+                rows.functions.iter().map(|(name, _)| built.sizes.as_ref()?.function(name)).collect();
+            // The bytes of a function that LLVM compiled alone are not the variant's.
+            built.left.iter().for_each(|left| sizes[left.index] = None);
             for ((_, function), size) in rows.functions.iter_mut().zip(sizes) {
                 if let Ok(measurements) = &mut function[variant].result {
                     measurements.size = size;
                 }
             }
         }
-        rows.built = Some((Table::Objects, objects));
+        let objects = built.into_iter().map(|built| built.map_or_else(Row::failed, |built| Row::of(&[built])));
+        rows.built = Some((Table::Objects, objects.collect()));
     }
-
-    pub(super) fn run_program(&self, corpus: usize, program: usize, rows: &mut StepRows) {
-        let Some(measurer) = &self.measurer else { return };
-        let (name, program) = &self.programs[corpus][program];
-        let run = |variant: &&Variant| {
-            let row = RowFailure::catch(|| Ok(measurer.program(program, variant.engine())));
-            row.unwrap_or_else(|fault| failed(fault, &measured::PROGRAM_COLUMNS))
-        };
-        rows.built = Some((Table::Programs, rows.variants.par_iter().map(run).collect()));
-        (rows.name, rows.target) = (name.clone(), program.target());
-    }
-}
-
-fn failed(fault: RowFailure, columns: &[&str]) -> measured::Row {
-    measured::Row::failed(fault.status, fault.detail, columns)
 }
 
 impl FileInputs {

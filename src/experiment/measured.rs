@@ -1,26 +1,30 @@
-//! Real measurements for an experiment: the bytes that llc emits, and what the built programs do.
+//! Real measurements: the options that ask for them, and the rows of objects.csv and programs.csv.
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
-
-use rayon::prelude::*;
-
-use crate::llvm::{Built, Cache, Counts, Engine, Error, Execution, FunctionSize, LlvmVariant, MirFile, Program};
-use crate::mir::Module;
+use super::evaluate::RowFailure;
+use crate::cost;
+use crate::llvm::{self, Built, Sample};
 use crate::parameter::parameters;
 use crate::pipeline::Status;
 
 parameters! {
     /// What is measured beyond the cost model. All of it needs LLVM.
     pub struct Options {
-        /// Code and frame bytes per function and object, from what llc emits.
+        /// Code and frame bytes per function and object, from what the compiler emits.
         bytes: bool = false;
         /// Run each program's workload, and compare its output with that of LLVM's build.
         output: bool = false;
-        /// The same under cachegrind, for executed instructions and memory accesses.
+        /// Executed instructions and memory accesses: by cachegrind on this machine, and from block counts on others.
         executed: bool = false;
         /// Count how often each block runs, and keep the counts with the corpus.
         counts: bool = false;
+        /// Time each program that runs on this machine, in many link orders.
+        time: bool = false;
+        /// Stop timing a program once every ratio to the baseline is known to within this fraction.
+        precision: f64 = 0.005, 0.0..=1.0;
+        /// The seconds that timing one program may take, if the precision is not reached sooner.
+        budget_seconds: f64 = 60.0, 0.0..=1e6;
+        /// Timed runs of each link order, of which the fastest counts.
+        repeats: u32 = 3, 1..=1000;
         /// Leave these out, with a notice, where a tool is missing.
         optional: bool = false;
     }
@@ -29,7 +33,7 @@ parameters! {
 impl Options {
     /// Whether programs are built and run for each variant.
     pub fn runs_programs(&self) -> bool {
-        self.output || self.executed
+        self.output || self.executed || self.time
     }
 
     /// Whether anything is measured.
@@ -39,118 +43,90 @@ impl Options {
 }
 
 /// A row of objects.csv or programs.csv, without its keys.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Row {
-    /// How the work ended.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Row {
     pub status: Status,
     /// The whole message, if the row failed.
     pub failure: Option<String>,
-    /// One for each of [`OBJECT_COLUMNS`] or [`PROGRAM_COLUMNS`]; `None` where it was not measured.
-    pub values: Vec<Option<u64>>,
+    /// Present if code was built.
+    pub sizes: Option<TotalSizes>,
+    /// What cachegrind saw, or on another machine what the block counts say.
+    pub executed: Option<llvm::Executed>,
+    /// The sum over the program's functions, if it has block counts.
+    pub counted: Option<cost::Executed>,
+    /// The geometric mean over layouts.
+    pub seconds: Option<f64>,
 }
 
-/// The measurements of an object. Its bytes leave out the functions that LLVM compiled alone.
-pub const OBJECT_COLUMNS: [&str; 2] = ["bytes", "llvm_alone"];
+/// The sums over some objects.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct TotalSizes {
+    bytes: u64,
+    frame_bytes: u64,
+    /// The functions in which the variant had no part, and their bytes.
+    llvm_alone: u64,
+    llvm_alone_bytes: u64,
+}
 
-/// The measurements of a program: the sums over its objects, then what it executed.
-pub const PROGRAM_COLUMNS: [&str; 6] =
-    ["bytes", "llvm_alone", "executed_instructions", "memory_accesses", "memory_reads", "memory_writes"];
+/// A program's samples under one variant, a row of times.csv for each layout.
+pub(super) struct Timed {
+    /// The variant's position.
+    pub variant: usize,
+    /// Whether this is the baseline's second timing, which shows how far noise alone moves the result.
+    pub is_control: bool,
+    pub samples: Vec<Sample>,
+}
+
+/// A column's name, and how to get its value.
+pub(super) type Column = (&'static str, fn(&Row) -> Option<f64>);
+
+pub(super) const OBJECT_COLUMNS: [Column; 4] = [
+    ("bytes", |row| Some(row.sizes?.bytes as f64)),
+    ("llvm_alone", |row| Some(row.sizes?.llvm_alone as f64)),
+    ("llvm_alone_bytes", |row| Some(row.sizes?.llvm_alone_bytes as f64)),
+    ("frame_bytes", |row| Some(row.sizes?.frame_bytes as f64)),
+];
+
+const EXECUTED_COLUMNS: [Column; 13] = [
+    ("executed_instructions", |row| Some(row.executed?.instructions as f64)),
+    ("memory_accesses", |row| Some((row.executed?.reads + row.executed?.writes) as f64)),
+    ("memory_reads", |row| Some(row.executed?.reads as f64)),
+    ("memory_writes", |row| Some(row.executed?.writes as f64)),
+    ("counted_instructions", |row| Some(row.counted?.instructions as f64)),
+    ("counted_accesses", |row| Some(row.counted?.accesses() as f64)),
+    ("executed_spills", |row| Some(row.counted?.spills as f64)),
+    ("executed_reloads", |row| Some(row.counted?.reloads as f64)),
+    ("executed_copies", |row| Some(row.counted?.copies as f64)),
+    ("executed_remats", |row| Some(row.counted?.remats as f64)),
+    ("executed_saves", |row| Some(row.counted?.saves as f64)),
+    ("executed_chain_reloads", |row| Some(row.counted?.chain_reloads as f64)),
+    ("estimated_cycles", |row| Some(row.counted?.cycles as f64)),
+];
+
+/// The columns of programs.csv. Only a timed run has `seconds`, so any other's table is the same each time.
+pub(super) fn program_columns(timed: bool) -> Vec<Column> {
+    let seconds: Column = ("seconds", |row| row.seconds);
+    OBJECT_COLUMNS.into_iter().chain(EXECUTED_COLUMNS).chain(timed.then_some(seconds)).collect()
+}
 
 impl Row {
-    pub(super) fn failed(status: Status, message: impl ToString, columns: &[&str]) -> Self {
-        Self { status, failure: Some(message.to_string()), values: vec![None; columns.len()] }
+    pub fn failed(RowFailure { status, detail }: RowFailure) -> Self {
+        Self { status, failure: Some(detail), ..Self::default() }
     }
 
-    fn of(built: &[Built]) -> Self {
-        let bytes = built.iter().filter_map(|built| Some(built.sizes.as_ref()?.text_bytes)).reduce(|a, b| a + b);
-        let left = built.iter().map(|built| built.left.len() as u64).sum();
-        let bytes = bytes.filter(|&bytes| bytes > 0 || left == 0);
-        let status = if bytes.is_some() { Status::Ok } else { Status::LlvmAlone };
-        Self { status, failure: None, values: vec![bytes, Some(left)] }
-    }
-}
-
-/// Takes the measurements. What it has taken before comes from the cache.
-pub struct Measurer {
-    options: Options,
-    cache: Cache,
-}
-
-impl Measurer {
-    /// Fails if a tool that `options` needs is missing.
-    pub fn new(options: &Options) -> Result<Self, Error> {
-        if options.any() {
-            LlvmVariant::default().probe()?;
+    /// The row for some objects, with only their sizes.
+    pub fn of(built: &[Built]) -> Self {
+        let (mut total, mut allocated) = (TotalSizes::default(), 0);
+        for (Built { left, .. }, sizes) in built.iter().map(|it| (it, it.sizes.as_ref())) {
+            total.llvm_alone += left.len() as u64;
+            let Some(sizes) = sizes else { continue };
+            let left_sizes = || left.iter().filter_map(|left| sizes.function(&left.function));
+            total.bytes += sizes.text_bytes;
+            total.frame_bytes += sizes.functions.values().map(|size| size.frame_bytes).sum::<u64>();
+            total.llvm_alone_bytes += left_sizes().map(|size| size.bytes).sum::<u64>();
+            allocated += sizes.functions.len().saturating_sub(left_sizes().count());
         }
-        Ok(Self { options: options.clone(), cache: Cache::shared()? })
+        let status = if allocated == 0 && total.llvm_alone > 0 { Status::LlvmAlone } else { Status::Ok };
+        Self { status, sizes: Some(total), ..Self::default() }
     }
-
-    /// Where LLVM's results are kept.
-    pub fn cache(&self) -> &Cache {
-        &self.cache
-    }
-
-    /// The programs of which `files`, one corpus, has every file; each with its folder as `files` spell it.
-    ///
-    /// Checks that they can be run, and counts their blocks if that is asked for.
-    pub fn programs(&self, files: &[PathBuf]) -> Result<Vec<(PathBuf, Program)>, Error> {
-        let mut folders = BTreeMap::<_, HashSet<_>>::new();
-        if self.options.counts || self.options.runs_programs() {
-            for file in files {
-                folders.entry(file.parent().unwrap_or(file)).or_default().insert(file.file_name());
-            }
-        }
-        let open = |(folder, names): (&Path, HashSet<_>)| {
-            let is_whole = |program: &Program| program.files().iter().all(|file| names.contains(&file.file_name()));
-            let Some(program) = Program::open(folder)?.filter(is_whole) else { return Ok(None) };
-            program.probe(self.options.executed)?;
-            if self.options.counts && program.can_count_blocks() {
-                program.count_blocks(&self.cache)?;
-            }
-            Ok(Some((folder.into(), program)))
-        };
-        folders.into_par_iter().map(open).collect::<Vec<_>>().into_iter().filter_map(Result::transpose).collect()
-    }
-
-    /// Builds one file: its row, and the size of each of its functions that the engine allocated.
-    pub fn file(&self, path: &Path, module: &Module, engine: Engine) -> (Row, Vec<Option<FunctionSize>>) {
-        let built = MirFile::new(path, module.clone()).and_then(|file| file.build(engine, &self.cache));
-        let sizes = built.as_ref().ok().and_then(|built| built.sizes.as_ref());
-        let size = |index| sizes?.functions.get(module.name(index).trim_start_matches('\x01')).copied();
-        let functions = (0..module.len()).map(size).collect();
-        let failed = |error: Error| Row::failed(error.status(), error, &OBJECT_COLUMNS);
-        (built.map_or_else(failed, |built| Row::of(&[built])), functions)
-    }
-
-    /// Builds and runs one program. Output that differs from that of LLVM's build fails the row.
-    pub fn program(&self, program: &Program, engine: Engine) -> Row {
-        self.try_program(program, engine).unwrap_or_else(|error| Row::failed(error.status(), error, &PROGRAM_COLUMNS))
-    }
-
-    fn try_program(&self, program: &Program, engine: Engine) -> Result<Row, Error> {
-        let failed = |status, message| Ok(Row::failed(Status::failed(status), message, &PROGRAM_COLUMNS));
-        let expected = program.execute_reference(self.options.executed, &self.cache)?;
-        if let Some(failure) = expected.failure {
-            return failed("workload fails with LLVM too", format!("LLVM's own build ended with {failure}"));
-        }
-        let built = program.build(engine, &self.cache)?;
-        match program.execute(&built, self.options.executed, &self.cache)? {
-            Execution { failure: Some(failure), .. } => failed("wrong output", format!("it ended with {failure}")),
-            Execution { output, .. } if output != expected.output => {
-                failed("wrong output", "its output differs from that of LLVM's build".into())
-            }
-            Execution { executed, .. } => {
-                let mut row = Row::of(&built);
-                let executed = executed.filter(|_| row.status == Status::Ok);
-                let counts = executed.map(|e| [e.instructions, e.reads + e.writes, e.reads, e.writes].map(Some));
-                row.values.extend(counts.unwrap_or_default());
-                Ok(row)
-            }
-        }
-    }
-}
-
-/// What is kept beside the MIR file at `path` and changes its rows, for telling one run from another.
-pub fn fingerprint(path: &Path) -> Result<String, Error> {
-    Ok(Counts::stored_text(path)?.unwrap_or_default())
 }

@@ -27,6 +27,7 @@ mod evaluate;
 pub(crate) mod explain;
 mod external;
 pub(crate) mod measured;
+mod programs;
 mod record;
 pub mod reduce;
 mod replay;

@@ -4,6 +4,7 @@
 //! threads nor the clock, so a run can resume after any of them.
 
 use std::ops::Range;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,7 @@ const STEP_BYTES: u64 = 1 << 28;
 
 /// What a program counts for in the progress, in bytes of MIR.
 const PROGRAM_WEIGHT: u64 = 1 << 22;
+const TIMED_WEIGHT: u64 = 1 << 26;
 
 /// Room for the recursion in users' policies.
 const STACK_BYTES: usize = 16 << 20;
@@ -56,6 +58,8 @@ pub(super) struct StepRows<'a> {
     pub(super) functions: Vec<(String, Vec<FunctionRow>)>,
     /// The rows of the file's object, or of the program.
     pub(super) built: Option<(Table, Vec<measured::Row>)>,
+    /// The samples of a program that was timed.
+    pub(super) times: Vec<measured::Timed>,
 }
 
 /// An experiment with its threads and tools.
@@ -111,29 +115,36 @@ impl<'a> Session<'a> {
         digest: impl Fn(StepRows<'a>) -> T + Sync,
         mut accept: impl FnMut(T) -> Result<(), RunError>,
     ) -> Result<(), RunError> {
-        let weights = || self.steps().map(|step| step.weight);
+        let weights = || self.file_steps().chain(self.program_steps()).map(|step| step.weight);
         observer.start(weights().sum(), weights().take(done).sum());
         let work = |step| self.rows(step, observer).map(&digest);
-        let result = schedule::in_order(self.pool, self.steps().skip(done), work, |rows| accept(rows?));
+        // Programs reuse what the files' steps have built, and a timed one must have the machine to itself.
+        let programs = self.program_steps().skip(done.saturating_sub(self.file_steps().count()));
+        let result = schedule::in_order(self.pool, self.file_steps().skip(done), work, |rows| accept(rows?));
+        let result = result.and_then(|()| match self.toolchain.options.time {
+            true => programs.into_iter().try_for_each(|step| accept(self.pool.install(|| work(step))?)),
+            false => schedule::in_order(self.pool, programs, work, |rows| accept(rows?)),
+        });
         observer.end();
         result
     }
 
-    fn steps(&self) -> impl Iterator<Item = Step> {
+    fn file_steps(&self) -> impl Iterator<Item = Step> {
         self.experiment.corpora.iter().enumerate().flat_map(move |(position, corpus)| {
             let variants = self.experiment.variants_on(corpus);
             let (whole, count) = (self.needs_whole_files(corpus, &variants), variants.len() as u64);
-            let files = corpus.files().flat_map(move |file| {
+            corpus.files().flat_map(move |file| {
                 let (parts, weight) = self.parts(position + file, corpus.file_bytes(file), count, whole);
                 parts.map(move |part| Step { corpus: position, work: Work::File(file, part), weight })
-            });
-            let programs =
-                (0..self.toolchain.programs(position).len()).filter(move |program| self.has_turn(position + program));
-            files.chain(programs.map(move |program| Step {
-                corpus: position,
-                work: Work::Program(program),
-                weight: PROGRAM_WEIGHT,
-            }))
+            })
+        })
+    }
+
+    fn program_steps(&self) -> impl Iterator<Item = Step> {
+        let weight = if self.toolchain.options.time { TIMED_WEIGHT } else { PROGRAM_WEIGHT };
+        (0..self.experiment.corpora.len()).flat_map(move |corpus| {
+            let programs = (0..self.toolchain.programs(corpus).len()).filter(move |it| self.has_turn(corpus + it));
+            programs.map(move |program| Step { corpus, work: Work::Program(program), weight })
         })
     }
 
@@ -163,16 +174,30 @@ impl<'a> Session<'a> {
         let corpus = &self.experiment.corpora[step.corpus];
         let paths = match step.work {
             Work::File(file, _) => Vec::from_iter(corpus.file_path(file)),
-            Work::Program(_) => corpus.paths().collect(),
+            Work::Program(program) => self.toolchain.programs(step.corpus)[program].paths.clone(),
         };
         let mut variants = self.experiment.variants_on(corpus);
         let counted = paths.iter().find(|path| self.counted.has(path));
         variants.retain(|variant| counted.is_some() || !variant.needs_counts());
-        let mut rows =
-            StepRows { corpus, variants, name: String::new(), target: "", functions: Vec::new(), built: None };
+        let mut rows = StepRows {
+            corpus,
+            variants,
+            name: String::new(),
+            target: "",
+            functions: Vec::new(),
+            built: None,
+            times: Vec::new(),
+        };
         let mut reported = 0;
         match step.work {
-            Work::Program(program) => self.toolchain.run_program(step.corpus, program, &mut rows),
+            Work::Program(program) => {
+                let progress = |share: f64| {
+                    let done = (share * step.weight as f64) as u64;
+                    observer.advance(done - reported);
+                    reported = done;
+                };
+                self.program_rows(&self.toolchain.programs(step.corpus)[program], &mut rows, observer, progress);
+            }
             Work::File(file, part) => {
                 rows.name = corpus.file_name(file);
                 match RowFailure::catch(|| Ok(corpus.open(file, part)?)) {
@@ -202,21 +227,33 @@ impl<'a> Session<'a> {
         tick: &(dyn Fn() + Sync),
     ) {
         let path = rows.corpus.file_path(file);
-        let inputs = self.toolchain.inputs(path.as_deref(), module, &rows.variants);
-        let calls = || rows.variants.iter().map(|variant| &variant.params.calls);
-        // A function whose reading panics does so again below, where it gets its rows.
-        let graph =
-            Arc::new(panics::catch(|| CallGraph::new(module, calls())).unwrap_or_else(|_| CallGraph::new(module, [])));
-        let variants: Vec<_> = rows.variants.iter().map(|&it| (it, Masks::new(&graph, &it.params.calls))).collect();
-        rows.functions = graph.callees_first(functions, |index| {
-            let found = self.function_rows(module, index, &variants, &inputs);
-            tick();
-            (module.name(index).into(), found)
-        });
+        rows.functions = self.allocate_functions(path.as_deref(), module, functions, &rows.variants, Some(tick));
         rows.target = module.target().name();
         if let Some(path) = path {
             self.toolchain.build_file(&path, module, rows);
         }
+    }
+
+    /// The name and rows of each of `functions`. `tick` is absent if they were allocated and reported before.
+    pub(super) fn allocate_functions(
+        &self,
+        path: Option<&Path>,
+        module: &Module,
+        functions: impl IntoIterator<Item = usize>,
+        variants: &[&Variant],
+        tick: Option<&(dyn Fn() + Sync)>,
+    ) -> Vec<(String, Vec<FunctionRow>)> {
+        let inputs = self.toolchain.inputs(path, module, variants);
+        let calls = || variants.iter().map(|variant| &variant.params.calls);
+        // A function whose reading panics does so again below, where it gets its rows.
+        let graph =
+            Arc::new(panics::catch(|| CallGraph::new(module, calls())).unwrap_or_else(|_| CallGraph::new(module, [])));
+        let variants: Vec<_> = variants.iter().map(|&it| (it, Masks::new(&graph, &it.params.calls))).collect();
+        graph.callees_first(functions, |index| {
+            let found = self.function_rows(module, index, &variants, &inputs, tick.is_some());
+            tick.inspect(|tick| tick());
+            (module.name(index).into(), found)
+        })
     }
 
     fn function_rows(
@@ -225,6 +262,7 @@ impl<'a> Session<'a> {
         index: usize,
         variants: &[(&Variant, Masks)],
         inputs: &FileInputs,
+        watches_effects: bool,
     ) -> Vec<FunctionRow> {
         let parsed = RowFailure::catch(|| {
             let mut parsed = module.function(index)?;
@@ -250,7 +288,7 @@ impl<'a> Session<'a> {
                 let adapting = adapted.as_ref().map_or(Duration::ZERO, |_| start.elapsed());
                 let mut own = adapted.as_ref().map(|adapted| Evaluator::new(adapted, settings));
                 let probes = self.effects.open_probes(variant).filter(|probe| !changed_by.contains(&probe.key));
-                let probes: Vec<_> = probes.collect();
+                let probes: Vec<_> = probes.filter(|_| watches_effects).collect();
                 let row = match &mut own {
                     Some(own) => own.ours(&variant.params, &probes, true, publish),
                     None => shared.ours(&variant.params, &probes, false, publish),

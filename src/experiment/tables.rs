@@ -8,7 +8,7 @@ use super::Variant;
 use super::assignment::plain;
 use super::columns::Columns;
 use super::evaluate::RowFailure;
-use super::measured::{OBJECT_COLUMNS, PROGRAM_COLUMNS};
+use super::measured::{Column, OBJECT_COLUMNS, program_columns};
 use super::results::cell::Lines;
 use super::results::{Table, Tally};
 use super::session::{Session, StepRows};
@@ -48,6 +48,7 @@ pub(super) struct Layout<'a> {
     /// The swept keys.
     pub(super) swept: Vec<String>,
     tables: Vec<Table>,
+    program_columns: Vec<Column>,
 }
 
 impl<'a> Layout<'a> {
@@ -56,10 +57,14 @@ impl<'a> Layout<'a> {
         let points =
             experiment.variants.iter().map(|it| &it.swept).chain(experiment.corpora.iter().map(|it| &it.swept));
         let swept: BTreeSet<_> = points.flat_map(|point| point.keys()).collect();
-        let optional =
-            [toolchain.columns().sizes.then_some(Table::Objects), toolchain.has_programs().then_some(Table::Programs)];
+        let timed = toolchain.options.time && toolchain.has_programs();
+        let optional = [
+            toolchain.columns().sizes.then_some(Table::Objects),
+            toolchain.has_programs().then_some(Table::Programs),
+            timed.then_some(Table::Times),
+        ];
         let tables = [Table::Functions, Table::Timings].into_iter().chain(optional.into_iter().flatten()).collect();
-        Self { columns, swept: swept.into_iter().cloned().collect(), tables }
+        Self { columns, swept: swept.into_iter().cloned().collect(), tables, program_columns: program_columns(timed) }
     }
 
     /// The first line of each table that the run writes.
@@ -68,8 +73,7 @@ impl<'a> Layout<'a> {
             let rest = match table {
                 Table::Functions => self.columns.names().chain(self.swept.iter().map(String::as_str)).collect(),
                 Table::Timings => vec!["alloc_ns"],
-                Table::Objects => OBJECT_COLUMNS.to_vec(),
-                Table::Programs => PROGRAM_COLUMNS.to_vec(),
+                Table::Objects | Table::Programs => self.built_columns(table).iter().map(|(name, _)| *name).collect(),
                 Table::Times => vec!["seconds", "cycles"],
             };
             let mut lines = Lines::default();
@@ -90,12 +94,17 @@ impl<'a> Layout<'a> {
                 [&step.corpus.name, &step.name, step.target, &variant.name, row.status.as_str()]
                     .into_iter()
                     .for_each(|cell| lines.text(cell));
-                row.values.iter().for_each(|value| lines.number(value.map_or(f64::NAN, |value| value as f64)));
+                self.built_columns(*table).iter().for_each(|(_, get)| lines.number(get(row).unwrap_or(f64::NAN)));
                 lines.end_row();
             }
             text.tables.push((*table, lines.take()));
         }
+        text.tables.extend((!step.times.is_empty()).then(|| (Table::Times, times(step))));
         text
+    }
+
+    fn built_columns(&self, table: Table) -> &[Column] {
+        if table == Table::Programs { &self.program_columns } else { &OBJECT_COLUMNS }
     }
 
     fn write_functions(&self, step: &StepRows, text: &mut StepText) {
@@ -133,4 +142,20 @@ impl<'a> Layout<'a> {
         };
         self.swept.iter().map(cell).collect()
     }
+}
+
+/// A step's rows of times.csv.
+fn times(step: &StepRows) -> Vec<u8> {
+    let mut lines = Lines::default();
+    for timed in &step.times {
+        let (variant, role) =
+            (&step.variants[timed.variant].name, if timed.is_control { "control" } else { "variant" });
+        for (layout, sample) in timed.samples.iter().enumerate() {
+            [&step.corpus.name, &step.name, step.target, variant, role].into_iter().for_each(|cell| lines.text(cell));
+            let cycles = sample.cycles.map_or(f64::NAN, |cycles| cycles as f64);
+            [layout as f64, sample.seconds, cycles].into_iter().for_each(|number| lines.number(number));
+            lines.end_row();
+        }
+    }
+    lines.take()
 }

@@ -43,6 +43,7 @@ impl Experiment {
         experiment.settings.baseline.clear();
         let measure = &mut experiment.settings.measure;
         (measure.bytes, measure.output, measure.executed) = (matches!(metric, "bytes" | "frame_bytes"), false, false);
+        measure.time = false;
         experiment
     }
 

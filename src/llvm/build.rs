@@ -100,8 +100,10 @@ impl MirFile {
 
     fn leave_whole_file(&self, mut left: Vec<LeftToLlvm>, cause: &str, cache: &Cache) -> Result<Built, Error> {
         let known: HashSet<_> = left.iter().map(|left| left.function.clone()).collect();
-        let others = (0..self.module.len()).map(|index| self.module.name(index)).filter(|name| !known.contains(*name));
-        left.extend(others.map(|name| LeftToLlvm { function: name.into(), cause: cause.into() }));
+        let others = (0..self.module.len())
+            .map(|index| (index, self.module.name(index)))
+            .filter(|(_, name)| !known.contains(*name));
+        left.extend(others.map(|(index, name)| LeftToLlvm { index, function: name.into(), cause: cause.into() }));
         Ok(Built { object: self.build_directly(cache)?, sizes: None, left })
     }
 }

@@ -3,14 +3,19 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
 use super::{Error, files, tools};
 
+/// The file in each entry that lists the others.
+const CONTENTS: &str = ".contents";
+
 /// A hash of the inputs to some work.
 #[derive(Clone)]
-pub(super) struct Key(Sha256);
+pub(crate) struct Key(Sha256);
 
 impl Key {
     /// `kind` keeps different work on the same inputs apart.
@@ -72,19 +77,55 @@ impl Cache {
         Ok(Self { root: writable.and_then(|_| root.canonicalize()).map_err(Error::io(root))?, _temporary: None })
     }
 
-    /// The folder for `key`, which `fill` writes if no one has yet. Failures are not kept.
-    pub(super) fn entry(&self, key: Key, fill: impl FnOnce(&Path) -> Result<(), Error>) -> Result<PathBuf, Error> {
+    /// The folder for `key`, which `fill` writes if no one has yet. Failures are not kept, and a folder
+    /// that has lost any of its files is filled again.
+    pub(crate) fn entry(&self, key: Key, fill: impl FnOnce(&Path) -> Result<(), Error>) -> Result<PathBuf, Error> {
         let entry = self.root.join(key.text());
-        if !entry.is_dir() {
-            let draft = TempDir::new_in(&self.root).map_err(Error::io(&self.root))?;
-            fill(draft.path())?;
-            // Losing the race to another writer is as good as winning it.
-            fs::rename(draft.path(), &entry)
-                .or_else(|cause| if entry.is_dir() { Ok(()) } else { Err(cause) })
-                .map_err(Error::io(&entry))?;
+        if is_whole(&entry) {
+            return Ok(entry);
+        }
+        let draft = fs::create_dir_all(&self.root).and_then(|()| TempDir::new_in(&self.root));
+        let draft = draft.map_err(Error::io(&self.root))?;
+        fill(draft.path())?;
+        files::write(&draft.path().join(CONTENTS), &[contents(draft.path())?])?;
+        // Losing the race to another writer is as good as winning it.
+        if fs::rename(draft.path(), &entry).is_err() && !is_whole(&entry) {
+            // Files are replaced one by one, since another process may be mending the folder too.
+            fs::create_dir_all(&entry).map_err(Error::io(&entry))?;
+            for file in files::below(draft.path(), &|_| true)?.into_iter().chain([CONTENTS.into()]) {
+                fs::rename(draft.path().join(&file), entry.join(&file)).map_err(Error::io(&entry))?;
+            }
         }
         Ok(entry)
     }
+
+    /// What was last remembered for `key`, unless it is gone or damaged.
+    pub(super) fn recall<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+        serde_json::from_slice(&fs::read(self.root.join(key.text() + ".json")).ok()?).ok()
+    }
+
+    /// Keeps a small value, in place of any earlier one.
+    pub(super) fn remember(&self, key: Key, value: &impl Serialize) -> Result<(), Error> {
+        fs::create_dir_all(&self.root).map_err(Error::io(&self.root))?;
+        files::write(&self.root.join(key.text() + ".json"), &[serde_json::json!(value).to_string()])
+    }
+}
+
+/// The name and length of each file in `folder`.
+fn contents(folder: &Path) -> Result<String, Error> {
+    let line = |file: PathBuf| {
+        let length = folder.join(&file).metadata().map_err(Error::io(folder))?.len();
+        Ok(format!("{length} {}\n", file.display()))
+    };
+    files::below(folder, &|_| true)?.into_iter().map(line).collect()
+}
+
+fn is_whole(entry: &Path) -> bool {
+    let is_there = |line: &str| {
+        let (length, name) = line.split_once(' ').unwrap_or_default();
+        entry.join(name).metadata().is_ok_and(|file| length.parse() == Ok(file.len()))
+    };
+    fs::read_to_string(entry.join(CONTENTS)).is_ok_and(|list| !list.is_empty() && list.lines().all(is_there))
 }
 
 /// An empty folder that is deleted when dropped.
@@ -109,5 +150,21 @@ mod tests {
         cache.entry(Key::new("k"), |folder| files::write(&folder.join("x"), &["1"])).unwrap();
         let entry = cache.entry(Key::new("k"), |_| panic!("repeated")).unwrap();
         assert_eq!(fs::read_to_string(entry.join("x")).unwrap(), "1");
+    }
+
+    #[test]
+    fn an_entry_that_lost_anything_is_filled_again() {
+        let cache = Cache::temporary().unwrap();
+        let fetch = || cache.entry(Key::new("k"), |folder| files::write(&folder.join("x"), &["12"])).unwrap();
+        let damages: [&dyn Fn(&Path) -> std::io::Result<()>; 4] = [
+            &|entry| fs::remove_file(entry.join("x")),
+            &|entry| fs::write(entry.join("x"), "1"),
+            &|entry| fs::remove_dir_all(entry).and_then(|()| fs::create_dir(entry)),
+            &|_| fs::remove_dir_all(&cache.root),
+        ];
+        for damage in damages {
+            damage(&fetch()).unwrap();
+            assert_eq!(fs::read_to_string(fetch().join("x")).unwrap(), "12");
+        }
     }
 }

@@ -1,28 +1,36 @@
-//! Runs a linked program: directly, under an emulator or under cachegrind.
+//! Runs a linked program: directly, under an emulator or under valgrind.
 
-use std::fs::File;
+use std::fs::{self, File};
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, ExitStatus, Stdio};
-use std::time::{Duration, Instant};
-use std::{io, thread};
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::cache::Key;
+use super::supervise::supervise;
 use super::tools::other_tool;
 use super::{Error, Program, files};
 use crate::target::LlcFacts;
 
-/// A program that prints more than this is taken to be stuck in a loop.
-const MAX_OUTPUT_BYTES: u64 = 1 << 30;
-const POLL: Duration = Duration::from_millis(5);
+/// Hangup, interrupt, kill and terminate: these come from outside, and say nothing of the program's code.
+const OUTSIDE_SIGNALS: [i32; 4] = [1, 2, 9, 15];
 
-/// What a program did, whole: the C library and code left to LLVM count too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+const PROFILES: &str = "profiles";
+const CACHEGRIND: [&str; 2] = ["--tool=cachegrind", "--cachegrind-out-file"];
+
+/// Cachegrind lets a forked child inherit its parent's counts, so the sum would hold them twice.
+/// Callgrind is slower, but can write the counts out and clear them before each fork.
+const CALLGRIND: [&str; 5] =
+    ["--tool=callgrind", "--dump-before=fork", "--dump-before=fork@*", "--dump-before=_Fork", "--callgrind-out-file"];
+
+/// What a program and its child processes did. The C library and code left to LLVM count too.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Executed {
     /// Instructions.
     pub instructions: u64,
-    /// Memory reads. An instruction that updates memory in place is one read.
+    /// Memory reads. An instruction that updates memory in place is one access.
     pub reads: u64,
     /// Memory writes.
     pub writes: u64,
@@ -35,7 +43,7 @@ pub struct Execution {
     pub failure: Option<String>,
     /// A hash of its standard output and of the files that it left in its folder.
     pub output: String,
-    /// Present if it ran under cachegrind.
+    /// Present if it ran under valgrind.
     pub executed: Option<Executed>,
 }
 
@@ -43,7 +51,7 @@ pub struct Execution {
 pub(super) enum Runner {
     Direct,
     Emulator(PathBuf),
-    Cachegrind(PathBuf),
+    Valgrind(PathBuf),
 }
 
 impl Runner {
@@ -54,77 +62,99 @@ impl Runner {
     pub fn new(facts: &LlcFacts, count: bool) -> Result<Self, Error> {
         Ok(match (facts.is_native(), count) {
             (true, false) => Self::Direct,
-            (true, true) => Self::Cachegrind(other_tool("valgrind", "valgrind")?),
+            (true, true) => Self::Valgrind(other_tool("valgrind", "valgrind")?),
             (false, _) => Self::Emulator(other_tool(facts.emulator, "qemu-user")?),
         })
     }
 
     pub fn key(&self) -> Result<Key, Error> {
         match self {
-            Self::Direct => Ok(Key::new("run")),
-            Self::Emulator(tool) | Self::Cachegrind(tool) => Key::new("run").with_tool(tool),
+            Self::Direct => Ok(Key::new("execution")),
+            Self::Emulator(tool) | Self::Valgrind(tool) => Key::new("execution").with_tool(tool),
         }
     }
 
     /// Runs the executable in `folder`, on a copy of the workload's files and with no environment.
     pub fn run(&self, program: &Program, folder: &Path) -> Result<Execution, Error> {
-        let [work, stdout, profile] = ["work", "stdout", "profile"].map(|name| folder.join(name));
-        program.copy_data(&work)?;
-        let stdin = match program.workload.stdin.as_ref().map(|file| program.folder.join(file)) {
-            Some(path) => File::open(&path).map_err(|cause| Error::in_file(&path, cause))?.into(),
-            None => Stdio::null(),
+        let executable = format!("../{}", Self::EXECUTABLE);
+        let under = |tool: &Path, flags: Vec<String>| {
+            let mut command = Command::new(tool);
+            command.args(flags).arg(&executable);
+            Ok::<_, Error>(launch(command, program, folder)?.0)
         };
-        let mut command = self.command();
-        command.args(&program.workload.run).current_dir(&work).env_clear();
-        command.stdin(stdin).stdout(File::create(&stdout).map_err(Error::io(&stdout))?).stderr(Stdio::null());
-        let timeout = Duration::from_secs(program.workload.timeout_seconds);
-        let status = command.spawn().and_then(|child| wait(child, timeout, &stdout)).map_err(Error::io(folder))?;
-        let status =
-            status.ok_or_else(|| Error::Tool { tool: "workload".into(), log: "it did not end in time".into() })?;
-
-        let written = files::below(&work, &|_| true)?.into_iter().map(|file| work.join(file));
-        let executed = match self {
-            Self::Cachegrind(_) if status.success() => totals(&String::from_utf8_lossy(&files::read(&profile)?)),
-            _ => None,
+        let valgrind = match self {
+            Self::Direct => return Ok(Self::timed(program, folder)?.0),
+            Self::Emulator(tool) => return under(tool, Vec::new()),
+            Self::Valgrind(tool) => tool,
         };
-        Ok(Execution {
-            failure: (!status.success()).then(|| status.to_string()),
-            output: Key::new("output").with_files(written.chain([stdout]))?.text(),
-            executed,
-        })
+        let profiles = folder.join(PROFILES);
+        let profile = |tool: &[&str]| {
+            files::empty_folder(&profiles)?;
+            let common = ["--cache-sim=yes", "--vgdb=no", "--trace-children=yes"];
+            let mut flags: Vec<_> = tool[..1].iter().chain(&common).chain(&tool[1..]).map(|&it| it.into()).collect();
+            // valgrind expands %p to the process id, and %% to a percent sign.
+            let pattern = format!("={}/%p", profiles.to_string_lossy().replace('%', "%%"));
+            flags.last_mut().into_iter().for_each(|last: &mut String| last.push_str(&pattern));
+            Ok::<_, Error>((under(valgrind, flags)?, files::below(&profiles, &|_| true)?))
+        };
+        let (execution, found) = match profile(&CACHEGRIND)? {
+            (_, found) if found.len() > 1 => profile(&CALLGRIND)?,
+            alone => alone,
+        };
+        let executed = execution.failure.is_none().then(|| sum(&profiles, &found)).transpose()?;
+        Ok(Execution { executed, ..execution })
     }
 
-    fn command(&self) -> Command {
-        let executable = format!("../{}", Self::EXECUTABLE);
-        let (tool, flags): (_, &[_]) = match self {
-            Self::Direct => return Command::new(executable),
-            Self::Emulator(tool) => (tool, &[]),
-            Self::Cachegrind(tool) => {
-                (tool, &["--tool=cachegrind", "--cache-sim=yes", "--vgdb=no", "--cachegrind-out-file=../profile"])
-            }
-        };
-        let mut command = Command::new(tool);
-        command.args(flags).arg(executable);
-        command
+    /// Runs the executable in `folder` directly, and says how long that took.
+    pub fn timed(program: &Program, folder: &Path) -> Result<(Execution, Duration), Error> {
+        launch(Command::new(format!("../{}", Self::EXECUTABLE)), program, folder)
     }
 }
 
-/// `None` if the child had to be stopped.
-fn wait(mut child: Child, timeout: Duration, stdout: &Path) -> io::Result<Option<ExitStatus>> {
-    let start = Instant::now();
-    while start.elapsed() < timeout && stdout.metadata().is_ok_and(|file| file.len() < MAX_OUTPUT_BYTES) {
-        if let Some(status) = child.try_wait()? {
-            return Ok(Some(status));
-        }
-        thread::sleep(POLL);
+fn launch(mut command: Command, program: &Program, folder: &Path) -> Result<(Execution, Duration), Error> {
+    let (work, workload) = (folder.join("work"), &program.workload);
+    program.copy_data(&work)?;
+    let stdin = match workload.stdin.as_ref().map(|file| program.folder.join(file)) {
+        Some(path) => File::open(&path).map_err(|cause| Error::in_file(&path, cause))?.into(),
+        None => Stdio::null(),
+    };
+    command.args(&workload.run).current_dir(&work).env_clear().stdin(stdin);
+    let stopped = |log: String| Error::Tool { tool: "workload".into(), log };
+    let ended = supervise(command, Duration::from_secs(workload.timeout_seconds)).map_err(Error::io(folder))?;
+    let ended = ended.ok_or_else(|| stopped("it did not end in time".into()))?;
+    if ended.status.signal().is_some_and(|signal| OUTSIDE_SIGNALS.contains(&signal)) {
+        return Err(stopped(format!("it was stopped from outside ({})", ended.status)));
     }
-    child.kill()?;
-    child.wait().map(|_| None)
+    // On a full disk a right program writes wrong files, and may not notice.
+    let probe = folder.join("room");
+    fs::write(&probe, [0; 1 << 13]).and_then(|()| fs::remove_file(&probe)).map_err(Error::io(folder))?;
+
+    let written = files::below(&work, &|_| true)?.into_iter().map(|file| work.join(file));
+    let output = Key::new("output").with(ended.printed).with_files(written)?.text();
+    let failure = (!ended.status.success()).then(|| ended.status.to_string());
+    Ok((Execution { failure, output, executed: None }, ended.elapsed))
+}
+
+/// The totals of all the `profiles` in `folder`.
+fn sum(folder: &Path, profiles: &[PathBuf]) -> Result<Executed, Error> {
+    let unreadable = || Error::Tool { tool: "valgrind".into(), log: "it left no whole profile".into() };
+    let mut all = (!profiles.is_empty()).then(Executed::default).ok_or_else(unreadable)?;
+    for profile in profiles {
+        let one = totals(&String::from_utf8_lossy(&files::read(&folder.join(profile))?)).ok_or_else(unreadable)?;
+        all.instructions += one.instructions;
+        all.reads += one.reads;
+        all.writes += one.writes;
+    }
+    Ok(all)
 }
 
 fn totals(profile: &str) -> Option<Executed> {
     let words = |key| Some(profile.lines().find_map(|line| line.strip_prefix(key))?.split_whitespace());
-    let total = |event| words("events:")?.zip(words("summary:")?).find(|(name, _)| *name == event)?.1.parse().ok();
+    let total = |event| {
+        let position = words("events:")?.position(|name| name == event)?;
+        // Callgrind leaves out zeros at the end of the line.
+        words("totals:").or_else(|| words("summary:"))?.nth(position).map_or(Some(0), |count| count.parse().ok())
+    };
     Some(Executed { instructions: total("Ir")?, reads: total("Dr")?, writes: total("Dw")? })
 }
 

@@ -35,13 +35,28 @@ pub(crate) fn corpus_files(mir: &Path) -> [PathBuf; 4] {
 
 /// Every file below `folder` that `wanted` accepts, as sorted relative paths. Hidden ones are left out.
 pub(super) fn below(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
+    search(folder, false, wanted)
+}
+
+/// Every file below `folder`, hidden or not.
+pub(super) fn all_below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+    search(folder, true, &|_| true)
+}
+
+/// Makes `folder` exist and be empty.
+pub(super) fn empty_folder(folder: &Path) -> Result<(), Error> {
+    let cleared = if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
+    cleared.and_then(|()| fs::create_dir_all(folder)).map_err(Error::io(folder))
+}
+
+fn search(folder: &Path, hidden_too: bool, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
     let (mut files, mut folders) = (Vec::new(), vec![PathBuf::new()]);
     while let Some(relative) = folders.pop() {
         let current = folder.join(&relative);
         for entry in fs::read_dir(&current).map_err(Error::io(&current))? {
             let entry = entry.map_err(Error::io(&current))?;
             let path = relative.join(entry.file_name());
-            if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            if !hidden_too && entry.file_name().as_encoded_bytes().starts_with(b".") {
                 continue;
             } else if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 folders.push(path);

@@ -13,6 +13,7 @@ use crate::target::LlcFacts;
 pub(super) const IR_EXTENSION: &str = "ir";
 
 /// A file of MIR before allocation, from `import` or from stock llc.
+#[derive(Clone)]
 pub struct MirFile {
     pub(super) path: PathBuf,
     pub(super) module: Module,
@@ -23,6 +24,8 @@ pub struct MirFile {
 /// A function whose code comes from LLVM alone, whichever allocator was asked for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LeftToLlvm {
+    /// Its position in the file.
+    pub index: usize,
     /// Its symbol.
     pub function: String,
     /// Why it cannot be resumed or allocated.
@@ -50,6 +53,15 @@ impl MirFile {
     /// The functions.
     pub fn module(&self) -> &Module {
         &self.module
+    }
+
+    /// The same file, to be built with a section for each function.
+    pub(super) fn with_function_sections(&self) -> Self {
+        let mut file = self.clone();
+        if !file.settings.llc.iter().any(|flag| flag == "-function-sections") {
+            file.settings.llc.push("-function-sections".into());
+        }
+        file
     }
 
     pub(super) fn ir_text(&self) -> IrText<'_> {
@@ -82,7 +94,7 @@ impl MirFile {
         for (index, result) in results.into_iter().enumerate() {
             match result {
                 Ok(done) => sorted.resumed.push(done?),
-                Err(cause) => sorted.left.push(LeftToLlvm { function: self.module.name(index).into(), cause }),
+                Err(cause) => sorted.left.push(LeftToLlvm { index, function: self.module.name(index).into(), cause }),
             }
         }
         Ok(sorted)

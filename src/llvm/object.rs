@@ -29,6 +29,11 @@ pub struct Sizes {
 }
 
 impl Sizes {
+    /// The sizes of the function that MIR calls `name`.
+    pub fn function(&self, name: &str) -> Option<FunctionSize> {
+        self.functions.get(name.trim_start_matches('\x01')).copied()
+    }
+
     /// Reads the object at `path`; `log` is what llc printed while writing it.
     pub(super) fn read(path: &Path, log: &str) -> Result<Self, Error> {
         let frames: HashMap<_, _> = frames(log).collect();

@@ -3,68 +3,52 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::cache::{Key, scratch};
 use super::execute::{Execution, Runner};
 use super::tools::{llvm_tool, run};
-use super::{Built, Cache, Engine, Error, LlvmVariant, MirFile, files};
+use super::workload::WORKLOAD_FILE;
+use super::{Built, Cache, Engine, Error, LlvmVariant, MirFile, Workload, files};
 use crate::target::LlcFacts;
-
-const WORKLOAD_FILE: &str = "program.toml";
-
-/// How a program is linked and run: the content of its `program.toml`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Workload {
-    /// Arguments for clang after the objects. Paths are relative to the program's folder.
-    pub link: Vec<String>,
-    /// The program's arguments. It runs in a copy of its folder.
-    pub run: Vec<String>,
-    /// A file in the folder to give it as standard input.
-    pub stdin: Option<PathBuf>,
-    /// How long a run may take.
-    pub timeout_seconds: u64,
-}
-
-impl Default for Workload {
-    fn default() -> Self {
-        Self { link: Vec::new(), run: Vec::new(), stdin: None, timeout_seconds: 600 }
-    }
-}
-
-impl Workload {
-    /// Makes the MIR files in `folder` a program.
-    pub fn save(&self, folder: &Path) -> Result<(), Error> {
-        let path = folder.join(WORKLOAD_FILE);
-        files::write(&path, &[toml::to_string(self).map_err(|cause| Error::in_file(&path, cause))?])
-    }
-}
 
 /// A program of a corpus.
 pub struct Program {
     pub(super) folder: PathBuf,
     pub(super) workload: Workload,
     mir_files: Vec<PathBuf>,
-    /// Every other file that the workload might read, relative to `folder`.
+    /// Every other file in the folder, relative to it.
     pub(super) data_files: Vec<PathBuf>,
     pub(super) facts: &'static LlcFacts,
     triple: String,
+    /// Holds the results of a workload that may read anything, and so must run again next time.
+    private_cache: Option<Cache>,
     /// The run of LLVM's build, plain and counted.
-    references: [OnceLock<Execution>; 2],
+    references: Mutex<[Option<Execution>; 2]>,
+}
+
+/// Why a build cannot be said to do what LLVM's does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mismatch {
+    /// A few words for a row's `status`.
+    pub status: &'static str,
+    /// What happened.
+    pub message: String,
+}
+
+/// Whether an earlier result may stand in for a run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reuse {
+    Allowed,
+    Never,
 }
 
 impl Program {
     /// The program in `folder`, if that has a `program.toml`.
     pub fn open(folder: &Path) -> Result<Option<Self>, Error> {
-        let path = folder.join(WORKLOAD_FILE);
-        if !path.is_file() {
-            return Ok(None);
-        }
-        let workload = toml::from_str(&files::read_input(&path)?).map_err(|cause| Error::in_file(&path, cause))?;
+        let Some(workload) = Workload::load(folder)? else { return Ok(None) };
         let folder = folder.join(".").canonicalize().map_err(Error::io(folder))?;
         let is_mir = |path: &Path| path.extension().is_some_and(|extension| extension == "mir");
         let is_companion = |path: &Path| is_mir(&path.with_extension(""));
@@ -73,16 +57,17 @@ impl Program {
         let own = mir_files.iter().filter(|path| path.components().count() == 1);
         let mir_files: Vec<_> = own.map(|path| folder.join(path)).collect();
         let smallest = mir_files.iter().min_by_key(|path| path.metadata().map_or(0, |metadata| metadata.len()));
-        let sample = MirFile::open(smallest.ok_or_else(|| Error::in_file(&path, "there is no .mir file beside it"))?)?;
-        let triple = sample.ir_text().triple().unwrap_or(sample.facts.triple).into();
+        let no_code = || Error::in_file(&folder.join(WORKLOAD_FILE), "there is no .mir file beside it");
+        let sample = MirFile::open(smallest.ok_or_else(no_code)?)?;
         Ok(Some(Self {
+            triple: sample.ir_text().triple().unwrap_or(sample.facts.triple).into(),
+            facts: sample.facts,
+            private_cache: workload.inputs.is_none().then(Cache::temporary).transpose()?,
+            references: Mutex::default(),
             folder,
             workload,
             mir_files,
             data_files,
-            facts: sample.facts,
-            triple,
-            references: Default::default(),
         }))
     }
 
@@ -96,14 +81,27 @@ impl Program {
         self.facts.target
     }
 
-    /// A hash of the link line, the arguments and the input.
+    /// Whether this computer runs it without an emulator.
+    pub fn is_native(&self) -> bool {
+        self.facts.is_native()
+    }
+
+    /// A hash of the link line, the arguments, the folder's files and the declared inputs.
     pub fn fingerprint(&self) -> Result<String, Error> {
-        let Workload { link, run, stdin, .. } = &self.workload;
-        let names: Vec<_> =
-            self.data_files.iter().chain(stdin).map(|path| path.as_os_str().as_encoded_bytes()).collect();
-        let named = self.data_files.iter().map(PathBuf::as_path).chain(link.iter().chain(run).map(Path::new));
-        let contents = named.chain(stdin.as_deref()).map(|path| self.folder.join(path));
-        Ok(Key::new("workload").with_all(link).with_all(run).with_all(&names).with_files(contents)?.text())
+        let Workload { link, run, stdin, inputs, .. } = &self.workload;
+        let mut read: Vec<_> = self.data_files.iter().chain(stdin).cloned().collect();
+        for input in inputs.iter().flatten() {
+            let path = self.folder.join(input);
+            let missing = |cause| Error::in_file(&path, format_args!("{WORKLOAD_FILE} names it as an input: {cause}"));
+            match path.metadata().map_err(missing)?.is_dir() {
+                true => read.extend(files::all_below(&path)?.into_iter().map(|file| input.join(file))),
+                false => read.push(input.clone()),
+            }
+        }
+        let names: Vec<_> = read.iter().map(|path| path.as_os_str().as_encoded_bytes()).collect();
+        let named = read.iter().map(PathBuf::as_path).chain(link.iter().chain(run).map(Path::new));
+        let key = Key::new("workload").with_all(link).with_all(run).with_all(&names);
+        Ok(key.with_files(named.map(|path| self.folder.join(path)))?.text())
     }
 
     /// Applies `work` to each file, on all cores.
@@ -126,56 +124,108 @@ impl Program {
         self.map_files(|_, file| file.build(engine, cache))
     }
 
+    /// Builds each of its files with a section for each function, so that the linker can reorder them.
+    pub fn build_for_timing(&self, engine: Engine, cache: &Cache) -> Result<Vec<Built>, Error> {
+        self.map_files(|_, file| file.with_function_sections().build(engine, cache))
+    }
+
     /// Runs the program made of what [`Self::build`] gave. With `count`, under cachegrind.
     pub fn execute(&self, built: &[Built], count: bool, cache: &Cache) -> Result<Execution, Error> {
-        self.execute_objects(&self.objects(built)?, count, cache)
+        self.execute_objects(&self.objects(built)?, count, Reuse::Allowed, cache)
     }
 
     /// Runs LLVM's own build: straight from the IR, or from the MIR where the corpus has no IR.
     pub fn execute_reference(&self, count: bool, cache: &Cache) -> Result<Execution, Error> {
-        // Not under a lock, since the work is shared out to threads that may be waiting for it.
-        if let Some(known) = self.references[usize::from(count)].get() {
-            return Ok(known.clone());
+        self.reference(count, Reuse::Allowed, cache)
+    }
+
+    /// Runs the program made of `built`, and compares what it does with LLVM's own build.
+    ///
+    /// A difference is believed only after both have run afresh, since a kept result may be of a disturbed run.
+    pub fn check(&self, built: &[Built], count: bool, cache: &Cache) -> Result<Result<Execution, Mismatch>, Error> {
+        let objects = self.objects(built)?;
+        let mismatch = |status, message| Ok(Err(Mismatch { status, message }));
+        let first = self.execute_reference(count, cache)?;
+        if let Some(failure) = &first.failure {
+            return mismatch("workload fails with LLVM too", format!("LLVM's own build ended with {failure}"));
+        }
+        let found = self.execute_objects(&objects, count, Reuse::Allowed, cache)?;
+        if found.failure.is_none() && found.output == first.output {
+            return Ok(Ok(found));
+        }
+        let expected = self.reference(count, Reuse::Never, cache)?;
+        match self.execute_objects(&objects, count, Reuse::Never, cache)? {
+            Execution { failure: Some(failure), .. } => mismatch("wrong output", format!("it ended with {failure}")),
+            found if found.output == expected.output => Ok(Ok(found)),
+            _ if expected.output == self.reference(count, Reuse::Never, cache)?.output => {
+                mismatch("wrong output", "its output differs from that of LLVM's build".into())
+            }
+            _ => mismatch("workload is not deterministic", "two runs of LLVM's own build differ".into()),
+        }
+    }
+
+    /// Whether `execution` has the output of LLVM's own build, which runs afresh before the answer is no.
+    pub(super) fn agrees_with_reference(&self, execution: &Execution, cache: &Cache) -> Result<bool, Error> {
+        let agrees = |reuse| self.reference(false, reuse, cache).map(|expected| expected.output == execution.output);
+        Ok(agrees(Reuse::Allowed)? || agrees(Reuse::Never)?)
+    }
+
+    fn reference(&self, count: bool, reuse: Reuse, cache: &Cache) -> Result<Execution, Error> {
+        // The lock is not held during the work, which is shared out to threads that may be waiting for it.
+        let known = || self.references.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(execution) = known()[usize::from(count)].clone().filter(|_| reuse == Reuse::Allowed) {
+            return Ok(execution);
         }
         let objects = self.map_files(|_, file| match file.build_directly(cache)? {
             Some(object) => Ok(object),
             None => linkable(&file.path, &file.build(Engine::Llvm(&LlvmVariant::default()), cache)?),
         })?;
-        let execution = self.execute_objects(&objects, count, cache)?;
-        Ok(self.references[usize::from(count)].get_or_init(|| execution).clone())
+        let execution = self.execute_objects(&objects, count, reuse, cache)?;
+        known()[usize::from(count)] = Some(execution.clone());
+        Ok(execution)
     }
 
     pub(super) fn objects(&self, built: &[Built]) -> Result<Vec<PathBuf>, Error> {
         self.mir_files.iter().zip(built).map(|(path, built)| linkable(path, built)).collect()
     }
 
-    fn execute_objects(&self, objects: &[PathBuf], count: bool, cache: &Cache) -> Result<Execution, Error> {
+    fn execute_objects(
+        &self,
+        objects: &[PathBuf],
+        count: bool,
+        reuse: Reuse,
+        cache: &Cache,
+    ) -> Result<Execution, Error> {
         let (folder, runner) = (scratch()?, Runner::new(self.facts, count)?);
-        let executable = self.link(objects, folder.path())?;
+        let executable = self.link(objects, &[], folder.path())?;
         let key = runner.key()?.with_files([executable])?.with(self.fingerprint()?);
-        let name = "execution.json";
-        let entry = cache.entry(key, |entry| {
-            files::write(&entry.join(name), &[serde_json::json!(runner.run(self, folder.path())?).to_string()])
-        })?;
-        let path = entry.join(name);
-        serde_json::from_slice(&files::read(&path)?).map_err(|cause| Error::in_file(&path, cause))
+        let cache = self.private_cache.as_ref().unwrap_or(cache);
+        if let Some(known) = cache.recall(key.clone()).filter(|_| reuse == Reuse::Allowed) {
+            return Ok(known);
+        }
+        let execution = runner.run(self, folder.path())?;
+        // A failure may be the machine's, so it is never kept.
+        if execution.failure.is_none() {
+            cache.remember(key, &execution)?;
+        }
+        Ok(execution)
     }
 
     /// Links `inputs` into the executable that a [`Runner`] expects in `folder`.
-    pub(super) fn link(&self, inputs: &[PathBuf], folder: &Path) -> Result<PathBuf, Error> {
+    pub(super) fn link(&self, inputs: &[PathBuf], flags: &[String], folder: &Path) -> Result<PathBuf, Error> {
         let executable = folder.join(Runner::EXECUTABLE);
         let mut clang = Command::new(llvm_tool("clang")?);
         clang.current_dir(&self.folder).arg(format!("--target={}", self.triple));
         clang.arg(format!("--ld-path={}", llvm_tool("ld.lld")?.display()));
         // Valgrind gives up on newer DWARF, and an emulator would need the target's shared libraries.
-        clang.args(["-O2", "-no-pie", "-Wl,--strip-debug"]).args((!self.facts.is_native()).then_some("-static"));
-        run(clang.args(inputs).args(&self.workload.link).arg("-o").arg(&executable))?;
+        clang.args(["-O2", "-no-pie", "-Wl,--strip-debug"]).args((!self.is_native()).then_some("-static"));
+        run(clang.args(inputs).args(&self.workload.link).args(flags).arg("-o").arg(&executable))?;
         Ok(executable)
     }
 
-    /// Copies the workload's input into `folder`.
+    /// Makes `folder` a fresh copy of the workload's input.
     pub(super) fn copy_data(&self, folder: &Path) -> Result<(), Error> {
-        fs::create_dir_all(folder).map_err(Error::io(folder))?;
+        files::empty_folder(folder)?;
         self.data_files.iter().try_for_each(|file| {
             let copy = folder.join(file);
             let parent = fs::create_dir_all(copy.parent().unwrap_or(folder));

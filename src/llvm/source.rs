@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::command_line::without_outputs;
 use super::ir_text::IrText;
 use super::settings::Settings;
 use super::tools::{self, llvm_tool, run, run_on};
@@ -48,6 +49,11 @@ impl Source {
         self.file.extension().is_some_and(|own| extensions.iter().any(|extension| own == *extension))
     }
 
+    /// Whether the name of `file` shows it to be C or C++.
+    pub(super) fn has_clang_extension(file: &Path) -> bool {
+        file.extension().is_some_and(|own| CLANG_EXTENSIONS.iter().any(|extension| own == *extension))
+    }
+
     fn is_ir(&self) -> bool {
         self.has_extension(&["ll", "bc"])
     }
@@ -55,7 +61,7 @@ impl Source {
     /// Whether it is C, C++ or IR.
     pub(super) fn is_supported(&self) -> bool {
         let names_language = |flag: &String| flag.starts_with("-x") && !self.has_extension(&["s", "S"]);
-        self.is_ir() || self.has_extension(&CLANG_EXTENSIONS) || self.clang_flags.iter().any(names_language)
+        self.is_ir() || Self::has_clang_extension(&self.file) || self.clang_flags.iter().any(names_language)
     }
 
     /// Runs clang on C and C++. IR is taken as it is.
@@ -86,8 +92,9 @@ impl Source {
 
     fn clang(&self) -> Result<Command, Error> {
         let mut clang = Command::new(llvm_tool("clang")?);
+        let flags = without_outputs(&self.directory, &self.clang_flags)?;
         // Unoptimised code keeps every variable in memory, which leaves nothing to allocate.
-        clang.current_dir(Path::new(".").join(&self.directory)).arg("-O2").args(&self.clang_flags).arg("-fno-lto");
+        clang.current_dir(Path::new(".").join(&self.directory)).arg("-O2").args(flags).arg("-fno-lto");
         Ok(clang)
     }
 

@@ -25,7 +25,7 @@ impl Score {
     ) -> Self {
         Self {
             cost: cost::measure(before, after, split_edges, &analyses.flow.frequencies, weights),
-            executed: cost::executed(before, after, split_edges),
+            executed: cost::executed(before, after, split_edges, &analyses.flow.frequencies),
             estimated_bytes: None,
         }
     }

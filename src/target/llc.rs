@@ -19,39 +19,7 @@ pub struct LlcFacts {
     pub host: &'static str,
     /// The program that runs them elsewhere.
     pub emulator: &'static str,
-    /// Instructions that count blocks, where there are any.
-    pub counter: Option<CounterCode>,
 }
-
-/// MIR that counts edges and leaves the flags alone.
-///
-/// In the text, `{n}` makes a value's name unique, `{table}` is an array of 64-bit counters
-/// whose first entry holds the number of the edge being taken, and `{offset}` is in bytes.
-#[derive(Debug)]
-pub struct CounterCode {
-    /// Adds one to the counter at `{offset}`.
-    pub count: &'static [&'static str],
-    /// Adds one to the counter that lies the noted number of entries past `{offset}`.
-    pub count_noted: &'static [&'static str],
-    /// Notes `{number}`.
-    pub note: &'static [&'static str],
-}
-
-const X86_64_COUNTER: CounterCode = CounterCode {
-    count: &[
-        "%old{n}:gr64 = MOV64rm $rip, 1, $noreg, &{table} + {offset}, $noreg",
-        "%new{n}:gr64 = LEA64r %old{n}, 1, $noreg, 1, $noreg",
-        "MOV64mr $rip, 1, $noreg, &{table} + {offset}, $noreg, %new{n}",
-    ],
-    count_noted: &[
-        "%noted{n}:gr64_nosp = MOV64rm $rip, 1, $noreg, &{table}, $noreg",
-        "%base{n}:gr64 = LEA64r $rip, 1, $noreg, &{table} + {offset}, $noreg",
-        "%old{n}:gr64 = MOV64rm %base{n}, 8, %noted{n}, 0, $noreg",
-        "%new{n}:gr64 = LEA64r %old{n}, 1, $noreg, 1, $noreg",
-        "MOV64mr %base{n}, 8, %noted{n}, 0, $noreg, %new{n}",
-    ],
-    note: &["MOV64mi32 $rip, 1, $noreg, &{table}, $noreg, {number}"],
-};
 
 const X86: LlcFacts = LlcFacts {
     target: "i386",
@@ -62,7 +30,6 @@ const X86: LlcFacts = LlcFacts {
     rewriter_pass: "virtregrewriter",
     host: "x86",
     emulator: "qemu-i386",
-    counter: None,
 };
 
 const ARM: LlcFacts = LlcFacts {
@@ -87,14 +54,7 @@ const RISCV: LlcFacts = LlcFacts {
 };
 
 static MACHINES: [LlcFacts; 6] = [
-    LlcFacts {
-        target: "x86-64",
-        triple: "x86_64-unknown-linux-gnu",
-        host: "x86_64",
-        emulator: "qemu-x86_64",
-        counter: Some(X86_64_COUNTER),
-        ..X86
-    },
+    LlcFacts { target: "x86-64", triple: "x86_64-unknown-linux-gnu", host: "x86_64", emulator: "qemu-x86_64", ..X86 },
     X86,
     ARM,
     RISCV,

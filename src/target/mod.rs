@@ -5,11 +5,13 @@
 
 mod builtin;
 mod classes;
+mod counters;
 mod described;
 mod dialect;
 mod encoding;
 mod folds;
 mod ids;
+mod in_order;
 mod lazy;
 mod llc;
 mod machine;
@@ -29,11 +31,13 @@ use std::sync::OnceLock;
 use rustc_hash::FxHashMap;
 
 pub use classes::ClassInfo;
+pub use counters::CounterCode;
 pub use described::TargetError;
 pub(crate) use encoding::{Encoding, Narrowing, Prefix};
 pub use folds::{Fold, FoldOperand};
 pub use ids::{ClassId, Opcode, Reg, SubIndex, Units};
-pub(crate) use llc::{CounterCode, LlcFacts};
+pub use in_order::InOrderCore;
+pub(crate) use llc::LlcFacts;
 pub use machine::Machine;
 pub use opcodes::{OpcodeFlags, OpcodeInfo, OperandInfo, QuietForm};
 pub use registers::{RegInfo, SubInfo};

@@ -17,3 +17,4 @@ mod sandbox;
 mod targets;
 mod traps;
 mod tutorial;
+mod workloads;

@@ -16,13 +16,13 @@ name = "ours"
 "#;
 
 /// Runs `VARIANTS` between `head` and `tail`, into the folder `out`.
-fn command(sandbox: &Sandbox, head: &str, tail: &str) -> &'static str {
+pub fn command(sandbox: &Sandbox, head: &str, tail: &str) -> &'static str {
     sandbox.write("test.toml", &format!("name = \"test\"\nbaseline = \"llvm\"\n{head}\n{VARIANTS}{tail}"));
     let _ = std::fs::remove_dir_all(sandbox.path("out"));
     "overspill run test.toml --out out"
 }
 
-fn number(row: &Row, column: &str) -> f64 {
+pub fn number(row: &Row, column: &str) -> f64 {
     row[column].parse().unwrap_or_else(|_| panic!("no {column} in {row:?}"))
 }
 

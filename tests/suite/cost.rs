@@ -2,7 +2,7 @@
 
 use overspill::allocator::{Allocator, Params};
 use overspill::analysis::{Analyses, FlowAnalysis, Frequencies, FrequencySource};
-use overspill::cost::{self, Cost, Executed, Weights};
+use overspill::cost::{self, Cost, Weights};
 use overspill::generate::{Generator, Recipe};
 use overspill::index::Span;
 use overspill::ir::{Code, EdgeId, Function};
@@ -107,11 +107,31 @@ fn a_split_edge_runs_at_its_own_frequency_and_pays_for_a_jump() {
     let back_edge = [EdgeId(1)];
     assert_close(measure(&before, &after, &back_edge, &Weights::default()).total, 7.0 * 1.2);
 
-    assert_eq!(cost::executed(&before, &after, &back_edge), None);
+    let frequencies = frequencies(&before);
+    let executed = |before: &Function| cost::executed(before, &after, &back_edge, &frequencies);
+    assert_eq!(executed(&before), None);
     before.measured_counts = Some(vec![3, 100, 3]);
-    assert_eq!(cost::executed(&before, &after, &back_edge), Some(Executed { spills: 97, reloads: 0, copies: 0 }));
+    assert_eq!(executed(&before).map(|it| (it.spills, it.reloads, it.copies)), Some((97, 0, 0)));
     before.measured_edge_counts = Some(vec![3, 96, 3]);
-    assert_eq!(cost::executed(&before, &after, &back_edge).unwrap().spills, 96);
+    assert_eq!(executed(&before).unwrap().spills, 96);
+}
+
+#[test]
+fn executed_counts_include_the_frame_and_tell_chained_reloads() {
+    let executed = |lines: &[&str]| {
+        let before = Function { measured_counts: Some(vec![3, 100, 3]), ..function("", &[ADD]) };
+        cost::executed(&before, &function("", lines).code, &[], &frequencies(&before)).unwrap()
+    };
+    let plain = executed(&[ADD]);
+    assert_eq!((plain.instructions, plain.accesses()), (2 * 100 + 3, 0));
+    // Each call also pushes and pops rbx, and moves the stack pointer twice.
+    let spilled = executed(&[RELOAD, ADD, "$ebx = MOV32ri 1"]);
+    assert_eq!((spilled.instructions, spilled.reads, spilled.writes), (4 * 100 + 3 * 5, 103, 3));
+    assert_eq!((spilled.saves, spilled.remats, spilled.cycles), (3, 100, 415 + 103));
+
+    let count = "$rcx = INC64r $rcx, implicit-def dead $eflags";
+    assert_eq!(executed(&[RELOAD, ADD, count, SPILL]).chain_reloads, 100);
+    assert_eq!(executed(&[RELOAD, ADD, "$rcx = MOV64ri 1", SPILL]).chain_reloads, 0);
 }
 
 #[test]

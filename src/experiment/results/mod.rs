@@ -40,7 +40,7 @@ pub enum Table {
     Objects,
     /// A row per program and variant, if programs were run.
     Programs,
-    /// A row per program, variant and layout, if programs were timed.
+    /// A row per program, variant and link order, if programs were timed.
     Times,
 }
 
