@@ -31,7 +31,7 @@ def dump_target(recipe: Recipe, folder: Path, with_folds: bool) -> dict[str, str
         for row in opcodes.values():
             describe_x86(row, opcodes)
     subtargets = Subtargets(file, opcodes)
-    rules = "".join(path.read_text() for name in recipe.rules for path in sorted(DATA.glob(f"{name}.*")))
+    rules = "".join(path.read_text() for name in ("common", *recipe.rules) for path in sorted(DATA.glob(f"{name}.*")))
     lines = [*file.lines(), *subtargets.class_lines(), *subtargets.function_lines()]
     conditions = [line for line in lines + rules.splitlines() if line.startswith("when ")]
     tested = {fact.lstrip("!") for line in conditions for fact in line.split()}

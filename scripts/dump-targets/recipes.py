@@ -24,6 +24,7 @@ class Recipe:
     scalable: str = NOTHING  # Registers of no fixed width.
     upper: str = NOTHING  # Registers whose upper part gets a unit, as some mask preserves only the lower.
     rare: str = NOTHING  # Registers whose units are numbered last in their bank.
+    members_follow_order: bool = False  # Classes lose the registers that LLVM never allocates from them.
     limit_name: str | None = None  # How llc's flag for reserving registers spells one.
     arches: tuple[str, ...] = ()
     systems: dict[str, str] = field(default_factory=dict)
@@ -69,21 +70,34 @@ I386 = replace(
     saved_conditions=X86_SAVED,
 )
 
-THUMB_ARCHES = ("", "v6", "v6m", "v6t2", "v7", "v7m", "v7em", "v7r", "v7s", "v7k", "v8", "v8r", "v8m.base")
+THUMB_ARCHES = ("", "v4t", "v5", "v6", "v6m", "v6t2", "v7", "v7m", "v7em", "v7r", "v7s", "v7k", "v8", "v8r", "v8m.base")
 
 THUMB2 = Recipe(
     name="thumb2",
     family="arm",
     triple="thumbv7a-unknown-linux-gnueabihf",
-    rules=("thumb2",),
+    rules=("arm", "thumb2"),
     features="+neon",
-    unsupported="fpcxtregs|cl_fpscr_nzcv",
+    unsupported="fpcxtregs",
     tracked="cpsr|fpscr_nzcv",
     rare="sp|pc|zr|apsr_nzcv",
     arches=tuple(mode + arch for mode in ("thumb", "arm") for arch in (*THUMB_ARCHES, "v8m.main", "v8.1m.main", "v9")),
     systems={"darwin": "thumbv7-apple-ios"},
     class_chains=("!neon mve", "minsize"),
     saved_conditions=("darwin", "ghccc", "swifttailcc", "interrupt"),
+)
+
+THUMB1 = replace(
+    THUMB2,
+    name="thumb1",
+    triple="thumbv6m-unknown-none-eabi",
+    rules=("arm", "thumb1"),
+    features="",
+    absent=r"[sdq]\d.*|vpr|fpscr_nzcv|r\d+_.*",
+    tracked="cpsr",
+    members_follow_order=True,
+    systems={"darwin": "thumbv6m-apple-ios"},
+    class_chains=(),
 )
 
 RISCV64 = Recipe(
@@ -121,4 +135,4 @@ AARCH64 = Recipe(
     ),
 )
 
-RECIPES = (X86_64, I386, THUMB2, RISCV64, RISCV32, AARCH64)
+RECIPES = (X86_64, I386, THUMB2, THUMB1, RISCV64, RISCV32, AARCH64)

@@ -26,7 +26,10 @@ class RegisterFile:
         self.regs = {name: every[name] for name in sorted(every, key=natural) if not re.fullmatch(recipe.omitted, name)}
         self.number = {name: number for number, name in enumerate(self.regs)}
         self.present = {name for name in self.regs if not re.fullmatch(recipe.absent, name)}
+        ordered = rows_by("class", ask("classes", recipe)) if recipe.members_follow_order else {}
         for name, row in self.classes.items():
+            if name in ordered:
+                row["members"] = [reg for reg in row["members"] if reg in ordered[name]["order"]]
             row["members"] = [reg for reg in row["members"] if reg in self.present]
             row["allocatable"] &= bool(row["members"]) and not re.fullmatch(recipe.unsupported, name)
         self.allocatable = {name: row["members"] for name, row in self.classes.items() if row["allocatable"]}

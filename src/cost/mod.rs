@@ -9,10 +9,11 @@ mod size;
 mod tally;
 mod weights;
 
+pub(crate) use crate::target::TypicalBytes;
 pub use executed::{Executed, executed};
 pub use measure::{Cost, Parts, by_block, measure};
 pub use saves::{FrameUse, SavePoint, ShrinkWrapper, frame_uses, save_point};
-pub(crate) use size::{ShortForm, TypicalBytes};
+pub(crate) use size::ShortForm;
 pub use size::{SizeModel, code_bytes};
 pub use weights::Weights;
 

@@ -92,7 +92,7 @@ impl<'a> Context<'a> {
 
     /// What a call with `mask` clobbers. Some conventions add the registers of its arguments and results.
     pub fn dynamic_mask(&self, mask: MaskText, operands: &[Operand]) -> Units {
-        if self.target.lists("dynamic-masks", &self.document[mask.span.range()]) != Some(true) {
+        if !self.target.settings().dynamic_masks.contains(&&self.document[mask.span.range()]) {
             return mask.clobbers;
         }
         let passed = operands.iter().filter(|operand| operand.flags.contains(OperandFlags::IMPLICIT));

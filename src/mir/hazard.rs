@@ -6,7 +6,7 @@ use super::frame_base;
 use super::parsed::Parsed;
 use crate::ir::{EdgeKind, Inst};
 
-const COMPILE_INSTEAD: &str = "use `overspill compile`, which leaves such code to LLVM";
+const COMPILE_INSTEAD: &str = "use `overspill cc` or `overspill compile`, which allocate inside the compiler";
 
 /// Why a function must not be handed back to llc. It can still be allocated and scored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,13 +28,13 @@ impl fmt::Display for Hazard {
 /// Whether a function shows a hazard.
 type Sign = fn(&Parsed) -> bool;
 
-const HAZARDS: [(Sign, Hazard); 10] = [
+const HAZARDS: [(Sign, Hazard); 12] = [
     (
         |parsed| parsed.text.blocks.iter().any(|block| block.is_landing_pad) || has_opcode(parsed, &["EH_LABEL"]),
         Hazard {
             name: "landing pad",
             cause: "MIR does not keep exception labels",
-            cure: "compile with -fno-exceptions, or use `overspill compile`, which leaves such code to LLVM",
+            cure: "compile with -fno-exceptions, or use `overspill c++` or `overspill compile`, which allocate inside the compiler",
         },
     ),
     (
@@ -95,6 +95,22 @@ const HAZARDS: [(Sign, Hazard); 10] = [
         },
     ),
     (
+        has_probed_allocation,
+        Hazard {
+            name: "stack probes",
+            cause: "MIR omits that a variable-sized object is probed, so llc would not probe the rest of the frame",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
+        has_protected_buffer,
+        Hazard {
+            name: "stack protector",
+            cause: "MIR omits which objects must lie next to the guard, so an overrun could miss it",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
         has_early_class,
         Hazard {
             name: "vector or tile registers",
@@ -130,6 +146,23 @@ fn has_frame_note(parsed: &Parsed) -> bool {
     has_opcode(parsed, dialect.noted_opcodes)
         || definition.is_some_and(|function| function.attributes.names.iter().any(|name| is_noted(name)))
         || dialect.notes_clobbered_pointers && parsed.function.calls.iter().any(|call| call.clobbers.overlaps(pointers))
+}
+
+fn has_probed_allocation(parsed: &Parsed) -> bool {
+    let is_probed = || parsed.module.definition(parsed.index).is_some_and(|it| it.attributes.has("probe-stack"));
+    parsed.module.target().dialect().omits_dynamic_probes
+        && parsed.header.frame.has_variable_sized_object
+        && is_probed()
+}
+
+/// Whether a function with a guard has a local that is not plainly a single number or pointer.
+fn has_protected_buffer(parsed: &Parsed) -> bool {
+    let is_scalar = |local: &str| local.starts_with(['i', 'p', 'f', 'd', 'h']) && !local.contains(", i");
+    let has_buffer = |text: &str| {
+        let body = text.lines().take_while(|line| line.trim_start() != "}");
+        !body.filter_map(|line| line.split_once(" = alloca ")).all(|(_, local)| is_scalar(local))
+    };
+    parsed.header.frame.has_protector && parsed.module.definition(parsed.index).is_none_or(|it| has_buffer(it.text))
 }
 
 fn has_early_class(parsed: &Parsed) -> bool {

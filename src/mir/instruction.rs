@@ -45,7 +45,7 @@ impl<'a> Body<'a> {
             if line.memory.is_empty() { Accesses::default() } else { Accesses::of(line.memory) };
         let call = seen.mask.map(|mask| {
             let is_direct = !info.is(OpcodeFlags::LOAD) || !info.operands.iter().any(|operand| operand.address);
-            let is_direct = is_direct && context.target.lists("direct-calls", info.name) != Some(false);
+            let is_direct = is_direct && context.target.settings().is_direct_call(opcode);
             let clobbers = context.dynamic_mask(mask, &self.code.operands[first..]);
             self.text.masks.push(mask);
             let mut call = context.call(clobbers, seen.symbol.filter(|_| is_direct));

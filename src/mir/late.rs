@@ -32,12 +32,12 @@ impl Parsed {
         if target.description().is_some() {
             return touched;
         }
-        let mut keepable = machine.option_regs("keepable");
+        let mut keepable = machine.options().keepable.clone();
         if keepable.is_empty() || self.is_opaque() || self.may_scavenge(allocation) {
             return !Units::NONE;
         }
-        let scratch = machine.option_regs("epilogue-scratch");
-        let late = allocation.code.insts.iter().map(|inst| self.taken_at(allocation, inst, &scratch));
+        let scratch = &machine.options().epilogue_scratch;
+        let late = allocation.code.insts.iter().map(|inst| self.taken_at(allocation, inst, scratch));
         let touched = late.fold(touched, |all, units| all | units);
         // A write to a part may be widened to the whole register.
         keepable.retain(|&reg| !target.units(reg).overlaps(touched));
@@ -48,9 +48,8 @@ impl Parsed {
         let (definition, target) = (self.module.definition(self.index).unwrap_or_default(), self.module.target());
         let attributes = &definition.attributes;
         let cpus = [&attributes.tune_cpu, &attributes.cpu, &self.module.platform().cpu];
-        let is_listed = |cpu: &String| {
-            self.machine.option("keeping-cpus").is_none_or(|list| list.split(' ').any(|listed| listed == cpu))
-        };
+        let is_listed =
+            |cpu: &String| self.machine.options().keeping_cpus.as_ref().is_none_or(|list| list.contains(&cpu.as_str()));
         let hides_code = |inst: &Inst| {
             let info = target.opcode(inst.opcode);
             info.is(OpcodeFlags::UNKNOWN) || OPAQUE_OPCODES.iter().any(|prefix| info.name.starts_with(prefix))
@@ -62,15 +61,14 @@ impl Parsed {
 
     /// Whether an offset or a branch may be out of reach, so that LLVM takes any free register for it.
     fn may_scavenge(&self, allocation: &Allocation) -> bool {
-        let exceeds = |name, amount: usize| {
-            self.machine.option(name).is_some_and(|it| Ok(true) == it.parse().map(|limit| amount > limit))
-        };
+        let options = self.machine.options();
+        let exceeds = |limit: Option<usize>, amount| limit.is_some_and(|limit| amount > limit);
         let slots: usize = allocation.slots.iter().map(|slot| usize::from(slot.bytes.max(slot.align))).sum();
         // The offsets of the function's own objects are not followed.
         let has_objects = || memmem::find(self.slice(self.header.body).as_bytes(), b"stack.").is_some();
-        self.machine.option("reachable-frame").is_some() && has_objects()
-            || exceeds("reachable-frame", slots + self.header.frame.call_frame_bytes as usize)
-            || exceeds("reachable-instructions", allocation.code.insts.len())
+        options.reachable_frame.is_some() && has_objects()
+            || exceeds(options.reachable_frame, slots + self.header.frame.call_frame_bytes as usize)
+            || exceeds(options.reachable_instructions, allocation.code.insts.len())
     }
 
     /// The registers that a later pass may choose for itself at `inst`.

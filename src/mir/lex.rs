@@ -287,7 +287,7 @@ impl<'a> Line<'a> {
             return malformed(cursor.at, format_args!("expected a register, found {}", cursor.excerpt()));
         }
         let sub = if cursor.eat(b'.') { cursor.name() } else { "" };
-        let class = if cursor.ahead(1) != b':' && cursor.eat(b':') { cursor.name() } else { "" };
+        let class = class_after(cursor);
         let span = Span::new(start, cursor.at);
         let tied = suffix(cursor);
         let kind = if !is_virtual && name == "noreg" {
@@ -311,6 +311,19 @@ fn keywords(cursor: &mut Cursor) -> Marks {
         *cursor = after;
     }
     marks
+}
+
+/// Steps over a register's `:class`, which may have blanks round its colon.
+#[inline]
+fn class_after<'a>(cursor: &mut Cursor<'a>) -> &'a str {
+    let mut after = *cursor;
+    after.skip_blanks();
+    if after.ahead(1) == b':' || !after.eat(b':') {
+        return "";
+    }
+    after.skip_blanks();
+    *cursor = after;
+    cursor.name()
 }
 
 /// Steps over a register's tie or type, and gives the tie.

@@ -3,6 +3,8 @@
 
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::cursor::{Cursor, offset_in};
 use super::error::{Read, fail};
 use super::lex::{Kind, Line};
@@ -22,6 +24,9 @@ pub(super) struct Platform {
     pub triple: String,
     pub cpu: String,
     pub features: String,
+    /// What holds for the whole module, as [`MachineSpec::attributes`](crate::target::MachineSpec::attributes) names it.
+    pub facts: Vec<String>,
+    pub stack_alignment: Option<u64>,
 }
 
 impl Platform {
@@ -37,10 +42,29 @@ impl Platform {
             (None, Some(triple)) => by_triple(triple, offset_in(text, triple))?,
             (None, None) => infer(text, preamble_end)?,
         };
+        // A `target:` comment does not make the module's own triple any more supported.
+        if let Some(triple) = triple.filter(|_| target.description().is_none() && !ir.is_empty()) {
+            by_triple(triple, offset_in(text, triple))?;
+        }
+        let flags = symbols::module_flags(&text[ir.range()]);
+        let abi = symbols::module_flag(flags, "target-abi").or_else(|| option("target-abi"));
+        let stack_alignment = symbols::module_flag(flags, "override-stack-alignment").and_then(|it| it.parse().ok());
+        // The IR does not record -frwpi, so it shows only in the file's comments and in accesses to globals.
+        let is_rwpi = comments()
+            .any(|comment| comment.split(['"', '=', ' ']).any(|word| matches!(word, "rwpi" | "ropi-rwpi" | "-frwpi")))
+            || target.dialect().rwpi_signs.iter().any(|sign| memmem::find(text.as_bytes(), sign.as_bytes()).is_some());
+        let facts = abi.map(|abi| format!("abi={abi}")).into_iter().chain(is_rwpi.then(|| "rwpi".into())).collect();
         let triple = triple.or(named.filter(|name| Target::builtin(name).is_none()));
         let triple = triple.filter(|triple| Target::for_triple(triple).is_ok_and(|own| std::ptr::eq(own, target)));
         let owned = |text: Option<&str>| text.unwrap_or_default().to_owned();
-        Ok(Self { target, triple: owned(triple), cpu: owned(option("mcpu")), features: owned(option("mattr")) })
+        Ok(Self {
+            target,
+            triple: owned(triple),
+            cpu: owned(option("mcpu")),
+            features: owned(option("mattr")),
+            facts,
+            stack_alignment,
+        })
     }
 }
 
@@ -58,18 +82,15 @@ fn by_name(path: &Path, name: &str, at: usize) -> Read<&'static Target> {
 }
 
 fn by_triple(triple: &str, at: usize) -> Read<&'static Target> {
-    match Target::builtin(triple).or_else(|| Target::for_triple(triple).ok()) {
-        Some(target) => Ok(target),
-        None => {
-            let known = listed(Target::builtin_names());
-            fail(at, "unknown target", format_args!("unknown target `{triple}`; the supported targets are {known}"))
-        }
-    }
+    Target::builtin(triple).map_or_else(|| Target::for_triple(triple), Ok).or_else(|refusal| {
+        let known = listed(Target::builtin_names());
+        fail(at, "unknown target", format_args!("{refusal}; the supported targets are {known}"))
+    })
 }
 
 fn infer(text: &str, start: usize) -> Read<&'static Target> {
     let embedded = Target::builtin_names().filter_map(Target::builtin);
-    let mut fitting: Vec<_> = embedded.filter(|target| target.dialect().lists_every_opcode).collect();
+    let mut fitting: Vec<_> = embedded.filter(|target| target.dialect().can_be_inferred).collect();
     let (mut cursor, mut line) = (Cursor { text, at: start }, Line::default());
     for _ in 0..INFERENCE_LINES {
         cursor.skip_blanks();

@@ -67,7 +67,7 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     if !header.tracks_liveness {
         infer_live_ins(&mut function);
     }
-    if header.saved_registers.is_none() && machine.option("dynamic-list").is_some() {
+    if header.saved_registers.is_none() && machine.options().dynamic_list {
         let arguments = function.live_ins.first().copied().unwrap_or_default();
         function.machine = machine.with_dynamic_list(arguments | function.unrestorable());
     }
@@ -88,7 +88,7 @@ pub(super) fn expect_unallocated(parsed: Parsed) -> Read<Parsed> {
 fn machine_for(platform: &Platform, definition: &Definition, header: &Header, has_calls: bool) -> Read<Arc<Machine>> {
     let (attributes, frame) = (&definition.attributes, &header.frame);
     let names = attributes.names.iter().map(|name| &**name).chain(header.frame_facts.iter().copied());
-    let names: SmallVec<[&str; 32]> = names.collect();
+    let names: SmallVec<[&str; 32]> = names.chain(platform.facts.iter().map(String::as_str)).collect();
     let spec = MachineSpec {
         triple: &platform.triple,
         cpu: if attributes.cpu.is_empty() { &platform.cpu } else { &attributes.cpu },
@@ -99,6 +99,7 @@ fn machine_for(platform: &Platform, definition: &Definition, header: &Header, ha
         frame_pointer: FramePointer::from_attribute(&attributes.frame_pointer),
         variable_sized: frame.has_variable_sized_object,
         max_align: frame.max_align.into(),
+        stack_alignment: platform.stack_alignment,
         frame_address_taken: frame.is_address_taken,
         has_calls,
         local_bytes: frame.local_bytes.into(),

@@ -46,6 +46,18 @@ pub(super) fn triple(module: &str) -> Option<&str> {
     lines_after(module, "target triple").next()?.split('"').nth(1)
 }
 
+/// The module's text from its list of flags on.
+pub(super) fn module_flags(module: &str) -> &str {
+    memmem::find(module.as_bytes(), b"!llvm.module.flags").map_or("", |at| &module[at..])
+}
+
+/// The value of a flag such as `!{i32 1, !"target-abi", !"ilp32e"}`, or one with a number such as `i32 8`.
+pub(super) fn module_flag<'a>(flags: &'a str, name: &str) -> Option<&'a str> {
+    let key = format!("!\"{name}\", ");
+    let (value, _) = flags[memmem::find(flags.as_bytes(), key.as_bytes())? + key.len()..].split_once('}')?;
+    Some(value.trim_start_matches("i32 ").trim_matches(['!', '"']))
+}
+
 /// The name of a symbol as [`lex::symbol`] gives it.
 pub(super) fn decode(symbol: &str) -> Cow<'_, str> {
     match symbol.strip_prefix('"') {

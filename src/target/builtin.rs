@@ -34,10 +34,14 @@ macro_rules! from_llvm {
     };
 }
 
+const THUMB1_ARCHES: [&str; 8] =
+    ["thumbv4", "thumbv5", "thumbv6", "thumbv8m.base", "armv4", "armv5", "armv6", "armv8m.base"];
+
 const BUILTINS: &[Builtin] = &[
     from_llvm!("x86-64", "x86", rules ["x86", "x86-64"], sizes "x86", arches ["x86_64", "amd64"]),
     from_llvm!("i386", "x86", rules ["x86", "i386"], sizes "x86", arches ["i386", "i486", "i586", "i686"]),
-    from_llvm!("thumb2", "arm", rules ["thumb2"], sizes "thumb2", arches ["thumb", "arm"]),
+    from_llvm!("thumb2", "arm", rules ["arm", "thumb2"], sizes "thumb2", arches ["thumb", "arm", "thumbv6t2", "armv6t2"]),
+    from_llvm!("thumb1", "arm", rules ["arm", "thumb1"], sizes "thumb1", arches THUMB1_ARCHES),
     from_llvm!("riscv32", "riscv", rules ["riscv", "riscv32"], sizes "riscv", arches ["riscv32"]),
     from_llvm!("riscv64", "riscv", rules ["riscv", "riscv64"], sizes "riscv", arches ["riscv64"]),
     from_llvm!("aarch64", "aarch64", rules ["aarch64"], sizes "aarch64", arches ["aarch64", "arm64"]),
@@ -69,6 +73,10 @@ impl Target {
         let prefixes = BUILTINS.iter().flat_map(|builtin| builtin.arches.iter().map(|prefix| (prefix, builtin.name)));
         let best = prefixes.filter(|(prefix, _)| arch.starts_with(**prefix)).max_by_key(|(prefix, _)| prefix.len());
         let target = best.and_then(|(_, name)| Self::builtin(name));
+        // Folds and partial reloads take a value's low bits to lie at the start of its slot.
+        if target.is_some() && (arch.ends_with("be") || arch.contains("eb")) {
+            return Err(Refusal::new(format!("big-endian targets are not supported, and {triple} is one")));
+        }
         target.ok_or_else(|| Refusal::new(format!("unsupported target {triple}")))
     }
 }

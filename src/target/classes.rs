@@ -72,7 +72,7 @@ impl Target {
 
     /// The class of full-width integer registers.
     pub fn main_class(&self) -> ClassId {
-        self.known_class(known(self.setting("main-class"), "main-class"))
+        self.settings.main_class
     }
 
     /// Every register of `class`, reserved ones included.

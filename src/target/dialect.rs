@@ -7,6 +7,8 @@ use super::Target;
 pub(crate) struct Dialect {
     /// The data comes from LLVM, so an opcode that it lacks is a mistake.
     pub lists_every_opcode: bool,
+    /// A file that names no target may be taken for this one.
+    pub can_be_inferred: bool,
     /// Words that tell this target from the other one that has the same opcodes and registers.
     pub signs: &'static [&'static str],
     /// Taken over that other target when neither shows a sign, as llc takes its host.
@@ -21,6 +23,10 @@ pub(crate) struct Dialect {
     pub notes_clobbered_pointers: bool,
     /// A stack object below the incoming stack pointer lies in a save area whose size MIR omits.
     pub omits_save_area: bool,
+    /// MIR omits that a variable-sized object is probed, without which the fixed frame is not probed either.
+    pub omits_dynamic_probes: bool,
+    /// Words that show that writable data is addressed from a reserved register.
+    pub rwpi_signs: &'static [&'static str],
     /// How the loads and stores begin whose offset counts bytes. The others count in units of at most their size.
     pub unscaled_accesses: &'static [&'static str],
     /// The frame holds the locals in their order, and none is moved into a gap.
@@ -37,6 +43,7 @@ pub(crate) struct Dialect {
 
 const PLAIN: Dialect = Dialect {
     lists_every_opcode: true,
+    can_be_inferred: true,
     signs: &[],
     is_assumed: false,
     pushes: &[],
@@ -44,6 +51,8 @@ const PLAIN: Dialect = Dialect {
     noted_attributes: &["split-stack"],
     notes_clobbered_pointers: false,
     omits_save_area: false,
+    omits_dynamic_probes: false,
+    rwpi_signs: &[],
     unscaled_accesses: &[],
     keeps_object_order: false,
     early_classes: &[],
@@ -52,7 +61,7 @@ const PLAIN: Dialect = Dialect {
     omits_dead_values: false,
 };
 
-const DESCRIBED: Dialect = Dialect { lists_every_opcode: false, ..PLAIN };
+const DESCRIBED: Dialect = Dialect { lists_every_opcode: false, can_be_inferred: false, ..PLAIN };
 
 const X86: Dialect = Dialect {
     pushes: &["PUSH16", "PUSH32", "PUSH64"],
@@ -68,6 +77,7 @@ const I386: Dialect = Dialect { signs: &["$esp", "csr_32", "%fixed-stack"], ..X8
 
 const THUMB2: Dialect = Dialect {
     omits_save_area: true,
+    rwpi_signs: &["arm-sbrel", "(SBREL)"],
     unscaled_accesses: &["t2"],
     omitted_flag_definitions: Some((&["t2ADCr", "t2SBCr"], "$cpsr")),
     outliner_breaks: true,
@@ -75,8 +85,16 @@ const THUMB2: Dialect = Dialect {
     ..PLAIN
 };
 
-const RISCV: Dialect =
-    Dialect { unscaled_accesses: &[""], keeps_object_order: true, early_classes: &["vr", "vm"], ..PLAIN };
+// Its instructions are all Thumb-2's too.
+const THUMB1: Dialect = Dialect { can_be_inferred: false, ..THUMB2 };
+
+const RISCV: Dialect = Dialect {
+    unscaled_accesses: &[""],
+    keeps_object_order: true,
+    omits_dynamic_probes: true,
+    early_classes: &["vr", "vm"],
+    ..PLAIN
+};
 
 const RISCV32: Dialect = Dialect { signs: &["riscv32"], ..RISCV };
 
@@ -86,6 +104,7 @@ const RISCV64: Dialect = Dialect { signs: &[" LD ", " SD ", " LWU ", "ADDW ", "A
 const AARCH64: Dialect = Dialect {
     noted_opcodes: &["IRGstack", "MSRpstatePseudo", "MSRpstatesvcr"],
     noted_attributes: &["aarch64_", "scalable_signature"],
+    omits_save_area: true,
     unscaled_accesses: &["LDUR", "STUR"],
     ..PLAIN
 };
@@ -97,6 +116,7 @@ impl Target {
             "x86-64" => &X86_64,
             "i386" => &I386,
             "thumb2" => &THUMB2,
+            "thumb1" => &THUMB1,
             "riscv32" => &RISCV32,
             "riscv64" => &RISCV64,
             "aarch64" => &AARCH64,

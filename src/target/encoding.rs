@@ -1,7 +1,7 @@
 //! How long each opcode's encodings are, for the size model. `data/README.md` gives the syntax.
 
 use super::text::{Words, known, number};
-use super::{Opcode, OpcodeInfo, Reg, Target};
+use super::{Extensions, Opcode, OpcodeInfo, Reg, Target};
 
 /// Which registers make an instruction one byte longer, if they are not cheap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -50,8 +50,7 @@ pub(crate) struct Narrowing {
     pub frame: Option<u8>,
     /// A position that must hold the zero register.
     pub zero: Option<u8>,
-    /// The machine options that it needs, a bit for each of the `size-options` setting.
-    pub needs: u8,
+    pub needs: Extensions,
 }
 
 /// An opcode's sizes.
@@ -80,26 +79,15 @@ impl Target {
     /// The sizes of a copy into `reg`.
     pub(crate) fn copy_encoding(&self, reg: Reg) -> &Encoding {
         self.copy_encodings.get_or_init(reg.index(), || {
-            let mut classes = self.named("set", "copy-classes").unwrap_or_default();
-            let class = classes.find(|&class| self.class_contains(self.known_class(class), reg));
-            let line = class.and_then(|class| self.named("size", &format!("COPY.{class}")));
+            let class = self.settings.copy_classes.iter().find(|&&class| self.class_contains(class, reg));
+            let line = class.and_then(|&class| self.named("size", &format!("COPY.{}", self.class(class).name)));
             self.decode_encoding(self.opcode(self.copy), line.or(self.named("size", "COPY")))
         })
     }
 
-    /// The options that short forms can depend on.
-    pub(crate) fn size_options(&self) -> impl Iterator<Item = &'static str> {
-        self.named("set", "size-options").unwrap_or_default()
-    }
-
-    /// The number of the data's `set KEY NUMBER` line, or 0.
-    pub(crate) fn amount(&self, key: &str) -> u32 {
-        self.setting(key).map_or(0, number)
-    }
-
     fn decode_encoding(&self, info: &OpcodeInfo, line: Option<Words>) -> Encoding {
         let unstated = if info.bytes == 0 && !info.is(super::OpcodeFlags::META) {
-            self.amount("usual-bytes") as u8
+            self.settings.bytes.instruction as u8
         } else {
             info.bytes
         };
@@ -136,7 +124,7 @@ impl Target {
             "flags" => form.sets_flags = true,
             "frame" => form.frame = Some(number(value)),
             "zero" => form.zero = Some(number(value)),
-            _ => form.needs |= 1 << known(self.size_options().position(|option| option == key), key),
+            _ => form.needs |= Extensions::known(key),
         }
     }
 }

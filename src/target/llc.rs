@@ -53,10 +53,11 @@ const RISCV: LlcFacts = LlcFacts {
     ..ARM
 };
 
-static MACHINES: [LlcFacts; 6] = [
+static MACHINES: [LlcFacts; 7] = [
     LlcFacts { target: "x86-64", triple: "x86_64-unknown-linux-gnu", host: "x86_64", emulator: "qemu-x86_64", ..X86 },
     X86,
     ARM,
+    LlcFacts { target: "thumb1", triple: "thumbv6m-unknown-none-eabi", ..ARM },
     RISCV,
     LlcFacts {
         target: "riscv32",

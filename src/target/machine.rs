@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::rules::Facts;
 use super::text::{Words, known};
-use super::{ClassId, MachineSpec, Refusal, Reg, SpillCode, SubIndex, Target, Units};
+use super::{ClassId, MachineSpec, Options, Refusal, Reg, SpillCode, SubIndex, Target, Units};
 
 /// However few registers a limit leaves, a narrower class keeps this many.
 const NARROW_CLASS_FLOOR: usize = 2;
@@ -19,6 +19,8 @@ const NARROW_CLASS_FLOOR: usize = 2;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 struct Identity {
     rules: Vec<u16>,
+    /// In bytes; 0 if it sets no limit to the alignment of slots.
+    stack_alignment: u16,
     own_saved: Option<Vec<Reg>>,
     /// What [`Machine::with_static_list`] added to the list.
     imposed: Units,
@@ -56,6 +58,7 @@ pub struct Machine {
     constants: Vec<Reg>,
     costly: FixedBitSet,
     long_encoded: FixedBitSet,
+    options: Options,
     /// Per keyword and class, the last statement that applies.
     overrides: FxHashMap<(&'static str, &'static str), Words>,
     classes: Box<[OnceLock<Box<ClassView>>]>,
@@ -72,9 +75,9 @@ impl Target {
     pub fn machine(&'static self, spec: &MachineSpec) -> Result<Arc<Machine>, Refusal> {
         let processor = [spec.triple, spec.cpu, spec.features].join("\n");
         let facts = intern(&self.interned.processors, processor, |_| self.processor_facts(spec));
-        let rules = self.rules.applying(facts | self.rules.function_facts(spec));
-        let machine =
-            self.intern_machine(Identity { rules, own_saved: spec.saved.map(Vec::from), ..Identity::default() });
+        let (rules, stack_alignment) = self.rules.applying(facts, spec);
+        let own_saved = spec.saved.map(Vec::from);
+        let machine = self.intern_machine(Identity { rules, stack_alignment, own_saved, ..Identity::default() });
         machine.refusal.map_or(Ok(machine), |reason| Err(Refusal::new(reason)))
     }
 
@@ -91,14 +94,15 @@ impl Machine {
             identity: identity.clone(),
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             refusal: None,
-            reserved: target.fixed_units,
+            reserved: target.settings.fixed,
             callee_saved: Vec::new(),
             convention_saved: Vec::new(),
-            standard_saved: target.reg_list(target.named("set", "standard-saved").unwrap_or_default()),
+            standard_saved: target.settings.standard_saved.clone(),
             unmoved: Units::NONE,
             constants: Vec::new(),
             costly: FixedBitSet::new(),
             long_encoded: FixedBitSet::new(),
+            options: Options::default(),
             overrides: FxHashMap::default(),
             classes: (0..target.class_count()).map(|_| OnceLock::new()).collect(),
         };
@@ -126,7 +130,8 @@ impl Machine {
             "constant" => self.constants.extend(target.reg_list(words)),
             "costly" => self.costly = set(words),
             "long-encoded" => self.long_encoded = set(words),
-            "order" | "widest" | "spill-with" | "option" => {
+            "option" => self.options.set(target, words),
+            "order" | "widest" | "spill-with" => {
                 self.overrides.insert((keyword, words.word()), words);
             }
             _ => known(None, keyword),
@@ -241,27 +246,36 @@ impl Machine {
 
     /// LLVM's price for the first use of a callee-saved register, in 1/16384 of the entry frequency.
     pub(crate) fn first_saved_use_cost(&self) -> u32 {
-        self.option("first-saved-use-cost").map_or(0, super::text::number)
+        self.options.first_saved_use_cost
     }
 
     /// Whether LLVM hints a destination to share its source's register, to allow a compressed form.
     pub(crate) fn hints_short_forms(&self) -> bool {
-        self.option("hints-short-forms").is_some()
+        self.options.hints_short_forms
     }
 
     /// Whether llc may move the prologue out of the entry block.
     pub(crate) fn shrink_wraps(&self) -> bool {
-        self.option("no-shrink-wrap").is_none()
+        !self.options.no_shrink_wrap
     }
 
-    /// The value of a setting that depends on the function.
-    pub(crate) fn option(&self, name: &'static str) -> Option<&'static str> {
-        self.overrides.get(&("option", name)).map(|words| words.0)
+    /// Whether another value may lie in the dead parts of a tuple.
+    #[inline]
+    pub fn tracks_lanes(&self) -> bool {
+        self.options.tracks_lanes
     }
 
-    /// The registers of such a setting; none if it is absent.
-    pub(crate) fn option_regs(&self, name: &'static str) -> Vec<Reg> {
-        self.target.reg_list(Words(self.option(name).unwrap_or_default()))
+    /// The register that a write to part `sub` of `whole` counts as defining. That is `whole`, unless lanes
+    /// are tracked and the part lies in only some elements of a tuple.
+    #[inline]
+    pub fn defined_by_write(&self, whole: Reg, sub: SubIndex) -> Reg {
+        if sub == SubIndex::WHOLE || !self.tracks_lanes() { whole } else { self.target.lanes_around(whole, sub) }
+    }
+
+    /// The settings that depend on the function.
+    #[inline]
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
     }
 
     /// This machine with only the first `keep` registers of a class's order; `None` is the main integer
@@ -324,8 +338,7 @@ impl Machine {
                 names.push(target.named("limit-as", target.reg(reg).name)?.0);
             }
         }
-        let flag = (!names.is_empty())
-            .then(|| format!("{}{}", target.setting("limit-flag").unwrap_or_default(), names.join(",")));
+        let flag = (!names.is_empty()).then(|| format!("{}{}", target.settings.limit_flag, names.join(",")));
         left.is_empty().then(|| flag.into_iter().collect())
     }
 
@@ -335,11 +348,11 @@ impl Machine {
             let (target, info) = (self.target, self.target.class(class));
             let choose = |keyword, default| self.overrides.get(&(keyword, info.name)).map_or(default, |words| words.0);
             let widest = Some(choose("widest", info.widest)).filter(|&name| name != "-");
-            let spill = target.named("spill", choose("spill-with", info.spill));
+            let stack_alignment = Some(self.identity.stack_alignment).filter(|&bytes| bytes > 0).unwrap_or(u16::MAX);
             Box::new(ClassView {
                 order: if info.allocatable { self.compute_order(class) } else { Vec::new() },
                 widest: widest.map_or(class, |name| target.known_class(name)),
-                spill: spill.map(|words| SpillCode::decode(target, words)),
+                spill: SpillCode::named(target, choose("spill-with", info.spill), stack_alignment),
             })
         })
     }

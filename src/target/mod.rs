@@ -18,6 +18,7 @@ mod machine;
 mod opcodes;
 mod registers;
 mod rules;
+mod settings;
 mod spill;
 pub(crate) mod templates;
 #[cfg(test)]
@@ -42,6 +43,7 @@ pub use machine::Machine;
 pub use opcodes::{OpcodeFlags, OpcodeInfo, OperandInfo, QuietForm};
 pub use registers::{RegInfo, SubInfo};
 pub use rules::{FramePointer, MachineSpec};
+pub(crate) use settings::{Extensions, Options, Settings, TypicalBytes};
 pub use spill::SpillCode;
 
 use lazy::LazyTable;
@@ -51,7 +53,7 @@ use text::Words;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{reason}")]
 pub struct Refusal {
-    /// The cause, such as `Thumb-1 is not supported`.
+    /// The cause, such as `ARM mode is not supported`.
     pub reason: String,
 }
 
@@ -78,8 +80,7 @@ pub struct Target {
     /// A dense copy of the registers' units, which the allocator reads all the time.
     units: Vec<Units>,
     all_units: Units,
-    /// The stack pointer and its like: always reserved, never clobbered.
-    fixed_units: Units,
+    settings: Settings,
     banks: Vec<Range<usize>>,
     reg_names: FxHashMap<&'static str, Reg>,
     subs: Vec<SubInfo>,
@@ -107,7 +108,7 @@ impl Target {
     fn decode(source: &Source) -> Self {
         let (mut regs, mut subs, mut classes) = (Vec::new(), vec![SubInfo::WHOLE], Vec::new());
         let (mut masks, mut named) = (FxHashMap::default(), FxHashMap::default());
-        let (mut banks, mut rules) = (Vec::new(), rules::Rules::default());
+        let (mut banks, mut settings, mut rules) = (Vec::new(), Vec::new(), rules::Rules::default());
         let unconditional = ("when", Words::default());
         let files = source.statements.iter().map(|text| std::iter::once(unconditional).chain(text::statements(text)));
         for (keyword, mut words) in files.flatten() {
@@ -118,7 +119,8 @@ impl Target {
                 "bank" => banks.push(words.number()..words.number()),
                 "size" => named.extend(words.word().split(',').map(|opcode| ((keyword, opcode), words))),
                 "mask" => drop(masks.insert(words.word(), (words, OnceLock::new()))),
-                "set" | "arch" | "cpu" | "implies" | "implied-by" | "spill" | "amend" | "quiet" | "limit-as" => {
+                "set" => settings.push(words),
+                "unaligned" | "arch" | "cpu" | "implies" | "implied-by" | "spill" | "amend" | "quiet" | "limit-as" => {
                     named.insert((keyword, words.word()), words);
                 }
                 _ => rules.add(keyword, words),
@@ -130,7 +132,7 @@ impl Target {
             description: None,
             units: regs.iter().map(|reg| reg.units).collect(),
             all_units: regs.iter().fold(Units::NONE, |all, reg| all | reg.units),
-            fixed_units: Units::NONE,
+            settings: Settings::default(),
             banks,
             reg_names: name_map(&regs, |reg| reg.name, Reg::new),
             sub_names: name_map(&subs, |sub| sub.name, SubIndex::new),
@@ -150,7 +152,7 @@ impl Target {
             rules,
         };
         target.sub_names.remove(SubInfo::WHOLE.name);
-        target.fixed_units = target.units_of(target.reg_list(target.named("set", "fixed").unwrap_or_default()));
+        target.settings = Settings::decode(&target, &settings);
         target
     }
 
@@ -159,14 +161,10 @@ impl Target {
         self.name
     }
 
-    /// The text of the data's `set KEY TEXT` line, for the facts that only one client needs.
-    pub fn setting(&self, key: &str) -> Option<&'static str> {
-        self.named("set", key).map(|words| words.0)
-    }
-
-    /// Whether such a line lists `word`; `None` if there is no such line.
-    pub fn lists(&self, key: &str, word: &str) -> Option<bool> {
-        self.named("set", key).map(|mut words| words.any(|listed| listed == word))
+    /// What holds for all its functions.
+    #[inline]
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
     }
 
     fn named(&self, keyword: &str, name: &str) -> Option<Words> {

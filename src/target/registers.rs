@@ -144,12 +144,12 @@ impl Target {
                 kept &= !Units::single(top as usize);
             }
         }
-        self.all_units & !kept & !self.fixed_units
+        self.all_units & !kept & !self.settings.fixed
     }
 
     /// The registers that a `CustomRegMask` lists for a call that clobbers `clobbered`.
     pub(crate) fn preserved_by(&self, clobbered: Units) -> impl Iterator<Item = Reg> {
-        let lost = clobbered | self.fixed_units;
+        let lost = clobbered | self.settings.fixed;
         let survives = move |&reg: &Reg| !self.units(reg).is_empty() && !self.units(reg).overlaps(lost);
         let mut listed = FixedBitSet::with_capacity(self.reg_count());
         for reg in (0..self.reg_count()).map(Reg::new).filter(survives) {
@@ -159,9 +159,15 @@ impl Target {
         listed.into_ones().map(Reg::new)
     }
 
-    /// The stack pointer, if the data names one.
-    pub(crate) fn stack_pointer(&self) -> Option<Reg> {
-        self.reg_by_name(self.setting("stack-pointer")?)
+    /// The widest part of `whole`, or else `whole` itself, that a write to its part `sub` may change.
+    pub(super) fn lanes_around(&self, whole: Reg, sub: SubIndex) -> Reg {
+        let Some(part) = self.sub_reg(whole, sub).filter(|&part| !self.units(part).is_empty()) else { return whole };
+        let parts = || self.sub_regs(whole).iter().map(|&(_, other)| other);
+        let apart = self.units_of(parts().filter(|&other| !self.units(other).overlaps(self.units(part))));
+        let around = parts()
+            .chain([whole])
+            .filter(|&other| self.units(other).contains(self.units(part)) && !self.units(other).overlaps(apart));
+        around.max_by_key(|&other| self.reg(other).bits).unwrap_or(whole)
     }
 
     pub(super) fn known_reg(&self, name: &str) -> Reg {

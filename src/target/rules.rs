@@ -51,7 +51,8 @@ pub struct MachineSpec<'a> {
     /// The calling convention as the IR spells it, such as `x86_regcallcc`; empty for C.
     pub convention: &'a str,
     /// Names of other things that hold: function attributes (`interrupt`, `stackrealign`), `swifterror`
-    /// on a parameter, and true MIR header keys (`hasOpaqueSPAdjustment`). Irrelevant ones are ignored.
+    /// on a parameter, and true MIR header keys (`hasOpaqueSPAdjustment`). The module adds
+    /// `abi=NAME` and `rwpi`. Irrelevant ones are ignored.
     pub attributes: &'a [&'a str],
     /// `"frame-pointer"`.
     pub frame_pointer: FramePointer,
@@ -59,6 +60,8 @@ pub struct MachineSpec<'a> {
     pub variable_sized: bool,
     /// The greatest alignment of a stack object, or `maxAlignment` if that is more.
     pub max_align: u64,
+    /// The stack's alignment in bytes, where it is not the usual one for the triple and the ABI.
+    pub stack_alignment: Option<u64>,
     /// `isFrameAddressTaken`.
     pub frame_address_taken: bool,
     /// `hasCalls`.
@@ -83,13 +86,21 @@ pub(super) struct Rule {
     pub statements: Vec<(&'static str, Words)>,
 }
 
+impl Rule {
+    fn holds(&self, facts: Facts) -> bool {
+        facts & self.required == self.required && facts & self.forbidden == 0
+    }
+}
+
 /// A target's rules, in order; a later one overrides an earlier.
 #[derive(Default)]
 pub(super) struct Rules {
     pub list: Vec<Rule>,
     facts: FxHashMap<&'static str, Facts>,
-    /// Facts such as `align>16`: the quantity, the bound and the fact.
+    /// Facts such as `locals>255`: the quantity, the bound and the fact.
     thresholds: Vec<(&'static str, u64, Facts)>,
+    /// The `stack-alignment` lines, each with the number of its rule.
+    alignments: Vec<(usize, u16)>,
     /// Facts that hold if a part of the triple starts with the prefix.
     systems: Vec<(&'static str, Facts)>,
 }
@@ -107,6 +118,7 @@ impl Rules {
                 None => self.list[last].required |= self.intern(word),
             }),
             "fact" => self.list[last].implied |= self.intern(words.word()),
+            "stack-alignment" => self.alignments.push((last, words.number())),
             "system" => {
                 let fact = self.intern(words.word());
                 self.systems.extend(words.map(|prefix| (prefix, fact)));
@@ -131,7 +143,7 @@ impl Rules {
     }
 
     /// The facts of `spec` that do not come from its triple, CPU or features.
-    pub fn function_facts(&self, spec: &MachineSpec) -> Facts {
+    fn function_facts(&self, spec: &MachineSpec) -> Facts {
         let keeps_frame_pointer = match spec.frame_pointer {
             FramePointer::None => false,
             FramePointer::NonLeafNoReserve => spec.has_calls,
@@ -146,23 +158,28 @@ impl Rules {
         let names = switches.iter().filter(|switch| switch.0).map(|switch| switch.1);
         let named = names.chain(spec.attributes.iter().copied()).map(|name| self.fact(name));
         let exceeded = self.thresholds.iter().filter(|&&(quantity, bound, _)| match quantity {
-            "align" => spec.max_align > bound,
             "locals" => spec.local_bytes > bound,
             _ => spec.call_frame_bytes > bound,
         });
         named.chain(exceeded.map(|threshold| threshold.2)).fold(0, |all, fact| all | fact)
     }
 
-    /// The numbers of the rules that apply, given the facts and those that earlier rules add.
-    pub fn applying(&self, mut facts: Facts) -> Vec<u16> {
+    /// The numbers of the rules that apply to `spec` on a processor with `facts`, and the stack's alignment.
+    pub fn applying(&self, mut facts: Facts, spec: &MachineSpec) -> (Vec<u16>, u16) {
+        facts |= self.function_facts(spec);
+        let usual = self.alignments.iter().rfind(|(rule, _)| self.list[*rule].holds(facts)).map_or(0, |line| line.1);
+        let alignment = spec.stack_alignment.map_or(usual, |bytes| bytes.try_into().unwrap_or(u16::MAX));
+        if spec.max_align > alignment.into() {
+            facts |= self.fact("overaligned");
+        }
         let mut applying = Vec::new();
         for (index, rule) in self.list.iter().enumerate() {
-            if facts & rule.required == rule.required && facts & rule.forbidden == 0 {
+            if rule.holds(facts) {
                 facts |= rule.implied;
                 applying.extend((!rule.statements.is_empty()).then_some(index as u16));
             }
         }
-        applying
+        (applying, alignment)
     }
 }
 
@@ -171,7 +188,7 @@ impl Target {
     pub(super) fn processor_facts(&self, spec: &MachineSpec) -> Facts {
         let rules = &self.rules;
         let all_of = |names: Words| names.fold(0, |all, name| all | rules.fact(name));
-        let triple = if spec.triple.is_empty() { self.setting("triple").unwrap_or_default() } else { spec.triple };
+        let triple = if spec.triple.is_empty() { self.settings.triple } else { spec.triple };
         let arch = triple.split('-').next().unwrap_or_default();
         let longest_prefix = (1..=arch.len()).rev().find_map(|len| self.named("arch", arch.get(..len)?));
         let mut facts = self.named("cpu", spec.cpu).or(longest_prefix).map_or(0, all_of);

@@ -24,7 +24,19 @@ pub struct SpillCode {
 }
 
 impl SpillCode {
-    pub(super) fn decode(target: &'static Target, mut words: Words) -> Self {
+    /// The code called `name`, if there is any, for slots that are aligned to at most `stack_alignment`.
+    pub(super) fn named(target: &'static Target, name: &str, stack_alignment: u16) -> Option<Self> {
+        let mut code = Self::decode(target, target.named("spill", name)?);
+        if code.align > stack_alignment {
+            if let Some(other) = target.named("unaligned", name) {
+                code = Self::decode(target, known(target.named("spill", other.0), other.0));
+            }
+            code.align = stack_alignment;
+        }
+        Some(code)
+    }
+
+    fn decode(target: &'static Target, mut words: Words) -> Self {
         let (bytes, align) = (words.number(), words.number());
         let (load_text, store_text) = known(words.0.split_once(" | "), words.0);
         let opcode = |text: &'static str| target.known_opcode(Words(text.rsplit("= ").next().unwrap_or(text)).word());
@@ -75,13 +87,12 @@ impl SpillCode {
 impl Target {
     /// Appends the operands that address `%stack.{slot}` in a folded instruction.
     pub(crate) fn write_slot_address(&self, out: &mut String, slot: u32) {
-        let _ = write!(out, "%stack.{slot}{}", self.setting("after-slot").unwrap_or_default());
+        let _ = write!(out, "%stack.{slot}{}", self.settings.after_slot);
     }
 
     /// Appends an unconditional jump to `%bb.{block}`.
     pub(crate) fn write_jump(&self, out: &mut String, block: u32) {
-        let template = known(self.setting("jump"), "jump");
-        let (before, after) = known(template.split_once("{block}"), template);
+        let (before, after) = self.settings.jump;
         let _ = write!(out, "{before}%bb.{block}{after}");
     }
 }

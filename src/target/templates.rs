@@ -12,7 +12,7 @@ macro_rules! embedded {
     ($($name:literal),+) => { [$(($name, include_str!(concat!("templates/", $name, ".toml")))),+] };
 }
 
-const EMBEDDED: [(&str, &str); 6] = embedded!("x86-64", "i386", "thumb2", "riscv32", "riscv64", "aarch64");
+const EMBEDDED: [(&str, &str); 7] = embedded!("x86-64", "i386", "thumb2", "thumb1", "riscv32", "riscv64", "aarch64");
 
 /// A machine file's `[generate]` table. Each template is MIR with placeholders, and knows its place in the file.
 #[derive(Clone, Debug, Deserialize)]

@@ -48,7 +48,7 @@ fn every_line_of_the_data_decodes() {
             }
         }
         for name in target.masks.keys() {
-            assert!(!target.mask_by_name(name).unwrap().overlaps(target.fixed_units));
+            assert!(!target.mask_by_name(name).unwrap().overlaps(target.settings.fixed));
         }
         for &(keyword, name) in target.named.keys().filter(|key| matches!(key.0, "amend" | "quiet" | "size")) {
             assert!(target.opcode_by_name(name).is_some() || name.starts_with("COPY."), "{keyword} {name}");
@@ -108,6 +108,7 @@ fn orders_are_llvms() {
     assert_eq!(order(&plain("thumb2"), "rgpr"), "r0 r1 r2 r3 r12 lr r4 r5 r6 r7 r8 r9 r10 r11");
     let minsize = machine("thumb2", MachineSpec { minsize: true, ..Default::default() });
     assert_eq!(order(&minsize, "rgpr"), "r0 r1 r2 r3 r4 r5 r6 r7 r12 lr r8 r9 r10 r11");
+    assert_eq!(order(&plain("thumb1"), "gpr"), "r0 r1 r2 r3 r4 r5 r6 r7");
     assert!(order(&plain("aarch64"), "gpr64").starts_with("x8 x9 x10"));
     assert_eq!(order(&with_features("riscv32", "+e"), "gpr"), "x10 x11 x12 x13 x14 x15 x5 x6 x7 x8 x9 x1");
 }
@@ -145,13 +146,19 @@ fn the_frame_reserves_its_pointers() {
 }
 
 #[test]
-fn other_arm_modes_are_refused_by_name() {
+fn other_modes_and_byte_orders_are_refused_by_name() {
     let outcome = |triple, features| {
         let spec = MachineSpec { triple, features, ..Default::default() };
         Target::for_triple(triple).and_then(|target| target.machine(&spec)).err().map(|refusal| refusal.reason)
     };
-    assert_eq!(outcome("thumbv6m-none-eabi", "").unwrap(), "Thumb-1 is not supported");
-    assert_eq!(outcome("thumbv8m.base-none-eabi", "").unwrap(), "Thumb-1 is not supported");
+    for (triple, name) in
+        [("thumbv6m", "thumb1"), ("thumbv8m.base", "thumb1"), ("thumbv4t", "thumb1"), ("thumbv6t2", "thumb2")]
+    {
+        assert_eq!((Target::for_triple(triple).unwrap().name(), outcome(triple, "")), (name, None));
+    }
+    for triple in ["aarch64_be-linux-gnu", "thumbebv7m-none-eabi", "armv7eb-linux-gnueabi", "riscv32be-unknown-elf"] {
+        assert!(outcome(triple, "").unwrap().starts_with("big-endian targets are not supported"), "{triple}");
+    }
     assert_eq!(outcome("armv7-linux-gnueabihf", "").unwrap(), "ARM mode is not supported");
     assert_eq!(outcome("thumbv7-linux-gnueabihf", "-thumb-mode").unwrap(), "ARM mode is not supported");
     assert_eq!(outcome("armv7-linux-gnueabihf", "+thumb-mode"), None);
@@ -216,6 +223,10 @@ fn spill_code_needs_no_more_alignment_than_the_stack_has() {
     assert!(spill(&plain("x86-64"), "rfp80", "fp1").contains("implicit-def $fpsw, implicit $fpcw"));
     assert!(spill(&plain("thumb2"), "gprpair", "r2_r3").starts_with("t2STRDi8 $r2, $r3, %stack.3, 0, 14, $noreg"));
     assert!(spill(&plain("riscv32"), "gpr", "x9").starts_with("SW $x9, %stack.3, 0"));
+    let loose = machine("i386", MachineSpec { triple: "i686-unknown-elf", ..Default::default() });
+    assert!(
+        spill(&loose, "vr128", "xmm1").starts_with("MOVUPSmr ") && spill(&loose, "fr64", "xmm1").ends_with("align 4)")
+    );
     let scalable = plain("aarch64").supports(target("aarch64").known_class("zpr"));
     assert_eq!(scalable.unwrap_err().reason, "unsupported register class zpr");
 }
@@ -249,6 +260,22 @@ fn a_limit_keeps_the_first_registers_and_two_of_each_narrower_class() {
         ["-mattr=+reserve-x27,+reserve-x1"]
     );
     assert!(plain("x86-64").limited(Some("gpr"), 4).is_err() && plain("x86-64").limited(None, 1).is_err());
+}
+
+#[test]
+fn a_partial_write_defines_only_the_elements_of_a_tuple_that_it_touches() {
+    for (name, whole, sub, expected) in [
+        ("aarch64", "q8_q9", "dsub1", "q9"),
+        ("aarch64", "q8_q9", "dsub_dsub1", "q8_q9"),
+        ("aarch64", "q8", "dsub", "q8"),
+        ("aarch64", "x3", "sub_32", "x3"),
+        ("riscv32", "x10_x11", "sub_gpr_odd", "x11"),
+        ("thumb2", "q1", "dsub_1", "q1"),
+    ] {
+        let target = target(name);
+        let defined = plain(name).defined_by_write(target.known_reg(whole), target.sub_index_by_name(sub).unwrap());
+        assert_eq!(target.reg(defined).name, expected);
+    }
 }
 
 #[test]

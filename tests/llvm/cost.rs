@@ -41,7 +41,7 @@ fn llc_frequencies(sandbox: &Sandbox, file: &str) -> Vec<Vec<f64>> {
 
 /// The price of each block's lines, in layout order.
 fn prices(document: &str, with_copies: bool) -> Vec<f64> {
-    const FREE: &str = "KILL IMPLICIT_DEF CFI_INSTRUCTION EH_LABEL JMP_1 t2B B PseudoBR";
+    const FREE: &str = "KILL IMPLICIT_DEF CFI_INSTRUCTION EH_LABEL JMP_1 t2B tB B PseudoBR";
     let price = |line: &str| {
         let (operands, memory) = line.split_once(" :: ").unwrap_or((line, ""));
         let mut words = operands.rsplit(" = ").next().unwrap().split(' ');
@@ -88,7 +88,7 @@ fn frequencies_and_the_costs_of_greedys_output_match_llvms() {
             *spilling.entry(before.target().name()).or_insert(0) += u32::from(cost.uses_slots);
         }
     }
-    assert!(spilling.len() == 6 && spilling.values().all(|&functions| functions > 0), "{spilling:?}");
+    assert!(spilling.len() == 7 && spilling.values().all(|&functions| functions > 0), "{spilling:?}");
 }
 
 /// The block in which llc saves each function's registers, when it goes on from `file`.

@@ -8,14 +8,21 @@ use overspill::target::{MachineSpec, Target};
 
 use crate::sandbox::Sandbox;
 
-const TRIPLES: [&str; 7] = [
-    "x86_64-linux-gnu",
-    "i386-linux-gnu",
-    "thumbv7a-linux-gnueabihf",
-    "riscv32-linux-gnu",
-    "riscv64-linux-gnu",
-    "aarch64-linux-gnu",
-    "arm64-apple-macos",
+/// Triples, each with a module flag if it needs one.
+const PLATFORMS: [(&str, &str); 13] = [
+    ("x86_64-linux-gnu", ""),
+    ("x86_64-linux-gnu", r#"!"override-stack-alignment", i32 8"#),
+    ("x86_64-linux-gnu", r#"!"override-stack-alignment", i32 64"#),
+    ("i386-linux-gnu", ""),
+    ("i686-unknown-elf", ""),
+    ("thumbv7a-linux-gnueabihf", ""),
+    ("thumbv7-apple-ios", ""),
+    ("thumbv6m-none-eabi", ""),
+    ("riscv32-linux-gnu", ""),
+    ("riscv32-unknown-elf", r#"!"target-abi", !"ilp32e""#),
+    ("riscv64-linux-gnu", ""),
+    ("aarch64-linux-gnu", ""),
+    ("arm64-apple-macos", ""),
 ];
 
 const CALL: &str = "call void @use(ptr null)";
@@ -36,6 +43,9 @@ fn frames() -> Vec<(&'static str, String)> {
         ("", VARIABLE.into()),
         ("", ALIGNED.into()),
         ("", LARGE.into()),
+        ("", ALIGNED.replace("64", "8")),
+        ("", ALIGNED.replace("64", "16")),
+        ("", "call void @use(ptr byval([600 x i8]) @data)".into()),
         ("", format!("{ALIGNED}\n{VARIABLE}")),
         ("", format!("{LARGE}\n{VARIABLE}")),
         ("", "%f = call ptr @llvm.frameaddress(i32 0)\ncall void @use(ptr %f)".into()),
@@ -45,42 +55,55 @@ fn frames() -> Vec<(&'static str, String)> {
 }
 
 /// The verifier objects to `renamable` on exactly the reserved registers.
-fn reserved_by_llvm(sandbox: &Sandbox, mir: &str, regs: &[&str]) -> BTreeSet<String> {
+fn reserved_by_llvm(sandbox: &Sandbox, mir: &str, regs: &[&str], llc_flags: &str) -> BTreeSet<String> {
     let probes: String = regs.iter().map(|reg| format!("    dead renamable ${reg} = IMPLICIT_DEF\n")).collect();
     let last_line = mir.trim_end_matches(['.', '\n']).rfind('\n').unwrap() + 1;
     sandbox.write("probe.mir", &[&mir[..last_line], &probes, &mir[last_line..]].concat());
-    let output =
-        sandbox.command("llc-22 --disable-symbolication -run-pass=none probe.mir -o probe.out").output().unwrap();
+    let output = sandbox
+        .command(&format!("llc-22 {llc_flags} --disable-symbolication -run-pass=none probe.mir -o probe.out"))
+        .output()
+        .unwrap();
     let complaints = String::from_utf8_lossy(&output.stderr).into_owned();
     let objections = complaints.split("*** Bad machine code: ").filter(|text| text.starts_with("isRenamable"));
     objections.map(|text| text.split(['$', '=']).nth(1).unwrap().trim().to_owned()).collect()
+}
+
+/// How our reserved registers differ from LLVM's for the one function of `module`, if they do.
+fn difference(sandbox: &Sandbox, triple: &str, module: &str, llc_flags: &str) -> Option<String> {
+    let target = Target::for_triple(triple).unwrap();
+    let members = target.class_members(target.main_class());
+    let names: Vec<_> = members.iter().map(|&reg| target.reg(reg).name).collect();
+    sandbox.write("f.ll", &format!("target triple = \"{triple}\"\n{module}\n"));
+    let mir = sandbox.run(&format!("llc-22 -O2 {llc_flags} -no-x86-call-frame-opt -stop-before=greedy f.ll -o -")).out;
+    let machine = Module::parse("f.mir", mir.clone()).unwrap().function(0).unwrap().function.machine;
+    let ours = members.iter().filter(|&&reg| machine.is_reserved(reg)).map(|&reg| target.reg(reg).name.into());
+    let (ours, llvms): (BTreeSet<String>, _) = (ours.collect(), reserved_by_llvm(sandbox, &mir, &names, llc_flags));
+    (ours != llvms)
+        .then(|| format!("{triple}: we reserve {:?}, LLVM {:?}, in {module}", &ours - &llvms, &llvms - &ours))
 }
 
 #[test]
 fn the_frame_reserves_what_llvm_reserves() {
     let sandbox = Sandbox::new();
     let mut differences = Vec::new();
-    for triple in TRIPLES {
-        let target = Target::for_triple(triple).unwrap();
-        let members = target.class_members(target.main_class());
-        let names: Vec<_> = members.iter().map(|&reg| target.reg(reg).name).collect();
+    for (triple, flag) in PLATFORMS {
         for (attributes, body) in frames() {
             let declarations = "declare void @use(ptr)\n@data = external global [3000 x i8]";
             let function = format!("define void @f(i32 %n) {attributes} {{\n{body}\nret void\n}}");
-            sandbox.write("f.ll", &format!("target triple = \"{triple}\"\n{declarations}\n{function}\n"));
-            let mir = sandbox.run("llc-22 -O2 -no-x86-call-frame-opt -stop-before=greedy f.ll -o -").out;
-            let machine = Module::parse("f.mir", mir.clone()).unwrap().function(0).unwrap().function.machine;
-            let ours = members.iter().filter(|&&reg| machine.is_reserved(reg)).map(|&reg| target.reg(reg).name.into());
-            let (ours, llvms): (BTreeSet<String>, _) = (ours.collect(), reserved_by_llvm(&sandbox, &mir, &names));
-            if ours != llvms {
-                differences.push(format!(
-                    "{triple}: we reserve {:?}, LLVM {:?}, in {function}",
-                    &ours - &llvms,
-                    &llvms - &ours
-                ));
-            }
+            let flags = if flag.is_empty() {
+                String::new()
+            } else {
+                format!("!llvm.module.flags = !{{!0}}\n!0 = !{{i32 1, {flag}}}")
+            };
+            differences.extend(difference(&sandbox, triple, &format!("{declarations}\n{function}\n{flags}"), ""));
         }
     }
+    let handler = "define x86_intrcc void @f(ptr byval(i32) %frame) {\nret void\n}";
+    differences.extend(
+        ["i386-linux-gnu", "x86_64-linux-gnu"].iter().filter_map(|triple| difference(&sandbox, triple, handler, "")),
+    );
+    let global = "@data = global i32 0\ndefine ptr @f() {\nret ptr @data\n}";
+    differences.extend(difference(&sandbox, "thumbv7m-none-eabi", global, "-relocation-model=rwpi"));
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
 
@@ -93,6 +116,8 @@ fn llc_compiles_the_spill_code_of_every_class() {
         ("i386-linux-gnu", "+avx512f,+avx512bw,+mmx"),
         ("thumbv8.1m.main-none-eabi", "+mve.fp,+fp64"),
         ("thumbv8a-linux-gnueabihf", "+neon,+fullfp16"),
+        ("i686-unknown-elf", "+avx512f,+avx512bw,+mmx"),
+        ("thumbv6m-none-eabi", "+strict-align"),
         ("riscv64-linux-gnu", "+d,+zfh"),
         ("aarch64-linux-gnu", "+neon"),
     ] {

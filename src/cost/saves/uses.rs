@@ -43,7 +43,7 @@ impl<'a> FrameRules<'a> {
     pub fn new(function: &'a Function) -> Self {
         let target = function.machine.target();
         let saved = target.units_of(function.machine.callee_saved().iter().copied());
-        Self { function, saved, stack_pointer: target.units_of(target.stack_pointer()) }
+        Self { function, saved, stack_pointer: target.units_of(target.settings().stack_pointer) }
     }
 
     pub fn use_of(&self, inst: &Inst, operands: &[Operand]) -> FrameUse {

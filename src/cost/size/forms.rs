@@ -38,7 +38,6 @@ pub(super) struct Context<'a> {
     pub code: &'a Code,
     pub machine: &'a Machine,
     pub target: &'static Target,
-    options: u8,
     /// The instructions that must leave the flags alone.
     keeps_flags: FixedBitSet,
 }
@@ -46,11 +45,8 @@ pub(super) struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn new(function: &'a Function, code: &'a Code) -> Self {
         let (machine, target) = (&*function.machine, function.machine.target());
-        let enabled = target.size_options().enumerate().filter(|(_, name)| machine.option(name).is_some());
-        let options = enabled.fold(0, |all, (bit, _)| all | 1 << bit);
-        let flags = target.setting("flags").and_then(|name| target.reg_by_name(name));
-        let keeps_flags = flags.map(|flags| spanned_by(flags, function, code)).unwrap_or_default();
-        Self { function, code, machine, target, options, keeps_flags }
+        let keeps_flags = target.settings().flags.map(|flags| spanned_by(flags, function, code)).unwrap_or_default();
+        Self { function, code, machine, target, keeps_flags }
     }
 
     #[inline]
@@ -107,7 +103,7 @@ impl<'a> Context<'a> {
             Some(Place::Value(_)) => false,
             _ => true,
         };
-        let possible = form.needs & !self.options == 0
+        let possible = self.machine.options().extensions.contains(form.needs)
             && form.immediates.is_none_or(|allowed| site.immediate.is_some_and(|value| allowed.contains(value)))
             && (site.may_set_flags || !form.sets_flags)
             && form.zero.is_none_or(is_zero)

@@ -10,8 +10,6 @@ mod total;
 
 use crate::ir::{Allocation, Function, InstFlags, InstId};
 
-use crate::target::Target;
-
 pub use total::code_bytes;
 
 /// A way to encode an instruction in fewer bytes. Operands go by their index in
@@ -24,30 +22,6 @@ pub struct ShortForm {
     pub cheap: u16,
     /// Two operands that must share a register.
     pub same: Option<(u8, u8)>,
-}
-
-/// The usual sizes of what allocation adds.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct TypicalBytes {
-    /// A move between registers.
-    pub copy: u32,
-    /// A spill or a reload.
-    pub transfer: u32,
-    /// Saving and restoring a register.
-    pub save: u32,
-    /// What that takes besides if the register is not cheap.
-    pub costly_save: u32,
-    /// What the first such register takes besides.
-    pub first_costly_save: u32,
-}
-
-impl TypicalBytes {
-    /// Those of `target`.
-    pub fn of(target: &Target) -> Self {
-        let keys = ["copy-bytes", "transfer-bytes", "save-bytes", "costly-save-bytes", "wide-save-bytes"];
-        let [copy, transfer, save, costly_save, first_costly_save] = keys.map(|key| target.amount(key));
-        Self { copy, transfer, save, costly_save, first_costly_save }
-    }
 }
 
 /// The short forms that each instruction of a function could take.

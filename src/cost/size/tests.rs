@@ -14,7 +14,7 @@ fn module(triple: &str, features: &str, body: &str) -> Module {
 
 fn bytes(triple: &str, features: &str, body: &str) -> u32 {
     let allocated = module(triple, features, body).allocated(0).unwrap();
-    let frame = if allocated.slots.is_empty() { 0 } else { allocated.function.machine.target().amount("frame-bytes") };
+    let frame = if allocated.slots.is_empty() { 0 } else { allocated.function.machine.target().settings().bytes.frame };
     code_bytes(&allocated.function, &allocated.function.code, &allocated.slots) - frame
 }
 

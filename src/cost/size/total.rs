@@ -20,7 +20,7 @@ pub fn code_bytes(function: &Function, code: &Code, slots: &[SlotShape]) -> u32 
         .flat_map(|block| code.ids(block).map(move |id| (id, block)))
         .map(|(id, block)| sizer.inst(id, block))
         .sum();
-    body + sizer.frame() + split_edges as u32 * sizer.context.target.amount("jump-bytes")
+    body + sizer.frame() + split_edges as u32 * sizer.context.target.settings().bytes.jump
 }
 
 struct Sizer<'a> {
@@ -112,16 +112,17 @@ impl Sizer<'_> {
         let defs = code.operands.iter().filter(|operand| operand.writes());
         let written = defs.filter_map(Operand::reg).fold(Units::NONE, |all, reg| all | target.units(reg));
         let saved = || machine.callee_saved().iter().filter(|&&reg| target.units(reg).overlaps(written));
-        let is_link = |reg| target.setting("link") == Some(target.reg(reg).name);
+        let is_link = |reg| target.settings().link == Some(reg);
         let (count, costly) =
             (saved().count(), saved().filter(|&&reg| !machine.is_cheap(reg) && !is_link(reg)).count());
         let calls = code.insts.iter().any(|inst| inst.call.is_some() && !inst.is(InstFlags::TERMINATOR));
+        let bytes = &target.settings().bytes;
         let terms = [
-            ("frame-bytes", usize::from(calls || count > 0 || !self.slot_offsets.is_empty())),
-            ("save-bytes", count),
-            ("costly-save-bytes", costly),
-            ("wide-save-bytes", costly.min(1)),
+            (bytes.frame, usize::from(calls || count > 0 || !self.slot_offsets.is_empty())),
+            (bytes.save, count),
+            (bytes.costly_save, costly),
+            (bytes.first_costly_save, costly.min(1)),
         ];
-        terms.iter().map(|&(key, times)| target.amount(key) * times as u32).sum()
+        terms.iter().map(|&(each, times)| each * times as u32).sum()
     }
 }
