@@ -166,7 +166,7 @@ fn a_machine_file_brings_its_own_templates_and_faults_name_their_line() {
 
 #[test]
 fn a_misspelt_target_gets_a_suggestion() {
-    let error = Generator::new(&recipe("target = 'thumb'")).err().unwrap();
+    let error = Generator::new(&recipe("target = 'tumb2'")).err().unwrap();
     assert!(error.to_string().contains("did you mean \"thumb2\"?"), "{error}");
 }
 

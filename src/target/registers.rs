@@ -167,7 +167,7 @@ impl Target {
         let around = parts()
             .chain([whole])
             .filter(|&other| self.units(other).contains(self.units(part)) && !self.units(other).overlaps(apart));
-        around.max_by_key(|&other| self.reg(other).bits).unwrap_or(whole)
+        around.max_by_key(|&other| (self.reg(other).bits, self.sub_regs(other).len())).unwrap_or(whole)
     }
 
     pub(super) fn known_reg(&self, name: &str) -> Reg {

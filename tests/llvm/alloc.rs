@@ -80,3 +80,18 @@ body: |
     let assembly = sandbox.run(&format!("llc-22 -O2 {restart} out.mir -o -")).out;
     assert_eq!(assembly.matches("ldrgt").count(), 2, "{assembly}");
 }
+
+#[test]
+fn frames_whose_layout_or_probes_mir_omits_are_refused() {
+    let sandbox = Sandbox::new();
+    for (case, instance, hazard) in [
+        ("ms-abi-varargs.c", "", "argument save area"),
+        ("clash-probes.c", ",1", "stack probes"),
+        ("protector-layout.c", "", "stack protector"),
+    ] {
+        sandbox.run(&format!("clang-22 {} -w -emit-llvm -c {case} -o input.bc", sandbox.flags_of(case)));
+        sandbox.run(&format!("llc-22 -O2 -stop-before=greedy{instance} input.bc -o in.mir"));
+        let message = sandbox.refusal("overspill alloc in.mir -o out.mir", 2);
+        assert!(message.contains(hazard) && message.contains("overspill cc"), "{message}");
+    }
+}

@@ -16,6 +16,8 @@ pub struct Machine {
 
 pub const X86_64: Machine = Machine { clang: "--target=x86_64-linux-gnu", emulator: "" };
 pub const THUMB2: Machine = Machine { clang: "--target=thumbv7a-linux-gnueabihf -mthumb", emulator: "qemu-arm" };
+/// Has the C library that Cortex-M code is linked with, and runs that code too.
+pub const SOFT_FLOAT_ARM: Machine = Machine { clang: "--target=armv7a-linux-gnueabi", emulator: "qemu-arm" };
 pub const RISCV64: Machine = Machine { clang: "--target=riscv64-linux-gnu -march=rv64gc", emulator: "qemu-riscv64" };
 pub const AARCH64: Machine = Machine { clang: "--target=aarch64-linux-gnu", emulator: "qemu-aarch64" };
 pub const I386: Machine = Machine { clang: "--target=i686-linux-gnu", emulator: "qemu-i386" };

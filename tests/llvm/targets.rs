@@ -3,17 +3,17 @@
 use std::collections::BTreeSet;
 use std::fmt::Write;
 
-use overspill::mir::Module;
+use overspill::mir::{self, Module};
 use overspill::target::{MachineSpec, Target};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{SOFT_FLOAT_ARM, Sandbox};
 
 /// Triples, each with a module flag if it needs one.
 const PLATFORMS: [(&str, &str); 13] = [
     ("x86_64-linux-gnu", ""),
     ("x86_64-linux-gnu", r#"!"override-stack-alignment", i32 8"#),
     ("x86_64-linux-gnu", r#"!"override-stack-alignment", i32 64"#),
-    ("i386-linux-gnu", ""),
+    ("i386-unknown-linux-gnu", ""),
     ("i686-unknown-elf", ""),
     ("thumbv7a-linux-gnueabihf", ""),
     ("thumbv7-apple-ios", ""),
@@ -75,6 +75,7 @@ fn difference(sandbox: &Sandbox, triple: &str, module: &str, llc_flags: &str) ->
     let names: Vec<_> = members.iter().map(|&reg| target.reg(reg).name).collect();
     sandbox.write("f.ll", &format!("target triple = \"{triple}\"\n{module}\n"));
     let mir = sandbox.run(&format!("llc-22 -O2 {llc_flags} -no-x86-call-frame-opt -stop-before=greedy f.ll -o -")).out;
+    let mir = mir::repair(&mir).into_owned();
     let machine = Module::parse("f.mir", mir.clone()).unwrap().function(0).unwrap().function.machine;
     let ours = members.iter().filter(|&&reg| machine.is_reserved(reg)).map(|&reg| target.reg(reg).name.into());
     let (ours, llvms): (BTreeSet<String>, _) = (ours.collect(), reserved_by_llvm(sandbox, &mir, &names, llc_flags));
@@ -138,5 +139,34 @@ fn llc_compiles_the_spill_code_of_every_class() {
         sandbox.write("spills.mir", &mir);
         let llc = format!("llc-22 -mtriple={triple} -mattr={features} -verify-machineinstrs");
         sandbox.run(&format!("{llc} -start-after=virtregrewriter spills.mir -filetype=obj -o spills.o"));
+    }
+}
+
+#[test]
+fn cortex_m_code_computes_what_clangs_does() {
+    let sandbox = Sandbox::new();
+    for processor in
+        ["thumbv6m-linux-gnueabi -mcpu=cortex-m0", "thumbv7em-linux-gnueabi -mcpu=cortex-m4 -mfloat-abi=softfp"]
+    {
+        let flags = format!("--target={processor} -Os -fno-pic");
+        sandbox.run(&format!("clang-22 {flags} -c pressure.c -o theirs.o"));
+        let expected = sandbox.link_and_run(SOFT_FLOAT_ARM, "theirs.o");
+        for options in ["--preset greedy", "--preset default", "--preset size"] {
+            assert_eq!(sandbox.compile("pressure.c", options, &flags, "ours.o"), "", "{flags} {options}");
+            assert_eq!(sandbox.link_and_run(SOFT_FLOAT_ARM, "ours.o"), expected, "{flags} {options}");
+        }
+    }
+}
+
+#[test]
+fn big_endian_code_is_refused_by_name() {
+    let sandbox = Sandbox::new();
+    let flags = sandbox.flags_of("big-endian-slot.c");
+    sandbox.run(&format!("clang-22 {flags} -emit-llvm -c big-endian-slot.c -o big.bc"));
+    sandbox.run("llc-22 -O2 -stop-before=greedy big.bc -o big.mir");
+    let import = format!("import big-endian-slot.c -o corpus -- {flags}");
+    for command in ["alloc big.mir -o out.mir", "run --corpus big.mir --out run", &import] {
+        let message = sandbox.refusal(&format!("overspill {command}"), 2);
+        assert!(message.contains("big-endian targets are not supported"), "{command}: {message}");
     }
 }

@@ -68,13 +68,13 @@ fn a_blown_budget_is_a_failed_row() {
 fn a_refused_mode_is_named_once_and_not_taken_for_its_relative() {
     let desk = Desk::new();
     desk.write("one.toml", "[[variant]]\nname = \"only\"");
-    desk.write("m0.txt", "# target: thumbv6m-none-eabi\n---\nname: f\nbody: |\n  bb.0:\n    tBX_RET 14, $noreg\n...\n");
+    desk.write("m0.txt", "# target: armv7a-none-eabi\n---\nname: f\nbody: |\n  bb.0:\n    tBX_RET 14, $noreg\n...\n");
     let printed = desk.expect(1, "run one.toml --corpus m0.txt --out out");
     let note = printed.lines().find(|line| line.starts_with("note: ")).unwrap();
-    assert_eq!((note.matches("m0.txt").count(), note.matches("Thumb-1").count()), (1, 1), "{note}");
+    assert_eq!((note.matches("m0.txt").count(), note.matches("ARM mode").count()), (1, 1), "{note}");
     assert!(printed.contains("error: 1 row failed"), "{printed}");
     let rows = desk.rows("out/functions.csv");
-    assert_eq!((column(&rows, "target"), column(&rows, "status")), (vec![""], vec!["Thumb-1 is not supported"]));
+    assert_eq!((column(&rows, "target"), column(&rows, "status")), (vec![""], vec!["ARM mode is not supported"]));
 }
 
 #[test]

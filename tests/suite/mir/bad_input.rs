@@ -50,7 +50,7 @@ fn one_bad_function_does_not_stop_the_rest() {
 #[test]
 fn other_arm_modes_are_refused_by_name() {
     for (triple, line, mode) in [
-        ("thumbv6m-none-eabi", "tBX_RET 14, $noreg", "Thumb-1"),
+        ("thumb-none-eabi", "tBX_RET 14, $noreg", "Thumb-1"),
         ("armv7a-linux-gnueabihf", "BX_RET 14, $noreg", "ARM mode"),
     ] {
         let error = open(&file(triple, "", &format!("bb.0:\n {line}"))).function(0).unwrap_err();
