@@ -145,15 +145,17 @@ fn llc_compiles_the_spill_code_of_every_class() {
 #[test]
 fn cortex_m_code_computes_what_clangs_does() {
     let sandbox = Sandbox::new();
+    // Unless ARM code comes first, lld writes stubs in Thumb, which the C library cannot call.
+    sandbox.write("arm.c", "void in_arm_mode(void) {}");
     for processor in
         ["thumbv6m-linux-gnueabi -mcpu=cortex-m0", "thumbv7em-linux-gnueabi -mcpu=cortex-m4 -mfloat-abi=softfp"]
     {
         let flags = format!("--target={processor} -Os -fno-pic");
         sandbox.run(&format!("clang-22 {flags} -c pressure.c -o theirs.o"));
-        let expected = sandbox.link_and_run(SOFT_FLOAT_ARM, "theirs.o");
+        let expected = sandbox.link_and_run(SOFT_FLOAT_ARM, "arm.c theirs.o");
         for options in ["--preset greedy", "--preset default", "--preset size"] {
             assert_eq!(sandbox.compile("pressure.c", options, &flags, "ours.o"), "", "{flags} {options}");
-            assert_eq!(sandbox.link_and_run(SOFT_FLOAT_ARM, "ours.o"), expected, "{flags} {options}");
+            assert_eq!(sandbox.link_and_run(SOFT_FLOAT_ARM, "arm.c ours.o"), expected, "{flags} {options}");
         }
     }
 }
