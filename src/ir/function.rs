@@ -29,7 +29,47 @@ pub struct Call {
     pub returns_twice: bool,
 }
 
+/// What a function is compiled for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Goal {
+    /// Speed, as with `-O2`.
+    #[default]
+    Speed,
+    /// Small code that is still fast: `optsize`, as with `-Os`.
+    Small,
+    /// The least code: `minsize`, as with `-Oz`.
+    Smallest,
+    /// It hardly runs, by a profile or by its `cold` attribute.
+    Cold,
+}
+
+impl Goal {
+    /// The goal of a function that has these attributes. The strongest wins.
+    pub fn of(optsize: bool, minsize: bool, is_cold: bool) -> Self {
+        match (minsize, is_cold, optsize) {
+            (true, ..) => Self::Smallest,
+            (_, true, _) => Self::Cold,
+            (.., true) => Self::Small,
+            _ => Self::Speed,
+        }
+    }
+}
+
 /// A function before allocation, or another allocator's output read back for scoring.
+///
+/// # Invariants
+///
+/// [`FunctionBuilder`](super::FunctionBuilder) establishes these, and code that changes a function keeps them.
+///
+/// - There is at least one block. The blocks' instructions are consecutive, and terminators come last in each.
+/// - There are no PHIs. A value may be defined many times, and may be undefined on some paths.
+/// - An operand names a declared value or a whole physical register, never a slot.
+/// - Every value's class has registers and spill code on the machine. Each operand that names a value has a
+///   class, and names a part that all registers of the value's class have.
+/// - The two halves of a tied pair name the same part of the same value.
+/// - Two blocks have at most one edge in each direction, and every branch's target is a successor.
+/// - A block with an `Early` edge has exactly one `EARLY_EXIT` instruction.
+/// - `live_ins` and the frequencies and counts have one entry for each block or edge.
 #[derive(Clone, Debug)]
 pub struct Function {
     /// The symbol name.
@@ -52,11 +92,20 @@ pub struct Function {
     pub measured_counts: Option<Vec<u64>>,
     /// Per edge, how often that workload took it. Without these, the blocks' counts give an estimate.
     pub measured_edge_counts: Option<Vec<u64>>,
-    /// Whether it is compiled for size.
-    pub optimise_size: bool,
+    /// What it is compiled for.
+    pub goal: Goal,
+    /// Whether the edge weights and stated frequencies come from a profile of real runs.
+    pub profiled: bool,
+    /// The size of its stack objects before allocation.
+    pub local_bytes: u32,
 }
 
 impl Function {
+    /// Whether size counts for more than speed.
+    pub fn optimises_size(&self) -> bool {
+        self.goal != Goal::Speed
+    }
+
     /// The units that an epilogue must not restore: results, and what a tail call reads or clobbers.
     pub fn unrestorable(&self) -> Units {
         let (target, mut units) = (self.machine.target(), Units::NONE);

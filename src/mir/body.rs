@@ -8,8 +8,7 @@ use super::parsed::{BlockText, DebugLine, Text};
 use super::values::Values;
 use super::{header, yaml};
 use crate::index::Span;
-use crate::ir::{Block, Call, Code, InstId};
-use crate::target::{Target, Units};
+use crate::ir::{Block, FunctionBuilder, InstId};
 
 /// A typical line's length, for sizing the arrays.
 const BYTES_PER_INSTRUCTION: usize = 48;
@@ -17,8 +16,7 @@ const BYTES_PER_INSTRUCTION: usize = 48;
 /// A body as read. Its operands still name entries of `values`, and its edges block numbers.
 #[derive(Debug)]
 pub(super) struct Body<'a> {
-    pub code: Code,
-    pub calls: Vec<Call>,
+    pub builder: FunctionBuilder,
     pub text: Text,
     pub values: Values<'a>,
     /// Per block, its entries of `successors`, if it lists them.
@@ -51,7 +49,7 @@ pub(super) struct Mention {
 
 impl<'a> Body<'a> {
     pub fn read(context: &Context<'a>, values: Values<'a>) -> Read<Self> {
-        let mut body = Self::sized(context.header.body.len() / BYTES_PER_INSTRUCTION, values);
+        let mut body = Self::sized(context, values);
         let mut cursor = Cursor::over(context.document, context.header.body);
         let mut line = Line::default();
         while !cursor.is_done() {
@@ -62,24 +60,23 @@ impl<'a> Body<'a> {
             }
             cursor.at += 1;
         }
-        if body.code.blocks.is_empty() {
+        if body.text.blocks.is_empty() {
             return malformed(context.header.body.start as usize, "the body has no blocks");
         }
         body.close_block(cursor.text.len())?;
         Ok(body)
     }
 
-    fn sized(instructions: usize, values: Values<'a>) -> Self {
-        let (mut code, mut text) = (Code::default(), Text::default());
-        code.insts.reserve(instructions);
+    fn sized(context: &Context, values: Values<'a>) -> Self {
+        let instructions = context.header.body.len() / BYTES_PER_INSTRUCTION;
+        let (mut builder, mut text) = (FunctionBuilder::new(context.machine.clone()), Text::default());
+        builder.reserve(instructions);
         text.insts.reserve(instructions);
-        code.operands.reserve(3 * instructions);
         text.operands.reserve(3 * instructions);
-        let (calls, successor_lists, successors, mentions, frequencies) = Default::default();
+        let (successor_lists, successors, mentions, frequencies) = Default::default();
         let (makes_calls, is_in_bundle) = (false, false);
         Self {
-            code,
-            calls,
+            builder,
             text,
             values,
             successor_lists,
@@ -90,12 +87,6 @@ impl<'a> Body<'a> {
             starts_with_frame: false,
             frequencies,
         }
-    }
-
-    /// Per block, what its `liveins:` occupy.
-    pub fn live_in_units(&self, target: &Target) -> Vec<Units> {
-        let units = |block: &BlockText| target.units_of(self.text.live_ins[block.live_ins.range()].iter().copied());
-        self.text.blocks.iter().map(units).collect()
     }
 
     /// The frequencies that `; frequency:` comments state. Every block has one, or none does.
@@ -117,7 +108,7 @@ impl<'a> Body<'a> {
         match cursor.peek() {
             b'\n' | b';' | b'#' | b'}' => Ok(()),
             b'b' if cursor.rest().starts_with(b"bb.") => self.label(cursor),
-            _ if self.code.blocks.is_empty() => {
+            _ if self.text.blocks.is_empty() => {
                 malformed(cursor.at, format_args!("expected a label such as `bb.0:`, found {}", cursor.excerpt()))
             }
             b's' if cursor.eat_str("successors:") => self.successor_list(cursor),
@@ -125,7 +116,7 @@ impl<'a> Body<'a> {
             b'D' if cursor.rest().starts_with(b"DBG_") => {
                 let start = cursor.at;
                 let span = Span::new(start, start + cursor.line().trim_end().len());
-                self.text.debug_lines.push(DebugLine { span, before: InstId::new(self.code.insts.len()) });
+                self.text.debug_lines.push(DebugLine { span, before: InstId::new(self.text.insts.len()) });
                 Ok(())
             }
             _ => {
@@ -147,7 +138,7 @@ impl<'a> Body<'a> {
         let at = cursor.at;
         let stated = cursor.line().strip_prefix(';').and_then(|comment| comment.trim().strip_prefix("frequency:"));
         let Some(stated) = stated.map(str::trim) else { return Ok(()) };
-        let block = self.code.blocks.len().checked_sub(1).map(Block::new);
+        let block = self.text.blocks.len().checked_sub(1).map(Block::new);
         let block = block.filter(|&block| self.frequencies.last().is_none_or(|&(last, _)| last != block));
         match (block, stated.parse::<f64>()) {
             (None, _) => malformed(at, "a block has one frequency, on or after its label"),
@@ -173,7 +164,7 @@ impl<'a> Body<'a> {
         };
         let is_landing_pad = [" landing-pad", "(landing-pad"].iter().any(|sign| text.len() > 14 && text.contains(sign));
         let here = |length| Span::new(length, length);
-        self.code.blocks.push(here(self.code.insts.len()));
+        self.builder.block(is_landing_pad);
         self.successor_lists.push(None);
         let (live_ins, debug_lines) = (here(self.text.live_ins.len()), here(self.text.debug_lines.len()));
         self.text.blocks.push(BlockText { number, label, live_ins, debug_lines, is_landing_pad, ..Default::default() });
@@ -181,8 +172,7 @@ impl<'a> Body<'a> {
     }
 
     fn close_block(&mut self, at: usize) -> Read<()> {
-        if let (Some(block), Some(text)) = (self.code.blocks.last_mut(), self.text.blocks.last_mut()) {
-            block.end = self.code.insts.len() as u32;
+        if let Some(text) = self.text.blocks.last_mut() {
             text.live_ins.end = self.text.live_ins.len() as u32;
             text.debug_lines.end = self.text.debug_lines.len() as u32;
         }
@@ -191,8 +181,8 @@ impl<'a> Body<'a> {
 
     /// Notes that the block's heading reaches to the end of this line.
     fn mark_body_start(&mut self, mut cursor: Cursor) -> Read<()> {
-        let block = self.code.blocks.len() - 1;
-        if self.code.blocks[block].start as usize != self.code.insts.len() {
+        let block = self.text.blocks.len() - 1;
+        if !self.builder.code().blocks[block].is_empty() {
             return malformed(cursor.at, "successors and live-ins must come before a block's instructions");
         }
         cursor.next_line();
@@ -201,7 +191,7 @@ impl<'a> Body<'a> {
     }
 
     fn successor_list(&mut self, cursor: &mut Cursor) -> Read<()> {
-        let (block, first) = (self.code.blocks.len() - 1, self.successors.len());
+        let (block, first) = (self.text.blocks.len() - 1, self.successors.len());
         cursor.skip_blanks();
         let start = cursor.at;
         while !matches!(cursor.peek(), b'\n' | b';') {
@@ -221,7 +211,9 @@ impl<'a> Body<'a> {
 
     fn live_in_list(&mut self, context: &Context, cursor: &mut Cursor) -> Read<()> {
         for name in yaml::names_after(cursor.take_while(|byte| byte != b'\n' && byte != b';'), "$") {
-            self.text.live_ins.push(header::register(context.document, name, context.target)?);
+            let reg = header::register(context.document, name, context.target)?;
+            self.text.live_ins.push(reg);
+            self.builder.live_in(context.target.units(reg));
         }
         self.mark_body_start(*cursor)
     }

@@ -8,11 +8,11 @@ use super::cursor::offset_in;
 use super::error::{Read, fail, still_ssa};
 use super::header::{self, Header};
 use super::lex::{Kind, Line, Token};
-use super::memory::SteadyLoad;
+use super::memory::ConstantLoad;
 use super::parsed::MaskText;
 use super::pointers::Pointers;
 use super::symbols::{self, Symbols};
-use crate::ir::{Call, Operand, OperandFlags};
+use crate::ir::{Call, OperandFlags, OperandSpec, Place, SteadyLoad};
 use crate::target::{Machine, Opcode, SubIndex, Target, Units};
 
 /// The C library's functions that return twice, for files that declare nothing.
@@ -91,12 +91,13 @@ impl<'a> Context<'a> {
     }
 
     /// What a call with `mask` clobbers. Some conventions add the registers of its arguments and results.
-    pub fn dynamic_mask(&self, mask: MaskText, operands: &[Operand]) -> Units {
+    pub fn dynamic_mask(&self, mask: MaskText, operands: &[OperandSpec]) -> Units {
         if !self.target.settings().dynamic_masks.contains(&&self.document[mask.span.range()]) {
             return mask.clobbers;
         }
         let passed = operands.iter().filter(|operand| operand.flags.contains(OperandFlags::IMPLICIT));
-        let passed = passed.filter_map(Operand::reg).filter(|&reg| !self.machine.is_reserved(reg));
+        let passed = passed.filter_map(|operand| if let Place::Reg(reg) = operand.place { Some(reg) } else { None });
+        let passed = passed.filter(|&reg| !self.machine.is_reserved(reg));
         mask.clobbers | self.target.aliases(self.target.units_of(passed))
     }
 
@@ -112,6 +113,7 @@ impl<'a> Context<'a> {
     pub fn steady_load(&self, line: &Line) -> Option<SteadyLoad> {
         let is_immutable =
             |id| !self.overwrites_arguments && self.header.frame.immutable_objects.binary_search(&id).is_ok();
-        SteadyLoad::of(line.memory).filter(|load| load.fixed_object.is_none_or(is_immutable))
+        let ConstantLoad { fixed_object, bytes, align } = ConstantLoad::of(line.memory)?;
+        fixed_object.is_none_or(is_immutable).then_some(SteadyLoad { bytes, align })
     }
 }

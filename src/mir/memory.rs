@@ -46,7 +46,7 @@ impl Accesses {
 
 /// A load that gives the same result wherever it is repeated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct SteadyLoad {
+pub(super) struct ConstantLoad {
     /// The incoming stack object that it reads. It is steady only if that object is.
     pub fixed_object: Option<u32>,
     /// The size read; zero if unknown.
@@ -54,7 +54,7 @@ pub(super) struct SteadyLoad {
     pub align: u32,
 }
 
-impl SteadyLoad {
+impl ConstantLoad {
     /// Recognises a lone, unordered load from a constant table, invariant memory or an incoming stack object.
     pub fn of(memory: &str) -> Option<Self> {
         let mut cursor = Cursor { text: memory, at: 1 };
@@ -113,12 +113,12 @@ mod tests {
 
     #[test]
     fn only_unchanging_memory_is_steady() {
-        let pool = SteadyLoad::of("(load (<4 x s32>) from constant-pool, align 4)");
-        assert_eq!(pool, Some(SteadyLoad { fixed_object: None, bytes: 16, align: 4 }));
-        assert_eq!(SteadyLoad::of("(load (s64) from %fixed-stack.2)").unwrap().fixed_object, Some(2));
-        assert!(SteadyLoad::of("(dereferenceable invariant load (s64) from @table)").is_some());
+        let pool = ConstantLoad::of("(load (<4 x s32>) from constant-pool, align 4)");
+        assert_eq!(pool, Some(ConstantLoad { fixed_object: None, bytes: 16, align: 4 }));
+        assert_eq!(ConstantLoad::of("(load (s64) from %fixed-stack.2)").unwrap().fixed_object, Some(2));
+        assert!(ConstantLoad::of("(dereferenceable invariant load (s64) from @table)").is_some());
         for text in ["(invariant load (s8) from %ir.p)", "(volatile load (s8) from got)", "(load (s8) from @got)"] {
-            assert_eq!(SteadyLoad::of(text), None, "{text}");
+            assert_eq!(ConstantLoad::of(text), None, "{text}");
         }
     }
 }

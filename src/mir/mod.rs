@@ -7,7 +7,6 @@
 
 mod allocated;
 mod body;
-mod constraints;
 mod context;
 mod cursor;
 mod edges;
@@ -18,13 +17,11 @@ mod header;
 mod instruction;
 mod late;
 mod lex;
-mod liveness;
 mod memory;
 mod module;
 mod parsed;
 mod platform;
 mod pointers;
-mod purity;
 mod reader;
 mod repair;
 mod symbols;

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use super::body::Mention;
 use super::cursor::Cursor;
+use super::error::{Read, fail, malformed, still_ssa};
 use super::header::Header;
 use super::lex::{Line, Marks};
 use super::module::Module;
 use crate::index::Span;
-use crate::ir::{Block, Function, InstId, Value};
+use crate::ir::{Block, BuildError, BuildErrorKind, Culprit, Function, InstId, Value};
 use crate::target::{Machine, Reg, Units};
 
 /// A function that has been read, and what is needed to write it back.
@@ -36,6 +38,31 @@ pub(super) struct Text {
     pub live_ins: Vec<Reg>,
     /// One for each call.
     pub masks: Vec<MaskText>,
+}
+
+impl Text {
+    /// Fails with the builder's `error`, at the text that it is about. `mentions` are the blocks named to the builder.
+    #[cold]
+    pub fn fault<T>(&self, document: &str, mentions: &[Mention], error: BuildError) -> Read<T> {
+        let (at, detail) = match error.culprit {
+            Culprit::Function => (0, error.detail),
+            Culprit::Inst(inst) => (self.insts[inst.index()].span.start, error.detail),
+            Culprit::Operand(operand) => (self.operands[operand].span.start, error.detail),
+            Culprit::Value(value) => {
+                let name = self.values[value.index()];
+                (name.start, format!("%{}: {}", &document[name.range()], error.detail))
+            }
+            Culprit::NamedBlock(named) => {
+                (mentions[named].at, format!("%bb.{} is not among this block's successors", mentions[named].number))
+            }
+        };
+        match error.kind {
+            BuildErrorKind::Malformed => malformed(at as usize, detail),
+            BuildErrorKind::UntiedOperands => still_ssa(at as usize, detail),
+            BuildErrorKind::TooManyOperands => fail(at as usize, "too many operands", detail),
+            BuildErrorKind::Unsupported(refusal) => fail(at as usize, &refusal.reason, detail),
+        }
+    }
 }
 
 #[derive(Debug, Default)]

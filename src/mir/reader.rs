@@ -1,4 +1,4 @@
-//! Reads one function: header, machine, body, edges, and then each operand's class.
+//! Reads one function: its header, its machine, its body and its edges.
 
 use std::sync::Arc;
 
@@ -7,18 +7,18 @@ use smallvec::SmallVec;
 use super::body::Body;
 use super::context::Context;
 use super::cursor::offset_in;
+use super::edges;
 use super::error::{Read, fail};
 use super::header::Header;
 use super::lex::Marks;
-use super::liveness::LiveIns;
 use super::module::Module;
 use super::parsed::Parsed;
 use super::platform::Platform;
 use super::symbols::Definition;
 use super::values::Values;
-use super::{constraints, edges};
 use crate::index::Span;
-use crate::ir::{Function, ValueInfo};
+use crate::ir::lowering::LiveIns;
+use crate::ir::{Function, Goal};
 use crate::target::{FramePointer, Machine, MachineSpec};
 
 /// Reads function number `index`, allocated or not.
@@ -35,35 +35,29 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
 
     let context = Context::new(document, &machine, &header, module.symbols(), definition.text);
     let mut body = Body::read(&context, values)?;
-    let cfg = edges::connect(&context, &mut body, module.is_open(index))?;
+    edges::connect(&context, &mut body, module.is_open(index))?;
     let (values, names) = body.values.number(document)?;
-    let live_ins = body.live_in_units(target);
     let stated_frequencies = body.stated_frequencies()?;
-    if !header.frame.has_calls && body.makes_calls {
+    let Body { mut builder, mut text, values: mut entries, mentions, makes_calls, .. } = body;
+    if !header.frame.has_calls && makes_calls {
         machine = machine_for(module.platform(), &definition, &header, true)?;
+        builder.set_machine(machine.clone());
     }
-    expect_supported(document, &machine, &values, &names)?;
-    constraints::resolve_values(&machine, &values, &mut body)?;
-
-    let Body { code, mut calls, mut text, .. } = body;
-    // The attribute may stand on a call alone, which cannot be matched with its instruction.
-    if header.calls_returns_twice && !calls.iter().any(|call| call.returns_twice) {
-        calls.iter_mut().for_each(|call| call.returns_twice = true);
-    }
+    builder.renumber_values(|entry| entries.value(entry.0));
     text.values = names.iter().map(|name| span_in(document, name)).collect();
+    let built = builder.finish(module.name(index).to_owned(), values);
+    let has = |attribute| definition.attributes.has(attribute);
     let mut function = Function {
-        name: module.name(index).to_owned(),
-        optimise_size: definition.attributes.has("optsize") || definition.attributes.has("minsize"),
-        measured_counts: None,
-        measured_edge_counts: None,
-        machine: machine.clone(),
-        cfg,
-        code,
-        values,
-        calls,
-        live_ins,
         stated_frequencies,
+        goal: Goal::of(has("optsize"), has("minsize"), has("cold")),
+        profiled: definition.text.lines().next().is_some_and(|line| line.contains(" !prof ")),
+        local_bytes: header.frame.local_bytes,
+        ..built.or_else(|error| text.fault(document, &mentions, *error))?
     };
+    // The attribute may stand on a call alone, which cannot be matched with its instruction.
+    if header.calls_returns_twice && !function.calls.iter().any(|call| call.returns_twice) {
+        function.calls.iter_mut().for_each(|call| call.returns_twice = true);
+    }
     if !header.tracks_liveness {
         infer_live_ins(&mut function);
     }
@@ -107,18 +101,6 @@ fn machine_for(platform: &Platform, definition: &Definition, header: &Header, ha
         saved: header.saved_registers.as_deref(),
     };
     platform.target.machine(&spec).or_else(|refusal| super::error::other_machine(&refusal.reason))
-}
-
-fn expect_supported(document: &str, machine: &Machine, values: &[ValueInfo], names: &[&str]) -> Read<()> {
-    let mut checked = vec![false; machine.target().class_count()];
-    for (value, name) in values.iter().zip(names) {
-        if !std::mem::replace(&mut checked[value.class.index()], true)
-            && let Err(refusal) = machine.supports(value.class)
-        {
-            return fail(offset_in(document, name), &refusal.reason, format_args!("%{name}: {refusal}"));
-        }
-    }
-    Ok(())
 }
 
 /// Without `tracksRegLiveness`, a block need not declare the fixed registers that reach it.

@@ -26,6 +26,18 @@ struct Identity {
     imposed: Units,
     /// What [`Machine::limited`] took out of the orders.
     withheld: Units,
+    told: Option<Arc<RegisterFacts>>,
+}
+
+/// What a compiler itself says of one function's registers. It takes the place of the target's rules.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct RegisterFacts {
+    /// The registers that no value may be given, with every register that holds one of them.
+    pub reserved: Vec<Reg>,
+    /// The registers that the function must save before it uses them.
+    pub saved: Vec<Reg>,
+    /// Whole allocation orders. Any other class has the target's, with the saved registers last.
+    pub orders: Vec<(ClassId, Vec<Reg>)>,
 }
 
 /// What a target remembers between functions.
@@ -49,6 +61,8 @@ pub struct Machine {
     id: usize,
     refusal: Option<&'static str>,
     reserved: Units,
+    /// Registers that are reserved, whatever their units are.
+    told_reserved: FixedBitSet,
     callee_saved: Vec<Reg>,
     /// The same before any list of the function's own replaced it.
     convention_saved: Vec<Reg>,
@@ -95,6 +109,7 @@ impl Machine {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             refusal: None,
             reserved: target.settings.fixed,
+            told_reserved: FixedBitSet::new(),
             callee_saved: Vec::new(),
             convention_saved: Vec::new(),
             standard_saved: target.settings.standard_saved.clone(),
@@ -110,6 +125,12 @@ impl Machine {
             machine.apply(keyword, words);
         }
         machine.convention_saved.clone_from(&machine.callee_saved);
+        if let Some(told) = &identity.told {
+            machine.told_reserved = told.reserved.iter().map(|reg| reg.index()).collect();
+            // A pair that is reserved for the sake of one half leaves the other free.
+            let free = (0..target.reg_count()).filter(|&reg| !machine.told_reserved.contains(reg)).map(Reg::new);
+            machine.reserved = target.settings.fixed | target.all_units & !target.units_of(free);
+        }
         if let Some(saved) = identity.own_saved {
             let own = target.units_of(saved.iter().copied());
             machine.standard_saved.retain(|&reg| target.units(reg).overlaps(own));
@@ -296,6 +317,12 @@ impl Machine {
         Ok(target.intern_machine(Identity { withheld: self.identity.withheld | dropped, ..self.identity.clone() }))
     }
 
+    /// This machine with the reserved registers, saved list and orders that a compiler gives.
+    pub fn with_facts(&self, facts: RegisterFacts) -> Arc<Machine> {
+        let (own_saved, told) = (Some(facts.saved.clone()), Some(Arc::new(facts)));
+        self.target.intern_machine(Identity { own_saved, told, ..self.identity.clone() })
+    }
+
     /// This machine with another list of callee-saved registers.
     pub fn with_saved(&self, saved: &[Reg]) -> Arc<Machine> {
         self.target.intern_machine(Identity { own_saved: Some(saved.to_vec()), ..self.identity.clone() })
@@ -359,13 +386,17 @@ impl Machine {
 
     fn compute_order(&self, class: ClassId) -> Vec<Reg> {
         let target = self.target;
-        let mut order = match self.overrides.get(&("order", target.class(class).name)) {
-            Some(&words) => target.reg_list(words),
-            None => target.class_members(class).to_vec(),
+        let told = self.identity.told.as_ref().and_then(|told| told.orders.iter().find(|order| order.0 == class));
+        let mut order = match (told, self.overrides.get(&("order", target.class(class).name))) {
+            (Some((_, order)), _) => order.clone(),
+            (None, Some(&words)) => target.reg_list(words),
+            (None, None) => target.class_members(class).to_vec(),
         };
-        order.retain(|&reg| !self.is_reserved(reg));
-        let moved = target.units_of(self.callee_saved.iter().copied()) & !self.unmoved;
-        order.sort_by_key(|&reg| target.units(reg).overlaps(moved));
+        order.retain(|&reg| !self.is_reserved(reg) && !self.told_reserved.contains(reg.index()));
+        if told.is_none() {
+            let moved = target.units_of(self.callee_saved.iter().copied()) & !self.unmoved;
+            order.sort_by_key(|&reg| target.units(reg).overlaps(moved));
+        }
         let withheld = |reg: &Reg| target.units(*reg).overlaps(self.identity.withheld);
         let kept = order.iter().filter(|reg| !withheld(reg)).count();
         order.sort_by_key(withheld);

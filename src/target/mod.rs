@@ -39,7 +39,7 @@ pub use folds::{Fold, FoldOperand};
 pub use ids::{ClassId, Opcode, Reg, SubIndex, Units};
 pub use in_order::InOrderCore;
 pub(crate) use llc::LlcFacts;
-pub use machine::Machine;
+pub use machine::{Machine, RegisterFacts};
 pub use opcodes::{OpcodeFlags, OpcodeInfo, OperandInfo, QuietForm};
 pub use registers::{RegInfo, SubInfo};
 pub use rules::{FramePointer, MachineSpec};

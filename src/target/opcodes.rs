@@ -81,6 +81,14 @@ pub struct OperandInfo {
     pub scale: bool,
 }
 
+impl OperandInfo {
+    /// Whether a number here bears on the instruction's size.
+    #[inline]
+    pub(crate) fn decides_encoding(self) -> bool {
+        !self.predicate && !self.scale
+    }
+}
+
 /// An instruction with the same result that leaves the fixed registers alone.
 #[derive(Clone, Copy, Debug)]
 pub struct QuietForm {
@@ -183,6 +191,13 @@ impl Target {
             return Some(guess);
         }
         self.opcodes.find(name).inspect(|opcode| recent.store(opcode.0, Ordering::Relaxed))
+    }
+
+    /// Whether the symbol of a call with this opcode is the code that runs, and not where its address lies.
+    pub(crate) fn is_direct_call(&self, opcode: Opcode) -> bool {
+        let info = self.opcode(opcode);
+        let loads_address = info.is(OpcodeFlags::LOAD) && info.operands.iter().any(|operand| operand.address);
+        !loads_address && self.settings().is_direct_call(opcode)
     }
 
     /// `COPY`.

@@ -53,7 +53,7 @@ impl MemoryForm {
         let (fold, slot) = (job.target.fold(inst.opcode, positions)?, values.superclass(value).slot?);
         let fits =
             if used.access.contains(Access::WRITE) { fold.bytes == slot.bytes } else { fold.bytes <= slot.bytes };
-        (fits && fold.align <= slot.align && (job.function.optimise_size || !fold.only_for_size))
+        (fits && fold.align <= slot.align && (job.function.optimises_size() || !fold.only_for_size))
             .then_some(Self::Folded(fold, source))
     }
 }

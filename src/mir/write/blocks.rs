@@ -5,21 +5,21 @@ use std::fmt::Write;
 use super::Job;
 use super::debug::DebugWriter;
 use super::instruction::{self, Site};
-use crate::ir::{Block, CallId, EdgeKind, Inst, InstFlags, InstId, Origin};
+use crate::ir::lowering::{Around, clobbers, defines};
+use crate::ir::{Block, CallId, Inst, InstFlags, InstId, Origin};
 use crate::mir::cursor::Cursor;
 use crate::mir::error::Read;
-use crate::mir::liveness::{clobbers, defines, reads};
 use crate::target::{Reg, Units};
 
 /// Writes the input's blocks in their order. A new block that is fallen into follows its
 /// predecessor, and the other new blocks come last.
 pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
-    let mut writer = BlockWriter { job, live_after: Vec::new(), registers: Vec::new(), debug: DebugWriter::new(job) };
+    let mut writer = BlockWriter { job, around: Vec::new(), registers: Vec::new(), debug: DebugWriter::new(job) };
     let mut last = Vec::new();
-    for (block, text) in job.cfg.blocks().zip(&job.parsed.text.blocks) {
+    for (block, text) in job.lowering.cfg.blocks().zip(&job.parsed.text.blocks) {
         writer.block(block, out)?;
-        for new in job.cfg.successors(block).filter(|&successor| job.is_new(successor)) {
-            if text.falls_through && job.cfg.successors(new).eq([Block(block.0 + 1)]) {
+        for new in job.lowering.cfg.successors(block).filter(|&successor| job.is_new(successor)) {
+            if text.falls_through && job.lowering.cfg.successors(new).eq([Block(block.0 + 1)]) {
                 writer.block(new, out)?;
             } else {
                 last.push(new);
@@ -32,7 +32,7 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
 struct BlockWriter<'a> {
     job: &'a Job<'a>,
     /// Per instruction of the current block.
-    live_after: Vec<Units>,
+    around: Vec<Around>,
     registers: Vec<Reg>,
     debug: DebugWriter<'a>,
 }
@@ -40,18 +40,15 @@ struct BlockWriter<'a> {
 impl BlockWriter<'_> {
     fn block(&mut self, block: Block, out: &mut String) -> Read<()> {
         let job = self.job;
-        // In an entry block that nothing jumps to, what is live without being passed in is undefined.
-        let is_start = block == Block::ENTRY && job.cfg.incoming(block).is_empty();
-        let passed = if is_start { job.parsed.function.live_ins[0] } else { !Units::NONE };
-        self.heading(block, passed, out);
+        self.heading(block, out);
         self.debug.open_block(block, out);
-        self.declare_undefined(job.live_ins.units(block) & !passed, out);
-        self.compute_liveness(block);
+        self.declare_undefined(job.lowering.undefined_on_entry(block), out);
+        job.lowering.walk(block, &mut self.around);
         for (offset, id) in job.allocation.code.ids(block).enumerate() {
-            self.instruction(block, id, self.live_after[offset], out)?;
+            self.instruction(block, id, self.around[offset], out)?;
         }
         if job.is_new(block) {
-            for successor in job.cfg.successors(block) {
+            for successor in job.lowering.cfg.successors(block) {
                 out.push_str("    ");
                 job.target.write_jump(out, job.block_number(successor));
                 out.push('\n');
@@ -61,24 +58,24 @@ impl BlockWriter<'_> {
         Ok(())
     }
 
-    fn heading(&mut self, block: Block, passed: Units, out: &mut String) {
+    fn heading(&mut self, block: Block, out: &mut String) {
         let job = self.job;
         let text = job.parsed.text.blocks.get(block.index());
         match text {
             Some(text) => out.extend(["  ", &job.document[text.label.range()], ":\n"]),
             None => out.push_str(&format!("  bb.{}:\n", job.block_number(block))),
         }
-        let is_changed = job.cfg.successors(block).any(|successor| job.is_new(successor));
+        let is_changed = job.lowering.cfg.successors(block).any(|successor| job.is_new(successor));
         match text.and_then(|text| text.successors).filter(|_| !is_changed) {
             Some(list) => out.extend(["    successors: ", &job.document[list.range()], "\n"]),
             None => self.successors(block, out),
         }
-        self.live_ins(block, passed, out);
+        self.live_ins(block, out);
     }
 
     fn successors(&self, block: Block, out: &mut String) {
         let job = self.job;
-        let edges = || job.cfg.outgoing(block).map(|edge| job.cfg.edge(edge));
+        let edges = || job.lowering.cfg.outgoing(block).map(|edge| job.lowering.cfg.edge(edge));
         if edges().len() == 0 && job.parsed.text.blocks.get(block.index()).is_some_and(|text| !text.falls_through) {
             return;
         }
@@ -90,19 +87,11 @@ impl BlockWriter<'_> {
         out.push('\n');
     }
 
-    fn live_ins(&mut self, block: Block, passed: Units, out: &mut String) {
+    fn live_ins(&mut self, block: Block, out: &mut String) {
         let job = self.job;
-        let original = if job.is_new(block) { job.cfg.successors(block).next().unwrap_or(block) } else { block };
-        let text = &job.parsed.text.blocks[original.index()];
-        // The caller and the unwinder define what the input lists, whether or not it is read.
-        let is_given = block == Block::ENTRY || text.is_landing_pad;
-        let declared = job.parsed.text.live_ins[text.live_ins.range()].iter();
-        self.registers.clear();
-        self.registers.extend(declared.filter(|&&reg| is_given || job.machine.is_reserved(reg)));
-        let listed = job.target.units_of(self.registers.iter().copied());
-        let is_missing = |reg: &&Reg| job.target.units(**reg).overlaps(passed & !listed);
-        self.registers.extend(job.live_ins.registers(block).iter().filter(is_missing));
-        self.keep_outermost();
+        let text = &job.parsed.text.blocks[job.lowering.original(block).index()];
+        let declared = &job.parsed.text.live_ins[text.live_ins.range()];
+        job.lowering.live_in_list(block, declared, text.is_landing_pad, &mut self.registers);
         for (index, &reg) in self.registers.iter().enumerate() {
             out.push_str(if index == 0 { "    liveins: " } else { ", " });
             job.write_register(reg, out);
@@ -112,36 +101,12 @@ impl BlockWriter<'_> {
         }
     }
 
-    /// Drops from `registers` each one that is part of another.
-    fn keep_outermost(&mut self) {
-        let target = self.job.target;
-        let (mut seen, mut shared) = (Units::NONE, Units::NONE);
-        for &reg in &self.registers {
-            shared |= seen & target.units(reg);
-            seen |= target.units(reg);
-        }
-        for index in (0..self.registers.len()).rev() {
-            let reg = self.registers[index];
-            let holds_it = |&other: &Reg| {
-                target.units(other).contains(target.units(reg))
-                    && target.sub_regs(other).iter().any(|&(_, part)| part == reg)
-            };
-            if target.units(reg).overlaps(shared) && self.registers.iter().any(holds_it) {
-                self.registers.remove(index);
-            }
-        }
-    }
-
-    /// A value that is undefined on some path may be live where nothing has defined its register.
-    /// LLVM's verifier wants a definition all the same.
     fn declare_undefined(&mut self, undefined: Units, out: &mut String) {
         if undefined.is_empty() {
             return;
         }
         let job = self.job;
-        self.registers.clear();
-        self.registers.extend(job.live_ins.all_read().iter().filter(|&&reg| undefined.contains(job.target.units(reg))));
-        self.keep_outermost();
+        job.lowering.registers_in(undefined, &mut self.registers);
         for &reg in &self.registers {
             out.push_str("    ");
             job.write_register(reg, out);
@@ -149,25 +114,7 @@ impl BlockWriter<'_> {
         }
     }
 
-    fn compute_liveness(&mut self, block: Block) {
-        let Job { cfg, live_ins, parsed, allocation, machine, target, .. } = self.job;
-        let (mut live, mut live_at_exit) = (Units::NONE, Units::NONE);
-        for edge in cfg.outgoing(block).map(|edge| cfg.edge(edge)) {
-            *if edge.kind == EdgeKind::Early { &mut live_at_exit } else { &mut live } |= live_ins.units(edge.to);
-        }
-        self.live_after.clear();
-        for inst in allocation.code.block(block).iter().rev() {
-            if inst.is(InstFlags::EARLY_EXIT) {
-                live |= live_at_exit & !clobbers(&parsed.function, inst);
-            }
-            self.live_after.push(live);
-            live &= !(defines(&parsed.function, &allocation.code, inst) | clobbers(&parsed.function, inst));
-            live |= target.units_of(reads(machine, &allocation.code, inst));
-        }
-        self.live_after.reverse();
-    }
-
-    fn instruction(&mut self, block: Block, id: InstId, live_after: Units, out: &mut String) -> Read<()> {
+    fn instruction(&mut self, block: Block, id: InstId, around: Around, out: &mut String) -> Read<()> {
         let job = self.job;
         let (function, code) = (&job.parsed.function, &job.allocation.code);
         let (inst, origin) = (&code.insts[id], job.allocation.origins[id.index()]);
@@ -178,11 +125,7 @@ impl BlockWriter<'_> {
             let start = out.len();
             out.push_str(if is_member { "      " } else { "    " });
             let text_start = out.len();
-            let surviving = live_after & !(defined | clobbered);
-            // LLVM takes a bundle as one instruction, so nothing dies inside it.
-            let (live_after, surviving) =
-                if is_member || has_follower { (!Units::NONE, !Units::NONE) } else { (live_after, surviving) };
-            instruction::write(&Site { job, id, inst, live_after, surviving }, origin, out)?;
+            instruction::write(&Site { job, id, inst, around }, origin, out)?;
             if let Some(call) = inst.call {
                 self.update_mask(call, text_start, out);
             }
@@ -197,9 +140,7 @@ impl BlockWriter<'_> {
             }
         }
         self.debug.after(inst, origin, defined | clobbered, out);
-        if !inst.is(InstFlags::TERMINATOR) && !has_follower {
-            self.declare_undefined(live_after & clobbered & !defined, out);
-        }
+        self.declare_undefined(around.undefined, out);
         Ok(())
     }
 
@@ -218,8 +159,8 @@ impl BlockWriter<'_> {
     /// Points the branch that was written from `start` at the blocks on its edges.
     fn retarget(&self, block: Block, start: usize, out: &mut String) {
         let job = self.job;
-        for new in job.cfg.successors(block).filter(|&successor| job.is_new(successor)) {
-            let old = job.cfg.successors(new).next().map(|old| job.block_number(old));
+        for new in job.lowering.cfg.successors(block).filter(|&successor| job.is_new(successor)) {
+            let old = job.lowering.cfg.successors(new).next().map(|old| job.block_number(old));
             let found = out[start..].match_indices("%bb.").find_map(|(at, sigil)| {
                 let mut cursor = Cursor { text: out, at: start + at + sigil.len() };
                 let (from, is_old) = (cursor.at, cursor.number() == old);

@@ -7,10 +7,10 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::Job;
+use crate::ir::lowering::{clobbers, defines};
 use crate::ir::{Block, Inst, InstFlags, InstId, Operand, Origin, Value};
 use crate::mir::cursor::Cursor;
 use crate::mir::lex::{Kind, Line, Register};
-use crate::mir::liveness::{clobbers, defines};
 use crate::mir::parsed::DebugLine;
 use crate::target::{Reg, SubIndex, Units};
 

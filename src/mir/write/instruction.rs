@@ -5,10 +5,10 @@
 //! ```
 
 use super::{Job, debug, folded, spill};
+use crate::ir::lowering::{Around, IdentityCopy, named, whole_registers};
 use crate::ir::{Inst, InstFlags, InstId, Operand, OperandFlags, Origin};
 use crate::mir::error::Read;
 use crate::mir::lex::Marks;
-use crate::mir::liveness::named;
 use crate::mir::parsed::OperandText;
 use crate::target::{Reg, SubIndex, Units};
 
@@ -17,9 +17,7 @@ pub(super) struct Site<'a> {
     pub job: &'a Job<'a>,
     pub id: InstId,
     pub inst: &'a Inst,
-    pub live_after: Units,
-    /// What is live after it with the content that it had before.
-    pub surviving: Units,
+    pub around: Around,
 }
 
 /// Writes the instruction without indentation or line break. It may write nothing.
@@ -64,14 +62,7 @@ impl<'a> Site<'a> {
         for (operand, written) in operands.iter().zip(self.texts(input)) {
             out.push_str(&document[copied..written.span.start as usize]);
             let reg = self.named(operand, Some(input))?;
-            let mut marks = self.marks(operand, reg, written.marks);
-            // Only the first of two reads kills: passes that split an instruction in two count on that.
-            if marks.contains(Marks::KILLED) {
-                let units = self.job.target.units(reg);
-                marks.set(Marks::KILLED, !units.overlaps(killed));
-                killed |= units;
-            }
-            marks.print(out);
+            self.marks_after(operand, reg, written.marks, &mut killed).print(out);
             self.job.write_register(reg, out);
             copied = written.span.end as usize;
         }
@@ -89,61 +80,47 @@ impl<'a> Site<'a> {
     }
 
     #[inline]
-    pub fn marks(&self, operand: &Operand, reg: Reg, mut marks: Marks) -> Marks {
-        let is_reserved = self.job.machine.is_reserved(reg);
-        if is_reserved && operand.class.is_none() {
-            return marks;
+    pub fn marks(&self, operand: &Operand, reg: Reg, marks: Marks) -> Marks {
+        self.marks_after(operand, reg, marks, &mut { Units::NONE })
+    }
+
+    #[inline]
+    fn marks_after(&self, operand: &Operand, reg: Reg, mut marks: Marks, killed: &mut Units) -> Marks {
+        if let Some(state) = self.around.state(self.job.machine, operand, reg, killed) {
+            marks.set(Marks::UNDEF, state.is_undefined);
+            marks.set(Marks::EARLY, operand.flags.contains(OperandFlags::EARLY));
+            marks.set(Marks::DEAD, state.is_dead);
+            marks.set(Marks::KILLED, state.is_killed);
+            marks.set(Marks::RENAMABLE, state.is_renamable || marks.contains(Marks::RENAMABLE));
         }
-        marks -= Marks::KILLED | Marks::DEAD;
-        marks.set(Marks::UNDEF, !operand.writes() && !operand.reads());
-        marks.set(Marks::EARLY, operand.flags.contains(OperandFlags::EARLY));
-        if is_reserved {
-            return marks;
-        }
-        let units = self.job.target.units(reg);
-        if operand.writes() {
-            let is_omitted = || operand.class.is_some() && self.job.target.dialect().omits_dead_values;
-            marks.set(Marks::DEAD, !units.overlaps(self.live_after) && !is_omitted());
-        } else {
-            marks.set(Marks::KILLED, operand.reads() && !units.overlaps(self.surviving));
-        }
-        if operand.class.is_some() { marks | Marks::RENAMABLE } else { marks }
+        marks
     }
 
     /// Adds the implicit operands which say that defining part of a value touches all of its register.
     #[inline]
     pub fn whole_registers(&self, operands: &[Operand], mut has_arguments: bool, out: &mut String) {
-        let is_partial = |operand: &Operand| operand.writes() && operand.sub != SubIndex::WHOLE;
-        for (index, operand) in operands.iter().enumerate().filter(|(_, operand)| is_partial(operand)) {
-            let is_repeated =
-                operands[..index].iter().any(|earlier| is_partial(earlier) && earlier.place == operand.place);
-            let Some(whole) = operand.reg().filter(|_| !is_repeated) else { continue };
-            let used = operand.reads().then_some((OperandFlags::empty(), Marks::IMPLICIT));
-            for (flags, marks) in used.into_iter().chain([(OperandFlags::DEF, Marks::IMPLICIT | Marks::DEF)]) {
-                out.push_str(if std::mem::replace(&mut has_arguments, true) { ", " } else { " " });
-                self.operand(&Operand { flags, sub: SubIndex::WHOLE, class: None, ..*operand }, whole, marks, out);
-            }
+        for (operand, whole) in whole_registers(operands) {
+            out.push_str(if std::mem::replace(&mut has_arguments, true) { ", " } else { " " });
+            let marks = if operand.writes() { Marks::IMPLICIT | Marks::DEF } else { Marks::IMPLICIT };
+            self.operand(&operand, whole, marks, out);
         }
     }
 
     fn copy(&self, input: InstId, out: &mut String) -> Read<()> {
         let operands = self.operands();
         let [to, from, implicit @ ..] = operands else { return self.splice(input, operands, out) };
-        let is_identity = self.named(to, Some(input))? == self.named(from, Some(input))?;
-        let is_widening = self.inst.opcode != self.job.target.copy_opcode();
         let whole = Operand { sub: SubIndex::WHOLE, ..*to };
-        if !is_identity || !implicit.is_empty() {
-            return if is_widening {
-                self.splice(input, &[whole, *from], out)
-            } else {
-                self.splice(input, operands, out)
-            };
-        }
-        // Nothing moves, but a register that was not live may start to be.
-        if to.sub != SubIndex::WHOLE && !to.reads() || !from.reads() {
-            self.operand(&whole, self.named(&whole, Some(input))?, Marks::DEF | Marks::RESULT, out);
-            out.push_str(" = KILL ");
-            self.operand(from, self.named(from, Some(input))?, Marks::empty(), out);
+        match IdentityCopy::of(self.job.machine, operands) {
+            None if self.inst.opcode != self.job.target.copy_opcode() && implicit.is_empty() => {
+                return self.splice(input, &[whole, *from], out);
+            }
+            None => return self.splice(input, operands, out),
+            Some(IdentityCopy::Needless) => {}
+            Some(IdentityCopy::Defines) => {
+                self.operand(&whole, self.named(&whole, Some(input))?, Marks::DEF | Marks::RESULT, out);
+                out.push_str(" = KILL ");
+                self.operand(from, self.named(from, Some(input))?, Marks::empty(), out);
+            }
         }
         Ok(())
     }

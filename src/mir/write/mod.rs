@@ -13,10 +13,10 @@ mod spill;
 use std::borrow::Cow;
 
 use super::error::{Read, Unsupported, fail};
-use super::liveness::LiveIns;
 use super::parsed::Parsed;
 use super::repair_function;
-use crate::ir::{Allocation, Block, Cfg, InstId, Slot};
+use crate::ir::lowering::Lowering;
+use crate::ir::{Allocation, Block, InstId, Slot};
 use crate::target::{Machine, Reg, Target, Units};
 
 /// Appends the function's document, from `---` to `...`, to `out`. [`Module::preamble`](super::Module::preamble)
@@ -57,9 +57,7 @@ struct Job<'a> {
     document: &'a str,
     machine: &'a Machine,
     target: &'static Target,
-    /// The input's graph with the new blocks on their edges. The input's edges keep their ids.
-    cfg: Cow<'a, Cfg>,
-    live_ins: LiveIns,
+    lowering: Lowering<'a>,
     /// The number of the first new block.
     free_block: u32,
 }
@@ -67,15 +65,13 @@ struct Job<'a> {
 impl<'a> Job<'a> {
     fn new(parsed: &'a Parsed, allocation: &'a Allocation) -> Self {
         let function = &parsed.function;
-        let cfg = function.cfg.with_split_edges(&allocation.split_edges);
         Self {
             parsed,
             allocation,
             document: parsed.document(),
             machine: &function.machine,
             target: function.machine.target(),
-            live_ins: LiveIns::of(function, &cfg, &allocation.code),
-            cfg,
+            lowering: Lowering::new(function, allocation),
             free_block: parsed.text.blocks.iter().map(|block| block.number + 1).max().unwrap_or(0),
         }
     }

@@ -209,10 +209,10 @@ fn attributes_and_the_frame_decide_the_machine() {
         ))
     };
     let plain = module("nounwind", "");
-    assert!(!is_reserved(&plain, "rbp") && !plain.function.optimise_size && !plain.has_exact_definition());
+    assert!(!is_reserved(&plain, "rbp") && !plain.function.optimises_size() && !plain.has_exact_definition());
     assert!(is_reserved(&module("\"frame-pointer\"=\"all\"", ""), "rbp"));
     assert!(is_reserved(&module("", "stack:\n  - { id: 0, type: variable-sized }\n"), "rbp"));
-    assert!(module("minsize", "").function.optimise_size);
+    assert!(module("minsize", "").function.optimises_size());
 
     let (call, target) = (&plain.function.calls[0], plain.function.machine.target());
     let is_clobbered = |name| call.clobbers.overlaps(target.units(target.reg_by_name(name).unwrap()));

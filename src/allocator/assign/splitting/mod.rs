@@ -61,7 +61,7 @@ impl Splitter {
     /// Splits so that `id` can have `hint` around the copies that name it, if that is cheaper than they are.
     pub fn split_around_hint(&mut self, job: &Job, state: &mut State, id: RangeId, hint: Colour) -> bool {
         let (range, share) = (state.range(id), job.params.splitting.hint_share);
-        if range.local || range.stage >= Stage::Split2 || job.function.optimise_size || share == 0.0 {
+        if range.local || range.stage >= Stage::Split2 || job.function.optimises_size() || share == 0.0 {
             return false;
         }
         // A copy out of a range that lives on stays a copy wherever the range is.

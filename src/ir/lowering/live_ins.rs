@@ -7,7 +7,7 @@ use crate::ir::{Block, Cfg, Code, EdgeKind, Function, Inst, InstFlags, Operand};
 use crate::target::{Machine, Reg, SubIndex, Units};
 
 /// Per block, the unreserved registers that are read before they are written.
-pub(super) struct LiveIns {
+pub(crate) struct LiveIns {
     registers: Vec<Vec<Reg>>,
     units: Vec<Units>,
     /// Every register that some instruction reads.
@@ -23,14 +23,14 @@ struct Written {
 
 /// The register that the machine instruction names for `operand`.
 #[inline]
-pub(super) fn named(machine: &Machine, operand: &Operand) -> Option<Reg> {
+pub(crate) fn named(machine: &Machine, operand: &Operand) -> Option<Reg> {
     let whole = operand.reg()?;
     if operand.sub == SubIndex::WHOLE { Some(whole) } else { machine.target().sub_reg(whole, operand.sub) }
 }
 
 /// The unreserved registers that `inst` reads. A partial definition reads the whole.
 #[inline]
-pub(super) fn reads<'a>(machine: &'a Machine, code: &'a Code, inst: &Inst) -> impl Iterator<Item = Reg> + use<'a> {
+pub(crate) fn reads<'a>(machine: &'a Machine, code: &'a Code, inst: &Inst) -> impl Iterator<Item = Reg> + use<'a> {
     let read = |operand: &Operand| if operand.writes() { operand.reg() } else { named(machine, operand) };
     code.operands_of(inst)
         .iter()
@@ -41,14 +41,14 @@ pub(super) fn reads<'a>(machine: &'a Machine, code: &'a Code, inst: &Inst) -> im
 
 /// The units that the operands of `inst` define. A partial definition defines the whole.
 #[inline]
-pub(super) fn defines(function: &Function, code: &Code, inst: &Inst) -> Units {
+pub(crate) fn defines(function: &Function, code: &Code, inst: &Inst) -> Units {
     let written = code.operands_of(inst).iter().filter(|operand| operand.writes()).filter_map(Operand::reg);
     function.machine.target().units_of(written)
 }
 
 /// The units that the call mask of `inst` destroys.
 #[inline]
-pub(super) fn clobbers(function: &Function, inst: &Inst) -> Units {
+pub(crate) fn clobbers(function: &Function, inst: &Inst) -> Units {
     inst.call.map_or(Units::NONE, |call| function.calls[call].clobbers)
 }
 
