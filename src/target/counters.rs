@@ -46,7 +46,7 @@ const I386: CounterCode = CounterCode {
 // The multiplication is a 64-bit addition that sets no flags.
 const THUMB2: CounterCode = CounterCode {
     save: "push {r0,r1,r2,r3}",
-    address: "movw r0,#:lower16:(SYMBOL); movt r0,#:upper16:(SYMBOL)",
+    address: "ldr r0,1f; b 2f; .p2align 2; 1: .word SYMBOL; 2:",
     load: "ldr r1,[r0]",
     store: "movw r1,#(NUMBER & 65535); movt r1,#(NUMBER >> 16); str r1,[r0]",
     offset: "add r0,r1",
@@ -56,7 +56,6 @@ const THUMB2: CounterCode = CounterCode {
 
 // Nearly every Thumb-1 instruction sets the flags, so constants are loaded and the flags are kept in r3.
 const THUMB1: CounterCode = CounterCode {
-    address: "ldr r0,1f; b 2f; .p2align 2; 1: .word SYMBOL; 2:",
     store: "ldr r1,1f; b 2f; .p2align 2; 1: .word NUMBER; 2: str r1,[r0]",
     increment: "mrs r3,apsr; ldr r1,[r0]; adds r1,#1; str r1,[r0]; bcc 1f; \
                 ldr r1,[r0,#4]; adds r1,#1; str r1,[r0,#4]; 1: msr apsr_nzcvq,r3",
