@@ -30,7 +30,7 @@ pub(super) struct Args {
 pub(super) struct ExperimentArgs {
     /// The experiment's TOML file [default: the built-in quickstart]
     #[arg(value_hint = clap::ValueHint::FilePath)]
-    config: Option<PathBuf>,
+    pub(super) config: Option<PathBuf>,
     /// A MIR file, or a folder to search for them, in place of the config's corpora; can be repeated
     #[arg(long, value_name = "PATH")]
     corpus: Vec<PathBuf>,
@@ -39,7 +39,7 @@ pub(super) struct ExperimentArgs {
     set: Vec<Assignment>,
     /// The folder for the results [default: a folder of the run's own under results/runs]
     #[arg(long, short, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
-    out: Option<PathBuf>,
+    pub(super) out: Option<PathBuf>,
     /// Overwrite other results in that folder
     #[arg(long)]
     force: bool,

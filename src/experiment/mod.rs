@@ -40,6 +40,7 @@ mod snapshot;
 mod tables;
 pub(crate) mod trials;
 mod variant;
+mod weighted_sum;
 
 pub use assignment::Assignment;
 pub(crate) use assignment::plain;
@@ -48,6 +49,7 @@ pub use measured::Options as MeasureOptions;
 pub(crate) use runner::folder_for;
 pub use runner::{Observer, RunError, RunOptions};
 pub use settings::{RunSettings, Scoring, Unit};
+pub use weighted_sum::WeightedSum;
 
 use corpus::Corpus;
 use variant::Variant;

@@ -1,4 +1,4 @@
-//! What a search needs of an experiment: its files in two parts, other variants, and one metric's values.
+//! What a search needs of an experiment: its files in two parts, and other variants with just the measurements wanted.
 
 use std::collections::BTreeSet;
 
@@ -6,11 +6,30 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::session::{Session, StepRows, thread_pool};
-use super::{Corpus, Experiment, RunError, RunOptions, Variant};
+use super::measured::PROGRAM_COLUMNS;
+use super::results::{Manifest, Table};
+use super::session::{Session, thread_pool};
+use super::tables::Layout;
+use super::{Corpus, Experiment, RunError, Variant, record};
 use crate::allocator::Params;
-use crate::parameter::hint;
-use crate::pipeline::Status;
+use crate::parameter::Parameters;
+
+/// The `measure.*` keys that cost time in every trial. A search sets only those that its columns need.
+const COSTLY_MEASURES: [&str; 5] = ["bytes", "output", "executed", "time", "bound"];
+
+/// The columns of `functions.csv` that `measure.bytes` adds.
+const SIZE_COLUMNS: [&str; 2] = ["bytes", "frame_bytes"];
+
+/// The one of [`COSTLY_MEASURES`] that fills a column.
+fn measure_for(table: Table, column: &str) -> Option<&'static str> {
+    match table {
+        Table::Programs if column == "seconds" => Some("time"),
+        Table::Programs if column == "executed_instructions" || column.starts_with("memory_") => Some("executed"),
+        Table::Programs => Some("output"),
+        _ if SIZE_COLUMNS.contains(&column) => Some("bytes"),
+        _ => column.starts_with("bound").then_some("bound"),
+    }
+}
 
 /// The variant that a search starts from.
 pub(crate) struct Start {
@@ -36,15 +55,39 @@ impl Experiment {
         Ok(Start { name: variant.name.clone(), preset: variant.preset.clone(), params: variant.params.clone() })
     }
 
-    /// The same corpora under other variants, the first of them the baseline. Code is built only if `metric` needs it.
-    pub(crate) fn with_variants(&self, variants: impl IntoIterator<Item = (String, Params)>, metric: &str) -> Self {
+    /// The same corpora under other variants, the first of them the baseline. Only what `columns` need is measured.
+    pub(crate) fn with_variants<'a>(
+        &self,
+        variants: impl IntoIterator<Item = (String, Params)>,
+        columns: impl IntoIterator<Item = (Table, &'a str)>,
+    ) -> Self {
         let variants = variants.into_iter().map(|(name, params)| Variant::new(&name, params)).collect();
         let mut experiment = Self { variants, ..self.clone() };
         experiment.settings.baseline.clear();
-        let measure = &mut experiment.settings.measure;
-        (measure.bytes, measure.output, measure.executed) = (matches!(metric, "bytes" | "frame_bytes"), false, false);
-        measure.time = false;
+        let needed: Vec<_> = columns.into_iter().filter_map(|(table, column)| measure_for(table, column)).collect();
+        for key in COSTLY_MEASURES {
+            let _ = experiment.settings.measure.set(key, &needed.contains(&key).into());
+        }
         experiment
+    }
+
+    /// The columns of `table` that a search can go by.
+    pub(crate) fn metrics(&self, table: Table) -> Result<Vec<String>, RunError> {
+        if table == Table::Programs {
+            return Ok(PROGRAM_COLUMNS.iter().chain(&["seconds"]).map(|name| name.to_string()).collect());
+        }
+        let ours = self.variants.iter().filter(|variant| variant.llvm.is_none());
+        let unbuilt = self.with_variants(ours.map(|variant| (variant.name.clone(), variant.params.clone())), []);
+        let pool = thread_pool(0)?;
+        let session = Session::new(&unbuilt, &pool, None)?;
+        Ok(session.columns.names().chain(SIZE_COLUMNS).map(String::from).collect())
+    }
+
+    /// The manifest that a run would have, before any row is counted.
+    pub(crate) fn manifest(&self) -> Result<Manifest, RunError> {
+        let pool = thread_pool(0)?;
+        let session = Session::new(self, &pool, None)?;
+        record::manifest(&session, &Layout::new(&session))
     }
 
     /// How many files the corpora have.
@@ -52,22 +95,25 @@ impl Experiment {
         self.corpora.iter().map(|corpus| corpus.files().count()).sum()
     }
 
-    /// The files that are kept, and about `share` of them that are held out.
+    /// The files that are kept, and about `share` of them that are held out: whole programs, if `by_program`.
     ///
-    /// Files of one name stay together, since they tend to be one source built for several targets.
-    pub(crate) fn split(&self, seed: u64, share: f64) -> Result<[Self; 2], RunError> {
+    /// Files or programs of one name stay together, since they tend to be one source built for several targets.
+    pub(crate) fn split(&self, seed: u64, share: f64, by_program: bool) -> Result<[Self; 2], RunError> {
         let full_name = |corpus: &Corpus, file| format!("{}/{}", corpus.name, corpus.file_name(file));
-        let last_name =
-            |corpus: &Corpus, file| corpus.file_name(file).rsplit('/').next().unwrap_or_default().to_string();
+        // A program is a folder, which is the corpus itself if the file lies at its top.
+        let own_name = |corpus: &Corpus, file| {
+            full_name(corpus, file).rsplit('/').nth(usize::from(by_program)).unwrap_or_default().to_string()
+        };
         let names = |key: &dyn Fn(&Corpus, usize) -> String| -> BTreeSet<_> {
             self.corpora.iter().flat_map(|corpus| corpus.files().map(|file| key(corpus, file))).collect()
         };
-        let key: &dyn Fn(&Corpus, usize) -> String = if names(&last_name).len() > 1 { &last_name } else { &full_name };
+        let key: &dyn Fn(&Corpus, usize) -> String =
+            if by_program || names(&own_name).len() > 1 { &own_name } else { &full_name };
         let mut held = Vec::from_iter(names(key));
         if held.len() < 2 {
-            return Err(RunError::Input(
-                "tuning holds some files out, so it needs at least two, and there is one".into(),
-            ));
+            let what = if by_program { "programs" } else { "files" };
+            let cause = format!("tuning holds some {what} out, so it needs at least two, and there is one");
+            return Err(RunError::Input(cause));
         }
         held.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
         held.truncate(((held.len() as f64 * share).round() as usize).clamp(1, held.len() - 1));
@@ -80,47 +126,5 @@ impl Experiment {
             };
             Self { corpora: self.corpora.iter().filter_map(part).collect(), ..self.clone() }
         }))
-    }
-
-    /// Runs without storing or timing. `visit` gets each function's file, by number, and each variant's
-    /// `metric`, which is NaN where the row failed. An allocation that the checker rejects is an error.
-    pub(crate) fn scan(
-        self,
-        metric: &str,
-        options: &RunOptions,
-        mut visit: impl FnMut(usize, &[f64]),
-    ) -> Result<(), RunError> {
-        let pool = thread_pool(options.jobs)?;
-        let session = Session::new(&self, &pool, None)?;
-        let names: Vec<_> = session.columns.names().collect();
-        let column = names.iter().position(|&name| name == metric).ok_or_else(|| {
-            let hint = hint(metric, names.iter().copied());
-            RunError::Input(format!("`{metric}` is not one of the metrics {}{}", names.join(", "), hint))
-        })?;
-        let (mut file, mut last) = (0, Default::default());
-        let accept = |step: StepRows| {
-            let place = (step.corpus.name.clone(), step.name);
-            file += usize::from(place != last);
-            last = place;
-            for (function, rows) in &step.functions {
-                let mut faults =
-                    rows.iter().zip(&step.variants).filter_map(|(row, it)| Some((row.result.as_ref().err()?, it)));
-                if let Some((fault, variant)) = faults.find(|(fault, _)| fault.status == Status::Rejected) {
-                    return Err(RunError::Rejected(format!(
-                        "{function} in {}, under {}: {}",
-                        last.1, variant.name, fault.detail
-                    )));
-                }
-                let values: Vec<_> = rows
-                    .iter()
-                    .map(|row| {
-                        session.columns.values(row.result.as_ref().ok()).nth(column).flatten().unwrap_or(f64::NAN)
-                    })
-                    .collect();
-                visit(file, &values);
-            }
-            Ok(())
-        };
-        session.run(0, options.observer, |rows| rows, accept)
     }
 }

@@ -1,22 +1,28 @@
 //! Searches parameters for the lowest value of a metric, and confirms the gain on files that the search never saw.
 
+mod journal;
+mod objective;
 mod output;
 mod search;
 mod space;
 
 use std::path::PathBuf;
 
+pub use journal::VARIANT;
+use journal::{Journal, Ratios};
+pub use objective::Limit;
+use objective::Objective;
 use search::{Candidate, ROUND, Search, Trial, label};
+use sha2::{Digest, Sha256};
 use space::Dimension;
 
 use crate::allocator::Params;
+use crate::experiment::results::{Finished, Manifest, Run, Table};
 use crate::experiment::trials::Start;
-use crate::experiment::{Experiment, Observer, RunError, RunOptions};
+use crate::experiment::{Experiment, Observer, RunError, RunOptions, WeightedSum, folder_for};
 use crate::parameter::Parameters;
-use crate::report::statistics::{Estimate, Ratio, Sample};
-
-/// With fewer held-out files than this, the interval is by function.
-const FEWEST_FILE_UNITS: usize = 10;
+use crate::pipeline::Status;
+use crate::report::counted;
 
 /// What to search, and for what.
 #[derive(Clone, Debug)]
@@ -25,8 +31,10 @@ pub struct Tuning {
     pub parameters: Vec<String>,
     /// The variant to start from and to compare with; by default the baseline.
     pub variant: Option<String>,
-    /// The column of `functions.csv` to minimise.
-    pub metric: String,
+    /// What to minimise.
+    pub metric: WeightedSum,
+    /// What must stay within bounds meanwhile.
+    pub limits: Vec<Limit>,
     /// The most candidates to try.
     pub trials: usize,
     /// The share of the files that is held out.
@@ -42,7 +50,7 @@ pub struct Tuned {
     pub text: String,
     /// The folder that holds the variant, the trials, their plot and the held-out run.
     pub folder: PathBuf,
-    /// Whether the variant failed on held-out functions that the start could allocate.
+    /// Whether the variant is of no use: it fails on held-out code, or no trial kept the limits.
     pub fails: bool,
 }
 
@@ -52,14 +60,8 @@ struct Tuner<'a> {
     options: &'a RunOptions<'a>,
     start: Start,
     dimensions: Vec<Dimension>,
-}
-
-/// One candidate against the start.
-struct Paired {
-    sample: Sample,
-    functions: usize,
-    /// Functions that only the start could allocate.
-    failures: usize,
+    /// The metric, and then that of each limit.
+    objectives: Vec<Objective>,
 }
 
 impl Tuning {
@@ -78,39 +80,59 @@ impl Tuning {
         if dimensions.is_empty() || !(self.held_out > 0.0 && self.held_out < 1.0) {
             return Err(RunError::Input("tuning needs a --param, and a --held-out share between 0 and 1".into()));
         }
-        output::check_folder(options)?;
-        let [training, held_out] = experiment.split(self.seed, self.held_out)?;
-        let tuner = Tuner { tuning: self, options, start, dimensions };
-        let search = tuner.search(&training)?;
-        tuner.conclude(&search, &training, &held_out)
-    }
-
-    /// Sizes and executed counts add up over a program; a cost is compared function by function.
-    fn compares_totals(&self) -> bool {
-        self.metric.ends_with("bytes") || self.metric.starts_with("executed_")
-    }
-
-    fn ratio(&self, estimate: Estimate) -> Ratio {
-        if self.compares_totals() { estimate.totals } else { estimate.geomean }
+        let sums = [&self.metric].into_iter().chain(self.limits.iter().map(|limit| &limit.metric));
+        let objectives = sums.map(|sum| Objective::new(sum, experiment)).collect::<Result<_, _>>()?;
+        let tuner = Tuner { tuning: self, options, start, dimensions, objectives };
+        let [training, held_out] = experiment.split(self.seed, self.held_out, tuner.splits_by_program())?;
+        let corpus = tuner.experiment(&training, []).manifest()?;
+        let mut journal = tuner.open_journal(&corpus)?;
+        let search = tuner.search(&training, &corpus, &mut journal)?;
+        tuner.conclude(&search, &training, &held_out, journal)
     }
 }
 
 impl Tuner<'_> {
-    fn search(&self, training: &Experiment) -> Result<Search<'_>, RunError> {
-        let mut search = Search::new(&self.dimensions, self.tuning.trials, self.tuning.seed);
+    fn splits_by_program(&self) -> bool {
+        self.objectives.iter().any(|objective| objective.table == Table::Programs)
+    }
+
+    /// `training` describes a run of the start alone.
+    fn open_journal(&self, training: &Manifest) -> Result<Journal, RunError> {
+        let id = format!("{:x}", Sha256::digest(format!("{} {:?}", training.id, self.objectives)));
+        let tag = format!("tune-{:.10x}", Sha256::digest(format!("{id} {:?}", self.tuning)));
+        let journal = match &self.options.out {
+            Some(folder) => Journal::open(folder, &id, self.options.force)?,
+            None => Journal::open(&folder_for(&training.name, &tag)?, &id, true)?,
+        };
+        if journal.len() > 0 {
+            let (folder, trials) = (journal.folder.display(), counted(journal.len(), "trial"));
+            self.options.observer.notice(&format!("resuming the search in {folder} after {trials}"));
+        }
+        Ok(journal)
+    }
+
+    fn search(&self, training: &Experiment, corpus: &Manifest, journal: &mut Journal) -> Result<Search<'_>, RunError> {
+        let limits = self.tuning.limits.iter().map(|limit| limit.ratio).collect();
+        let mut search = Search::new(&self.dimensions, limits, self.tuning.trials, self.tuning.seed);
         let rounds = self.tuning.trials.div_ceil(ROUND) as u64;
         for done in 0.. {
             let round = search.round(|candidate| self.params(candidate).validate().is_ok());
             if round.is_empty() {
                 break;
             }
-            let observer = &RoundObserver { whole: self.options.observer, done, rounds: rounds.max(done + 1) };
-            let compared =
-                self.compare(training, &round, &RunOptions { observer, ..self.options.clone() }, |_, _| 0)?;
-            search.trials.extend(round.into_iter().zip(compared).map(|(values, paired)| {
-                let estimate = paired.sample.estimate(self.tuning.seed).filter(|_| paired.failures == 0);
-                Trial { values, ratio: estimate.map(|estimate| self.tuning.ratio(estimate).ratio) }
-            }));
+            let named = round.iter().map(|candidate| (label(&self.dimensions, candidate), self.params(candidate)));
+            let untried: Vec<_> = named.filter(|(label, _)| journal.get(label).is_none()).collect();
+            if !untried.is_empty() {
+                let observer = &RoundObserver { whole: self.options.observer, done, rounds: rounds.max(done + 1) };
+                let options = RunOptions { observer, ..self.options.clone() };
+                let run = self.try_out(training, untried.clone(), journal.round_folder(), &options)?.run;
+                check_same_corpus(corpus, &run.manifest)?;
+                for ((label, _), ratios) in untried.into_iter().zip(self.ratios(&run)?) {
+                    journal.add(label, ratios)?;
+                }
+            }
+            let ratios = |values: &Candidate| journal.get(&label(&self.dimensions, values)).cloned().flatten();
+            search.trials.extend(round.into_iter().map(|values| Trial { ratios: ratios(&values), values }));
         }
         Ok(search)
     }
@@ -123,36 +145,64 @@ impl Tuner<'_> {
         params
     }
 
-    /// Pairs each of `candidates` with the start. `unit` gives a pair's unit from the numbers of its file and function.
-    fn compare(
+    /// `files` under the start and `others`.
+    fn experiment(&self, files: &Experiment, others: impl IntoIterator<Item = (String, Params)>) -> Experiment {
+        let variants = [(self.start.name.clone(), self.start.params.clone())].into_iter().chain(others);
+        let columns = self.objectives.iter().flat_map(|it| it.sum.columns().map(|column| (it.table, column)));
+        files.with_variants(variants, columns)
+    }
+
+    /// Runs the start and `others` on `files`, into `folder`. An allocation that the checker rejects is an error.
+    fn try_out(
         &self,
         files: &Experiment,
-        candidates: &[Candidate],
+        others: Vec<(String, Params)>,
+        folder: PathBuf,
         options: &RunOptions,
-        unit: impl Fn(usize, usize) -> usize,
-    ) -> Result<Vec<Paired>, RunError> {
-        let metric = &self.tuning.metric;
-        let others = candidates.iter().map(|candidate| (label(&self.dimensions, candidate), self.params(candidate)));
-        let variants = [(self.start.name.clone(), self.start.params.clone())].into_iter().chain(others);
-        let mut compared: Vec<_> =
-            candidates.iter().map(|_| Paired { sample: Sample::new(1.0), functions: 0, failures: 0 }).collect();
-        files.with_variants(variants, metric).scan(metric, options, |file, values| {
-            for (paired, value) in compared.iter_mut().zip(&values[1..]).filter(|_| !values[0].is_nan()) {
-                match value.is_nan() {
-                    true => paired.failures += 1,
-                    false => paired.sample.push(unit(file, paired.functions), values[0].max(0.0), value.max(0.0)),
-                }
-                paired.functions += 1;
-            }
-        })?;
-        if compared.iter().any(|paired| paired.functions == 0) {
-            let start = &self.start.name;
-            return Err(RunError::Input(format!(
-                "one side of the split has no function with a `{metric}` under `{start}`"
-            )));
+    ) -> Result<Finished, RunError> {
+        let options = RunOptions { out: Some(folder), force: true, ..options.clone() };
+        let finished = self.experiment(files, others).run(&options)?;
+        if finished.run.manifest.tally.rejected > 0 {
+            return Err(RunError::Rejected(first_rejection(&finished.run)?));
         }
-        Ok(compared)
+        Ok(finished)
     }
+
+    /// Those of each variant after the start.
+    fn ratios(&self, run: &Run) -> Result<Vec<Ratios>, RunError> {
+        let mut all: Vec<Ratios> = vec![Some(Vec::new()); run.manifest.variants.len() - 1];
+        for objective in &self.objectives {
+            for (ratios, pairs) in all.iter_mut().zip(objective.pairs(run, true)?) {
+                let ratio = objective.ratio(pairs.sample, self.tuning.seed).filter(|_| pairs.failures == 0);
+                *ratios = ratios.take().zip(ratio).map(|(earlier, it)| [earlier, vec![it.ratio]].concat());
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// Trials on different files cannot be ranked.
+fn check_same_corpus(first: &Manifest, now: &Manifest) -> Result<(), RunError> {
+    for (before, after) in first.corpora.iter().zip(&now.corpora) {
+        if let Some((file, _)) = before.files.iter().zip(&after.files).find(|(before, after)| before != after) {
+            return Err(RunError::Changed(before.root.clone().unwrap_or_default().join(&file.name)));
+        }
+    }
+    Ok(())
+}
+
+/// Where to find an allocation of `run` that the checker rejected.
+fn first_rejection(run: &Run) -> Result<String, RunError> {
+    let mut rows = run.rows(Table::Functions)?;
+    let columns = [rows.column("status")?, rows.column("function")?, rows.column("file")?, rows.column("variant")?];
+    while let Some(row) = rows.next_row()? {
+        let [status, function, file, variant] = columns.map(|column| row.text(column));
+        if Status::from_cell(status) == Status::Rejected {
+            let folder = run.path.display();
+            return Ok(format!("{function} in {file}, under {variant}; `overspill explain {folder}` shows why"));
+        }
+    }
+    Ok(format!("a function that was built; see {}", run.path.display()))
 }
 
 /// Shows one round as its share of the whole search.

@@ -1,33 +1,31 @@
 //! Confirms the best trial on the held-out files, and writes what the search found.
 
-use sha2::{Digest, Sha256};
 use toml::Value;
 
+use super::journal::{HELD_OUT, Journal, PLOT, TRIALS, VARIANT};
+use super::objective::Objective;
 use super::search::Search;
-use super::{FEWEST_FILE_UNITS, Tuned, Tuner};
+use super::{Tuned, Tuner};
 use crate::allocator::Params;
 use crate::experiment::assignment::plain;
-use crate::experiment::results::StoreError;
 use crate::experiment::results::cell::Lines;
-use crate::experiment::{Experiment, RunError, RunOptions, folder_for};
+use crate::experiment::results::{Run, Table};
+use crate::experiment::{Experiment, RunError};
 use crate::parameter::Parameters;
 use crate::report::chart::{Chart, Curve, Scale};
 use crate::report::statistics::Ratio;
 use crate::report::{counted, percent, publish, write};
 
-const VARIANT: &str = "tuned.toml";
-const TRIALS: &str = "trials.csv";
-const PLOT: &str = "progress";
-const HELD_OUT: &str = "held-out";
+/// With fewer held-out files than this, the interval is by function.
+const FEWEST_FILE_UNITS: usize = 10;
 
-/// Refuses an occupied folder before the search, not after it.
-pub(super) fn check_folder(options: &RunOptions) -> Result<(), StoreError> {
-    let Some(folder) = &options.out else { return Ok(()) };
-    let names = [VARIANT, TRIALS, HELD_OUT, &format!("{PLOT}.svg"), &format!("{PLOT}.png")];
-    if !options.force && names.iter().any(|name| folder.join(name).exists()) {
-        return Err(StoreError::occupied(folder, "the results of a search"));
-    }
-    std::fs::create_dir_all(folder).map_err(StoreError::io(folder))
+/// The winner against the start on the held-out files, by one objective.
+struct HeldOut {
+    ratio: Option<Ratio>,
+    /// What the interval takes to be independent.
+    unit: &'static str,
+    subjects: usize,
+    failures: usize,
 }
 
 impl Tuner<'_> {
@@ -36,57 +34,72 @@ impl Tuner<'_> {
         search: &Search,
         training: &Experiment,
         held_out: &Experiment,
+        journal: Journal,
     ) -> Result<Tuned, RunError> {
-        let (best, tuning) = (search.best(), self.tuning);
-        let by_file = held_out.file_count() >= FEWEST_FILE_UNITS;
-        let unit = |file, function| if by_file { file } else { function };
-        let paired = self.compare(held_out, std::slice::from_ref(&best.values), self.options, unit)?.remove(0);
-        let held_ratio = paired.sample.estimate(tuning.seed).map(|estimate| tuning.ratio(estimate));
-
         let name = if self.start.name == "tuned" { "retuned" } else { "tuned" };
-        let variant = self.variant_text(name, &self.params(&best.values));
-        let statistic = if tuning.compares_totals() { "ratio of totals" } else { "geometric mean of ratios" };
-        let disqualified = search.trials.iter().filter(|trial| trial.ratio.is_none()).count();
+        let (winner, folder) = (self.params(&search.best().values), &journal.folder);
+        let variant = self.variant_text(name, &winner);
+        let finished = self.try_out(held_out, vec![(name.into(), winner)], folder.join(HELD_OUT), self.options)?;
+        let files = [training, held_out].map(Experiment::file_count);
+        let confirm = |objective| self.confirm(objective, &finished.run, files[1] >= FEWEST_FILE_UNITS);
+        let results = self.objectives.iter().map(confirm).collect::<Result<Vec<_>, _>>()?;
+        let lines = self.findings(search, files, &results);
+
+        write(&folder.join(VARIANT), &variant)?;
+        write(&folder.join(TRIALS), self.trials_csv(search))?;
+        self.plot(search).with_note(&lines[2]).save(folder, PLOT)?;
+        publish(&finished.run.path)?;
+        let fails = results.iter().any(|result| result.failures > 0) || search.excess(search.best()) > 0.0;
+        Ok(Tuned { text: format!("{}\n\n{variant}", lines.join("\n")), folder: journal.close()?, fails })
+    }
+
+    fn confirm(&self, objective: &Objective, run: &Run, has_many_files: bool) -> Result<HeldOut, RunError> {
+        let by_file = has_many_files && objective.table == Table::Functions;
+        let pairs = objective.pairs(run, by_file)?.remove(0);
+        let (subjects, failures) = (pairs.subjects, pairs.failures);
+        let unit = if by_file { "file" } else { objective.subject() };
+        Ok(HeldOut { ratio: objective.ratio(pairs.sample, self.tuning.seed), unit, subjects, failures })
+    }
+
+    /// `files` counts the training files and the held-out ones.
+    fn findings(&self, search: &Search, files: [usize; 2], results: &[HeldOut]) -> Vec<String> {
+        let (best, objective, start) = (search.best(), &self.objectives[0], &self.start.name);
+        let trained = best.ratios.as_deref().expect("the start beats any trial that failed");
+        let [training, held_out] = files.map(|count| counted(count, "file"));
+        let trials = counted(search.trials.len() - 1, "trial");
         let mut lines = vec![
-            format!(
-                "Tuned `{}` for {} ({statistic}) in {} trials.",
-                self.start.name,
-                tuning.metric,
-                search.trials.len() - 1
-            ),
-            format!("Training, {}: {}", counted(training.file_count(), "file"), percent(best.ratio.unwrap_or(1.0))),
-            format!(
-                "Held out, {}, {} functions: {}",
-                counted(held_out.file_count(), "file"),
-                paired.functions,
-                described(held_ratio, by_file)
-            ),
-            match paired.failures {
-                0 if std::ptr::eq(best, &search.trials[0]) => "No trial beat the starting values.".into(),
-                0 => verdict(held_ratio).into(),
-                count => format!("Do not use it: it fails on {count} held-out functions that the start can allocate."),
-            },
+            format!("Tuned `{start}` for {} ({}) in {trials}.", objective.sum, objective.statistic()),
+            format!("Training, {training}: {}", percent(trained[0])),
+            format!("Held out, {held_out}, {}: {}", counted(results[0].subjects, objective.subject()), results[0]),
         ];
+        let failing = self.objectives.iter().zip(results).find(|(_, result)| result.failures > 0);
+        lines.push(match failing {
+            Some((objective, result)) => {
+                let failures = counted(result.failures, &format!("held-out {}", objective.subject()));
+                format!("Do not use it: it fails on {failures} on which the start does not.")
+            }
+            None if search.excess(best) > 0.0 => "No trial kept the limits; this one came nearest.".into(),
+            None if std::ptr::eq(best, &search.trials[0]) => "No trial beat the starting values.".into(),
+            None => verdict(results[0].ratio).into(),
+        });
+        for ((limit, trained), result) in self.tuning.limits.iter().zip(&trained[1..]).zip(&results[1..]) {
+            let is_over = result.ratio.is_some_and(|it| it.ratio > limit.ratio);
+            lines.push(format!(
+                "The limit on {} is {}. Training: {}. Held out: {result}{}.",
+                limit.metric,
+                percent(limit.ratio),
+                percent(*trained),
+                if is_over { ", which is over the limit" } else { "" }
+            ));
+        }
+        let dropped = search.trials.iter().filter(|trial| trial.ratios.is_none()).count();
         lines.extend(
-            (disqualified > 0)
-                .then(|| format!("{disqualified} trials were dropped because functions failed under them.")),
+            (dropped > 0).then(|| format!("Dropped, since code failed under them: {}.", counted(dropped, "trial"))),
         );
-        if !tuning.compares_totals() {
+        if objective.is_static() {
             lines.push("This is a static figure, not a speed-up. Confirm it with measure.executed = true.".into());
         }
-        let text = format!("{}\n\n{variant}", lines.join("\n"));
-
-        let trials = self.trials_csv(search);
-        let tag = format!("tune-{:.10x}", Sha256::new().chain_update(&trials).chain_update(&text).finalize());
-        let folder = self.options.out.clone().map_or_else(|| folder_for(&held_out.settings().name, &tag), Ok)?;
-        let pair = [(self.start.name.clone(), self.start.params.clone()), (name.into(), self.params(&best.values))];
-        let options = RunOptions { out: Some(folder.join(HELD_OUT)), force: true, ..self.options.clone() };
-        let finished = held_out.with_variants(pair, &tuning.metric).run(&options)?;
-        write(&folder.join(VARIANT), variant)?;
-        write(&folder.join(TRIALS), trials)?;
-        self.plot(search).with_note(&lines[2]).save(&folder, PLOT)?;
-        publish(&finished.run.path)?;
-        Ok(Tuned { text, folder, fails: paired.failures > 0 })
+        lines
     }
 
     /// A `[[variant]]` with the searched parameters, and whatever else differs from its preset.
@@ -102,10 +115,15 @@ impl Tuner<'_> {
     fn trials_csv(&self, search: &Search) -> Vec<u8> {
         let mut lines = Lines::default();
         let keys = self.dimensions.iter().map(|dimension| dimension.key.as_str());
-        ["trial", "training_ratio"].into_iter().chain(keys).for_each(|name| lines.text(name));
+        lines.text("trial");
+        lines.text("training_ratio");
+        self.tuning.limits.iter().for_each(|limit| lines.text(&format!("{} ratio", limit.metric)));
+        keys.for_each(|name| lines.text(name));
         lines.end_row();
         for (number, trial) in search.trials.iter().enumerate() {
-            [number as f64, trial.ratio.unwrap_or(f64::NAN)].into_iter().for_each(|value| lines.number(value));
+            lines.number(number as f64);
+            (0..self.objectives.len())
+                .for_each(|at| lines.number(trial.ratios.as_ref().map_or(f64::NAN, |all| all[at])));
             for value in &trial.values {
                 if let Value::String(text) = value { lines.text(text) } else { lines.verbatim(&plain(value)) }
             }
@@ -115,24 +133,31 @@ impl Tuner<'_> {
     }
 
     fn plot(&self, search: &Search) -> Chart {
-        let ratios =
-            || search.trials.iter().enumerate().filter_map(|(number, trial)| Some((number as f64, trial.ratio?)));
-        let best_so_far = ratios().scan(1.0_f64, |best, (number, ratio)| {
-            let before = std::mem::replace(best, best.min(ratio));
-            Some([(number, before), (number, *best)])
+        let ratios = |keeps_limits: bool| {
+            let trials = search.trials.iter().enumerate();
+            let wanted = trials.filter(move |(_, trial)| (search.excess(trial) == 0.0) == keeps_limits);
+            wanted.filter_map(|(number, trial)| Some((number as f64, trial.ratio()?)))
+        };
+        let best_so_far = ratios(true).scan(None, |best: &mut Option<f64>, (number, ratio)| {
+            let before = best.unwrap_or(ratio);
+            Some([(number, before), (number, *best.insert(before.min(ratio)))])
         });
-        let curves = [Curve::new("best so far", best_so_far.flatten()), Curve::scattered("trial", ratios())];
+        let mut curves =
+            vec![Curve::new("best so far", best_so_far.flatten()), Curve::scattered("trial", ratios(true))];
+        curves.extend(ratios(false).next().map(|_| Curve::scattered("over a limit", ratios(false))));
         let y = Scale::ratio(format!("{} against {}", self.tuning.metric, self.start.name));
         Chart::lines("Progress on the training files", Scale::linear("trial"), y, &curves)
     }
 }
 
-fn described(ratio: Option<Ratio>, by_file: bool) -> String {
-    let Some(Ratio { ratio, interval }) = ratio else { return "no result".into() };
-    let unit = if by_file { "file" } else { "function" };
-    let interval =
-        interval.map(|(low, high)| format!(" (95% interval by {unit}: {} to {})", percent(low), percent(high)));
-    percent(ratio) + &interval.unwrap_or_default()
+impl std::fmt::Display for HeldOut {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Some(Ratio { ratio, interval }) = self.ratio else { return out.write_str("no result") };
+        out.write_str(&percent(ratio))?;
+        interval.map_or(Ok(()), |(low, high)| {
+            write!(out, " (95% interval by {}: {} to {})", self.unit, percent(low), percent(high))
+        })
+    }
 }
 
 fn verdict(ratio: Option<Ratio>) -> &'static str {

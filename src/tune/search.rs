@@ -7,6 +7,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use toml::Value;
 
+use super::journal::Ratios;
 use super::space::Dimension;
 
 /// Candidates per round. They share one pass over the files.
@@ -27,12 +28,21 @@ pub(super) type Candidate = Vec<Value>;
 /// A candidate that was tried.
 pub(super) struct Trial {
     pub(super) values: Candidate,
-    /// Its ratio to the start on the training files; `None` if it failed where the start did not.
-    pub(super) ratio: Option<f64>,
+    /// To the start on the training files: by the metric, and then by that of each limit.
+    pub(super) ratios: Ratios,
+}
+
+impl Trial {
+    /// By the metric.
+    pub(super) fn ratio(&self) -> Option<f64> {
+        Some(self.ratios.as_ref()?[0])
+    }
 }
 
 pub(super) struct Search<'a> {
     dimensions: &'a [Dimension],
+    /// The highest ratio that each limit allows.
+    limits: Vec<f64>,
     budget: usize,
     rng: ChaCha8Rng,
     seen: HashSet<String>,
@@ -41,16 +51,25 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn new(dimensions: &'a [Dimension], budget: usize, seed: u64) -> Self {
+    pub(super) fn new(dimensions: &'a [Dimension], limits: Vec<f64>, budget: usize, seed: u64) -> Self {
         let values: Candidate = dimensions.iter().map(|dimension| dimension.start.clone()).collect();
         let (rng, seen) = (ChaCha8Rng::seed_from_u64(seed), HashSet::from([label(dimensions, &values)]));
-        Self { dimensions, budget, rng, seen, trials: vec![Trial { values, ratio: Some(1.0) }] }
+        let start = Trial { values, ratios: Some(vec![1.0; 1 + limits.len()]) };
+        Self { dimensions, limits, budget, rng, seen, trials: vec![start] }
     }
 
-    /// The first of the trials with the lowest ratio, so the start wins a tie.
+    /// The trial with the lowest ratio among those nearest to keeping the limits. The earlier wins a tie.
     pub(super) fn best(&self) -> &Trial {
-        let ratio = |trial: &Trial| trial.ratio.unwrap_or(f64::INFINITY);
-        self.trials.iter().min_by(|a, b| ratio(a).total_cmp(&ratio(b))).expect("the start is a trial")
+        let ratio = |trial: &Trial| trial.ratio().unwrap_or(f64::INFINITY);
+        let order =
+            |a: &&Trial, b: &&Trial| self.excess(a).total_cmp(&self.excess(b)).then(ratio(a).total_cmp(&ratio(b)));
+        self.trials.iter().min_by(order).expect("the start is a trial")
+    }
+
+    /// How far `trial` is over the limits, in all. Zero if it keeps them.
+    pub(super) fn excess(&self, trial: &Trial) -> f64 {
+        let Some(ratios) = &trial.ratios else { return f64::INFINITY };
+        ratios[1..].iter().zip(&self.limits).fold(0.0, |sum, (ratio, limit)| sum + (ratio / limit - 1.0).max(0.0))
     }
 
     /// The next candidates, which `is_valid` accepts and were not tried before; none when the search is over.
@@ -109,11 +128,11 @@ mod tests {
 
     fn search(spaces: &[&str], ratio: impl Fn(&Candidate) -> f64) -> (Candidate, usize) {
         let dimensions: Vec<_> = spaces.iter().map(|text| Dimension::new(text, &Params::default()).unwrap()).collect();
-        let mut search = Search::new(&dimensions, 60, 7);
+        let mut search = Search::new(&dimensions, Vec::new(), 60, 7);
         while let round @ [_, ..] = &search.round(|_| true)[..] {
             search
                 .trials
-                .extend(round.iter().map(|values| Trial { ratio: Some(ratio(values)), values: values.clone() }));
+                .extend(round.iter().map(|values| Trial { ratios: Some(vec![ratio(values)]), values: values.clone() }));
         }
         (search.best().values.clone(), search.trials.len() - 1)
     }

@@ -21,7 +21,7 @@ pub use manifest::{CorpusRecord, FileRecord, Manifest, Settings, Shard, Tally, V
 pub use merge::{MergeError, merge};
 pub use reader::{Column, Row, Rows};
 pub use writer::Finished;
-pub(crate) use writer::{Claim, Writer};
+pub(crate) use writer::{Claim, Writer, lock};
 
 /// The `status` of a row that did not fail.
 pub const OK: &str = "ok";

@@ -210,7 +210,7 @@ fn count_rows(text: &[u8]) -> u64 {
 }
 
 /// The system drops the lock when the process ends, however it ends.
-fn lock(folder: &Path) -> Result<File, StoreError> {
+pub(crate) fn lock(folder: &Path) -> Result<File, StoreError> {
     if folder.is_file() {
         return Err(StoreError::invalid(folder, "results need a folder, and this is a file"));
     }

@@ -1,37 +1,8 @@
-//! `tune`, `generate`, `list` and `completions`.
+//! `generate`, `list` and `completions`.
 
 use std::process::Stdio;
 
-use super::{CONFIG, Desk, column};
-
-#[test]
-fn tune_finds_a_plain_gain_and_its_variant_can_be_pasted() {
-    let desk = Desk::new();
-    let command =
-        "tune small.toml --set registers.limit=5 --param registers.limit=[4,5,12] --param eviction.bias --trials 9";
-    let printed = desk.expect(0, &format!("{command} --out one --jobs 1"));
-    assert!(printed.contains("Training, 2 files: -") && printed.contains("The gain holds"), "{printed}");
-    assert!(desk.read("one/tuned.toml").contains("registers.limit = 12\n"));
-    assert!(desk.read("one/progress.svg").contains("best so far"));
-    assert_eq!(desk.rows("one/trials.csv").len(), 10);
-    let held = desk.rows("one/held-out/functions.csv");
-    assert!(column(&held, "file").iter().all(|file| *file == held[0]["file"]));
-
-    assert!(desk.expect(2, &format!("{command} --out one")).contains("--force"));
-    desk.expect(0, &format!("{command} --out two --jobs 3"));
-    assert_eq!(desk.read("one/trials.csv"), desk.read("two/trials.csv"));
-
-    desk.write("pasted.toml", &format!("{CONFIG}{}", desk.read("one/tuned.toml")));
-    desk.expect(0, "run pasted.toml --out pasted");
-    let pasted = desk.rows("pasted/functions.csv");
-    let tuned_costs = |rows: &[super::Row]| -> Vec<String> {
-        rows.iter()
-            .filter(|row| row["variant"] == "tuned" && row["file"] == held[0]["file"])
-            .map(|row| row["cost"].clone())
-            .collect()
-    };
-    assert_eq!(tuned_costs(&pasted), tuned_costs(&held));
-}
+use super::{Desk, column};
 
 #[test]
 fn generated_files_hold_the_functions_of_a_generated_corpus() {

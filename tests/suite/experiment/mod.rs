@@ -8,6 +8,7 @@ mod long_runs;
 mod policies;
 mod runs;
 mod stored;
+mod tune;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
