@@ -173,7 +173,7 @@ impl Tuner<'_> {
         let mut all: Vec<Ratios> = vec![Some(Vec::new()); run.manifest.variants.len() - 1];
         for objective in &self.objectives {
             for (ratios, pairs) in all.iter_mut().zip(objective.pairs(run, true)?) {
-                let ratio = objective.ratio(pairs.sample, self.tuning.seed).filter(|_| pairs.failures == 0);
+                let ratio = objective.ratio(&pairs.sample).filter(|_| pairs.failures == 0);
                 *ratios = ratios.take().zip(ratio).map(|(earlier, it)| [earlier, vec![it.ratio]].concat());
             }
         }

@@ -80,8 +80,8 @@ impl Objective {
         }
     }
 
-    pub(super) fn ratio(&self, sample: Sample, seed: u64) -> Option<Ratio> {
-        sample.estimate(seed).map(|estimate| if self.compares_totals() { estimate.totals } else { estimate.geomean })
+    pub(super) fn ratio(&self, sample: &Sample) -> Option<Ratio> {
+        sample.ratios().map(|estimate| if self.compares_totals() { estimate.totals } else { estimate.geomean })
     }
 
     /// Pairs each later variant of a run, just written, with its first. The unit is the file or program if `by_file`.

@@ -58,7 +58,7 @@ impl Tuner<'_> {
         let pairs = objective.pairs(run, by_file)?.remove(0);
         let (subjects, failures) = (pairs.subjects, pairs.failures);
         let unit = if by_file { "file" } else { objective.subject() };
-        Ok(HeldOut { ratio: objective.ratio(pairs.sample, self.tuning.seed), unit, subjects, failures })
+        Ok(HeldOut { ratio: objective.ratio(&pairs.sample), unit, subjects, failures })
     }
 
     /// `files` counts the training files and the held-out ones.
