@@ -4,8 +4,8 @@ use clap::builder::PossibleValuesParser;
 
 use super::{Exit, Failure, notice};
 use crate::allocator::Params;
-use crate::experiment::Assignment;
-use crate::llvm::{Error, Imported, Source, Stop};
+use crate::experiment::{Assignment, Contender};
+use crate::llvm::{Error, Imported, LlvmAllocator, LlvmVariant, Source, Stop};
 
 /// How many functions a notice names.
 const NAMED_FUNCTIONS: usize = 8;
@@ -32,6 +32,30 @@ pub(super) fn params(preset: &str, assignments: &[Assignment]) -> Result<Params,
     assignments.iter().try_for_each(|assignment| assignment.apply(&mut params)).map_err(Failure::input)?;
     params.validate().map_err(Failure::input)?;
     Ok(params)
+}
+
+/// The preset or LLVM allocator called `name`, and what to call it once changed.
+pub(super) fn contender(name: &str, assignments: &[Assignment]) -> Result<(String, Contender), Failure> {
+    let llvm_name = |allocator: &LlvmAllocator| format!("llvm-{}", allocator.name());
+    let is_meant = |it: &&LlvmAllocator| llvm_name(it) == name || name == "llvm" && **it == LlvmAllocator::Greedy;
+    if let Some(&allocator) = LlvmAllocator::ALL.iter().find(is_meant) {
+        if !assignments.is_empty() {
+            return Err(Failure::input(format_args!("`{name}` has no parameters to set")));
+        }
+        return Ok((name.into(), Contender::Llvm(LlvmVariant { allocator, ..LlvmVariant::default() })));
+    }
+    let params = params(name, assignments).map_err(|failure| {
+        let llvm: Vec<_> = LlvmAllocator::ALL.iter().map(llvm_name).collect();
+        let known = format!("{}, {}", Params::PRESETS.join(", "), llvm.join(", "));
+        if Params::PRESETS.contains(&name) {
+            failure
+        } else {
+            Failure::input(format_args!("`{name}` is not one of {known}"))
+        }
+    })?;
+    let changes: Vec<_> = assignments.iter().map(Assignment::to_string).collect();
+    let name = if changes.is_empty() { name.into() } else { format!("{name}[{}]", changes.join(",")) };
+    Ok((name, Contender::Ours(Box::new(params))))
 }
 
 #[derive(clap::Args)]

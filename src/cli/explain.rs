@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::allocation::contender;
 use super::output::{save, spare_inputs};
 use super::{Exit, Failure, notice, print};
-use crate::allocator::Params;
 use crate::experiment::Assignment;
-use crate::experiment::explain::{Contender, Explanation, Wanted};
+use crate::experiment::explain::{Explanation, Wanted};
 use crate::experiment::results::{CorpusRecord, Run};
-use crate::llvm::{LlvmAllocator, LlvmVariant};
 use crate::report::explain::{self, View};
 
 /// Show how one function was allocated, under one variant or two side by side
@@ -115,31 +114,7 @@ fn of_file(args: &Args, wanted: &Wanted) -> Result<Explanation, Failure> {
         let input = args.input.display();
         return Err(Failure::input(format_args!("--file and --corpus choose within a run, and {input} is no folder")));
     }
-    let mut sides = vec![side(args.variant.as_deref().unwrap_or("default"), &args.set)?];
-    sides.extend(args.against.as_ref().map(|name| side(name, &args.against_set)).transpose()?);
+    let mut sides = vec![contender(args.variant.as_deref().unwrap_or("default"), &args.set)?];
+    sides.extend(args.against.as_ref().map(|name| contender(name, &args.against_set)).transpose()?);
     Explanation::of_file(&args.input, wanted, sides).map_err(Failure::input)
-}
-
-/// The preset or LLVM allocator called `name`, and what the page calls it.
-fn side(name: &str, assignments: &[Assignment]) -> Result<(String, Contender), Failure> {
-    let llvm_name = |allocator: &LlvmAllocator| format!("llvm-{}", allocator.name());
-    let is_meant = |it: &&LlvmAllocator| llvm_name(it) == name || name == "llvm" && **it == LlvmAllocator::Greedy;
-    if let Some(&allocator) = LlvmAllocator::ALL.iter().find(is_meant) {
-        if !assignments.is_empty() {
-            return Err(Failure::input(format_args!("`{name}` has no parameters to set")));
-        }
-        return Ok((name.into(), Contender::Llvm(LlvmVariant { allocator, ..LlvmVariant::default() })));
-    }
-    let params = super::allocation::params(name, assignments).map_err(|failure| {
-        let llvm: Vec<_> = LlvmAllocator::ALL.iter().map(llvm_name).collect();
-        let known = format!("{}, {}", Params::PRESETS.join(", "), llvm.join(", "));
-        if Params::PRESETS.contains(&name) {
-            failure
-        } else {
-            Failure::input(format_args!("`{name}` is not one of {known}"))
-        }
-    })?;
-    let changes: Vec<_> = assignments.iter().map(Assignment::to_string).collect();
-    let name = if changes.is_empty() { name.into() } else { format!("{name}[{}]", changes.join(",")) };
-    Ok((name, Contender::Ours(Box::new(params))))
 }

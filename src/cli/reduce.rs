@@ -2,42 +2,50 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
-
-use super::allocation::{AllocatorArgs, params};
+use super::allocation::contender;
 use super::output::{save, spare_inputs};
 use super::{Exit, Failure, notice};
-use crate::allocator::Params;
-use crate::experiment::Assignment;
-use crate::experiment::reduce::{Baseline, Condition, Symptom, reduce};
-use crate::llvm::{Cache, LlvmVariant};
+use crate::analysis::FrequencySource;
+use crate::experiment::reduce::{Condition, Gap, Margin, Symptom, annotate, reduce};
+use crate::experiment::{Assignment, Contender, WeightedSum};
 use crate::mir::{Module, Parsed};
 use crate::parameter::hint;
 
-const LLVM: &str = "llvm";
-
 /// Shrink a function while a condition holds, and write it as a small MIR test.
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  overspill reduce lvm.mir --function luaV_execute --preset llvm --baseline default --gap 10 -o small.mir
+  overspill reduce lvm.mir --while checker-fails --preset greedy -o small.mir")]
 pub(super) struct Args {
     /// The MIR file that holds the function.
     input: PathBuf,
     /// What must stay true.
-    #[arg(long = "while", value_name = "CONDITION")]
+    #[arg(long = "while", value_name = "CONDITION", default_value = "costs-more")]
     condition: Kind,
     /// The function to shrink [default: the first of which the condition holds].
     #[arg(long, value_name = "NAME")]
     function: Option<String>,
-    #[command(flatten)]
-    allocator: AllocatorArgs,
-    /// For costs-more: the preset that does better, or LLVM's own greedy allocator.
-    #[arg(long, default_value = "greedy", value_parser = PossibleValuesParser::new([Params::PRESETS, &[LLVM]].concat()))]
-    baseline: String,
+    /// The allocator under study: a preset or, for costs-more, `llvm`, `llvm-basic` and the like.
+    #[arg(long, default_value = "default")]
+    preset: String,
+    /// Change one of its parameters; `overspill list` shows them all.
+    #[arg(long = "set", value_name = "KEY=VALUE")]
+    assignments: Vec<Assignment>,
+    /// For costs-more: the preset or LLVM allocator that does better [default: greedy; against LLVM, default].
+    #[arg(long)]
+    baseline: Option<String>,
     /// For costs-more: change a parameter of the baseline.
     #[arg(long, value_name = "KEY=VALUE")]
     baseline_set: Vec<Assignment>,
-    /// For costs-more: the ratio of (cost + 1) that the variant must exceed.
-    #[arg(long, default_value_t = 1.1, value_parser = factor)]
+    /// For costs-more: a column of functions.csv, or a weighted sum [default: the cost, lost mainly in the same part].
+    #[arg(long)]
+    metric: Option<WeightedSum>,
+    /// For costs-more: the ratio of (metric + 1) that the variant must exceed.
+    #[arg(long, default_value_t = 1.1, value_parser = at_least::<1>)]
     factor: f64,
+    /// For costs-more: the least difference in the metric that must remain.
+    #[arg(long, value_name = "N", default_value_t = 0.0, value_parser = at_least::<0>)]
+    gap: f64,
     /// Where to write the result.
     #[arg(short, long = "out", alias = "output", value_name = "OUT.mir")]
     output: PathBuf,
@@ -53,17 +61,13 @@ enum Kind {
     CostsMore,
 }
 
-fn factor(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|factor: &f64| factor.is_finite() && *factor >= 1.0).ok_or("expected a number, at least 1")
+fn at_least<const LEAST: u8>(text: &str) -> Result<f64, String> {
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= LEAST.into());
+    number.ok_or_else(|| format!("expected a number, at least {LEAST}"))
 }
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
-    let variant = args.allocator.params()?;
-    let condition = match args.condition {
-        Kind::CheckerFails => Condition::CheckerFails(variant),
-        Kind::AllocationFails => Condition::AllocationFails(variant),
-        Kind::CostsMore => Condition::CostsMore { baseline: baseline(&args, &variant)?, variant, factor: args.factor },
-    };
+    let condition = condition(&args)?;
     let module = Module::read(&args.input).map_err(|error| Failure::diagnostic(Exit::BadInput, error))?;
     spare_inputs([&args.input], &args.output)?;
     let (index, parsed, mut symptom) = find(&module, args.function.as_deref(), &condition)?;
@@ -76,7 +80,8 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     };
     let reduction = reduce(&module, index, &parsed, holds)
         .ok_or_else(|| Failure::new(Exit::Failed, format!("the condition is lost when {name} is written alone")))?;
-    let text = format!("# Reduced while {}.\n{}", symptom.description, reduction.text);
+    let llvm = if let Condition::CostsMore(gap) = &condition { gap.llvm() } else { None };
+    let text = annotate(module.file_name(), &reduction.text, &symptom.description, llvm)?;
     save(&args.output, &[text])?;
     notice(format_args!(
         "{}: {after}, after {} trials; {}",
@@ -87,16 +92,38 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     Ok(Exit::Fine)
 }
 
-fn baseline(args: &Args, variant: &Params) -> Result<Baseline, Failure> {
-    if args.baseline != LLVM {
-        return Ok(Baseline::Ours(Box::new(params(&args.baseline, &args.baseline_set)?)));
+fn condition(args: &Args) -> Result<Condition, Failure> {
+    let variant = side(&args.preset, &args.assignments)?;
+    match (args.condition, variant) {
+        (Kind::CostsMore, loser) => Ok(Condition::CostsMore(Box::new(gap(args, loser)?))),
+        (_, Contender::Llvm(_)) => Err(Failure::input("LLVM can be studied only with --while costs-more")),
+        (Kind::CheckerFails, Contender::Ours(params)) => Ok(Condition::CheckerFails(*params)),
+        (Kind::AllocationFails, Contender::Ours(params)) => Ok(Condition::AllocationFails(*params)),
     }
-    if !args.baseline_set.is_empty() || variant.registers.limit != 0 {
-        return Err(Failure::input("--baseline llvm goes with neither --baseline-set nor registers.limit"));
+}
+
+fn side(name: &str, assignments: &[Assignment]) -> Result<Contender, Failure> {
+    match contender(name, assignments)?.1 {
+        Contender::Ours(params) if params.frequency.source == FrequencySource::Measured => {
+            Err(Failure::input("block counts do not fit a function once it shrinks; choose another frequency.source"))
+        }
+        Contender::Ours(params) if params.calls.needs_callees() => {
+            Err(Failure::input("`calls.*` acts through a function's callees, which a reduced file does not have"))
+        }
+        side => Ok(side),
     }
-    let llvm = LlvmVariant::default();
-    llvm.probe()?;
-    Ok(Baseline::Llvm(llvm, Cache::temporary()?))
+}
+
+fn gap(args: &Args, loser: Contender) -> Result<Gap, Failure> {
+    let is_llvm = |side: &Contender| matches!(side, Contender::Llvm(_));
+    let usual = if is_llvm(&loser) { "default" } else { "greedy" };
+    let winner = side(args.baseline.as_deref().unwrap_or(usual), &args.baseline_set)?;
+    let is_limited = |side: &Contender| matches!(side, Contender::Ours(params) if params.registers.limit > 0);
+    if [&loser, &winner].into_iter().any(is_llvm) && [&loser, &winner].into_iter().any(is_limited) {
+        return Err(Failure::input("registers.limit would not hold for LLVM, so the comparison would be unfair"));
+    }
+    let margin = Margin { metric: args.metric.clone(), factor: args.factor, difference: args.gap };
+    Gap::new(loser, winner, margin).map_err(Failure::input)
 }
 
 /// The named function, or else the first one, of which `condition` holds.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::RunSettings;
 use super::results::{OK, Run, StoreError, Table};
+use super::{Contender, RunSettings};
 use crate::allocator::Params;
 use crate::allocator::trace::Trace;
 use crate::analysis::{FlowAnalysis, FrequencySource};
@@ -19,14 +19,6 @@ const NAMED_PLACES: usize = 5;
 
 /// A cost further than this from the stored one is not the same cost, rounded.
 const TOLERANCE: f64 = 1e-3;
-
-/// Who allocates one side.
-pub enum Contender {
-    /// Our allocator.
-    Ours(Box<Params>),
-    /// One of LLVM's.
-    Llvm(LlvmVariant),
-}
 
 /// A finished allocation.
 pub(crate) enum Product {

@@ -20,6 +20,7 @@
 pub(crate) mod assignment;
 mod columns;
 mod config;
+mod contender;
 mod corpus;
 mod counted;
 mod effects;
@@ -45,6 +46,7 @@ mod weighted_sum;
 pub use assignment::Assignment;
 pub(crate) use assignment::plain;
 pub use config::{Config, ConfigError};
+pub use contender::Contender;
 pub use measured::Options as MeasureOptions;
 pub(crate) use runner::folder_for;
 pub use runner::{Observer, RunError, RunOptions};

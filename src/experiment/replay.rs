@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use super::assignment::suggestion;
 use super::corpus::{Part, Source};
-use super::explain::Contender;
 use super::results::{MANIFEST, Run, Settings, StoreError};
 use super::snapshot::file_hash;
 use super::variant::register_limit;
-use super::{Corpus, RunSettings};
+use super::{Contender, Corpus, RunSettings};
 use crate::allocator::Params;
 use crate::generate::{Generator, Recipe};
 use crate::llvm::{LlvmAllocator, LlvmVariant};

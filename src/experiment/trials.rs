@@ -6,7 +6,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use super::measured::PROGRAM_COLUMNS;
+use super::measured::program_columns;
 use super::results::{Manifest, Table};
 use super::session::{Session, thread_pool};
 use super::tables::Layout;
@@ -20,12 +20,13 @@ const COSTLY_MEASURES: [&str; 5] = ["bytes", "output", "executed", "time", "boun
 /// The columns of `functions.csv` that `measure.bytes` adds.
 const SIZE_COLUMNS: [&str; 2] = ["bytes", "frame_bytes"];
 
-/// The one of [`COSTLY_MEASURES`] that fills a column.
+/// The `measure.*` key that fills a column, if it needs one.
 fn measure_for(table: Table, column: &str) -> Option<&'static str> {
     match table {
         Table::Programs if column == "seconds" => Some("time"),
         Table::Programs if column == "executed_instructions" || column.starts_with("memory_") => Some("executed"),
-        Table::Programs => Some("output"),
+        Table::Programs if column.contains("bytes") || column == "llvm_alone" => Some("output"),
+        Table::Programs => Some("counts"),
         _ if SIZE_COLUMNS.contains(&column) => Some("bytes"),
         _ => column.starts_with("bound").then_some("bound"),
     }
@@ -64,9 +65,13 @@ impl Experiment {
         let variants = variants.into_iter().map(|(name, params)| Variant::new(&name, params)).collect();
         let mut experiment = Self { variants, ..self.clone() };
         experiment.settings.baseline.clear();
+        experiment.settings.lead.clear();
         let needed: Vec<_> = columns.into_iter().filter_map(|(table, column)| measure_for(table, column)).collect();
         for key in COSTLY_MEASURES {
             let _ = experiment.settings.measure.set(key, &needed.contains(&key).into());
+        }
+        if needed.contains(&"counts") {
+            (experiment.settings.measure.counts, experiment.settings.measure.output) = (true, true);
         }
         experiment
     }
@@ -74,7 +79,7 @@ impl Experiment {
     /// The columns of `table` that a search can go by.
     pub(crate) fn metrics(&self, table: Table) -> Result<Vec<String>, RunError> {
         if table == Table::Programs {
-            return Ok(PROGRAM_COLUMNS.iter().chain(&["seconds"]).map(|name| name.to_string()).collect());
+            return Ok(program_columns(true).into_iter().map(|(name, _)| name.into()).collect());
         }
         let ours = self.variants.iter().filter(|variant| variant.llvm.is_none());
         let unbuilt = self.with_variants(ours.map(|variant| (variant.name.clone(), variant.params.clone())), []);

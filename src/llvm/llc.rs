@@ -26,7 +26,7 @@ pub(super) fn facts(target: &Target) -> Result<&'static LlcFacts, Error> {
 pub(super) struct Llc<'a> {
     program: PathBuf,
     settings: &'a Settings,
-    arguments: Vec<String>,
+    pub arguments: Vec<String>,
 }
 
 /// An object that llc wrote, in a cache.

@@ -113,6 +113,11 @@ impl LlvmVariant {
         Ok(LlvmOutput { module, positions })
     }
 
+    /// The arguments with which llc reads `file`, allocates it, and prints the result.
+    pub(crate) fn allocating_arguments(&self, file: &MirFile) -> Result<Vec<String>, Error> {
+        Ok(self.command(file)?.with([format!("-stop-after={}", file.facts.rewriter_pass)]).arguments)
+    }
+
     /// The command that takes `file` from where it was stopped.
     pub(super) fn command<'a>(&self, file: &'a MirFile) -> Result<Llc<'a>, Error> {
         check_flags(&self.flags)?;

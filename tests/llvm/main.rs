@@ -13,6 +13,7 @@ mod import;
 mod interprocedural;
 mod measure;
 mod programs;
+mod reduce;
 mod sandbox;
 mod targets;
 mod traps;

@@ -1,7 +1,8 @@
 //! `overspill reduce`, and the search behind it.
 
 use overspill::allocator::Params;
-use overspill::experiment::reduce::{Baseline, Condition, reduce};
+use overspill::experiment::Contender;
+use overspill::experiment::reduce::{Condition, Gap, Margin, reduce};
 use overspill::generate::{Generator, Recipe, Shape};
 use overspill::ir::{Function, InstFlags};
 use overspill::mir::{Module, Parsed};
@@ -47,10 +48,15 @@ fn a_cost_gap_and_a_failure_survive_in_small_files() {
         params.registers.limit = limit;
         params
     };
-    let gap =
-        Condition::CostsMore { variant: limited(4), baseline: Baseline::Ours(greedy.clone().into()), factor: 1.2 };
+    let gap = |metric: Option<&str>, factor, difference| {
+        let margin = Margin { metric: metric.map(|metric| metric.parse().unwrap()), factor, difference };
+        let [loser, winner] = [limited(4), greedy.clone()].map(|params| Contender::Ours(params.into()));
+        Condition::CostsMore(Gap::new(loser, winner, margin).unwrap().into())
+    };
     for (arguments, condition, most) in [
-        ("--while costs-more --factor 1.2 --set registers.limit=4", gap, 20),
+        ("--while costs-more --factor 1.2 --set registers.limit=4", gap(None, 1.2, 0.0), 20),
+        ("--metric reloads --gap 3 --set registers.limit=4", gap(Some("reloads"), 1.1, 3.0), 30),
+        ("--metric cost_reloads --gap 40 --set registers.limit=4", gap(Some("cost_reloads"), 1.1, 40.0), 30),
         ("--while allocation-fails --set registers.limit=1", Condition::AllocationFails(limited(1)), 6),
     ] {
         expect(0, folder.path(), &format!("reduce in.mir {arguments} --preset greedy -o out.mir"));
@@ -69,6 +75,9 @@ fn a_request_that_cannot_be_met_writes_nothing() {
         ("--while checker-fails -o out.mir", "holds of no function"),
         ("--while checker-fails --function absent -o out.mir", "no function absent"),
         ("--while costs-more --factor 0.5 -o out.mir", "at least 1"),
+        ("--metric reload -o out.mir", "did you mean `reloads`?"),
+        ("--while checker-fails --preset llvm -o out.mir", "only with --while costs-more"),
+        ("--preset llvm --metric evictions -o out.mir", "have no `evictions`"),
         ("--while costs-more --set eviction.bais=1 -o out.mir", "eviction.bias"),
         ("--while allocation-fails --set registers.limit=1 -o ./in.mir", "overwrite the input"),
     ] {

@@ -8,9 +8,13 @@ mod condition;
 mod detach;
 mod draft;
 mod edits;
+mod gap;
+mod llc_test;
 mod print;
 
-pub use condition::{Baseline, Condition, Symptom};
+pub use condition::{Condition, Symptom};
+pub use gap::{Gap, Margin};
+pub use llc_test::annotate;
 
 use draft::Draft;
 use edits::{PASSES, Pass};

@@ -117,7 +117,8 @@ fn a_variant_built_in_rust_runs_and_is_found_again() {
 fn a_config_chooses_the_unit_and_only_scoring_sets_runs_apart() {
     let desk = Desk::new();
     desk.write("by-file.toml", &format!("unit = \"file\"\n{}", super::CONFIG.replace("small", "other")));
-    assert!(desk.expect(0, "run by-file.toml --out files").contains("by file"));
+    let printed = desk.expect(0, "run by-file.toml --out files");
+    assert!(printed.split_whitespace().collect::<Vec<_>>().join(" ").contains("over 3 files"), "{printed}");
     assert!(column(&desk.rows("files/summary.csv"), "unit").iter().all(|unit| *unit == "file"));
     assert!(desk.expect(0, "compare files --format csv").contains(",file,3,"));
     assert!(desk.expect(0, "compare files --format csv --unit function").contains(",function,45,"));
