@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 
 use rustc_hash::FxBuildHasher;
 
-use super::Params;
+use super::params::Params;
 use super::prices::Prices;
 use crate::analysis::{Analyses, Liveness, Point, Points};
 use crate::cost::SizeModel;

@@ -10,7 +10,7 @@ mod min_cut;
 mod occupancy;
 mod outcome;
 mod params;
-mod policy;
+pub(crate) mod policy;
 mod prepare;
 mod presets;
 mod prices;
@@ -21,28 +21,33 @@ mod search;
 mod spilling;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 pub mod trace;
 
-pub use assign::placement::{
+pub use outcome::{AllocError, Outcome, Stats};
+pub use params::*;
+pub use policy::coalescing::{
+    Candidate, ClassParams, ClassRule, Coalescer, CoalescingParams, Fate, Needs, Representation,
+};
+pub use policy::eviction::{
+    EvictionAdvisor, EvictionCandidate, EvictionDecision, EvictionParams, EvictionPolicy, Price, Reason, Request,
+    by_weight,
+};
+pub use policy::formula::{Constants, Formula};
+pub use policy::mlgo::{EvictionRecord, PolicyCommand};
+pub use policy::placement::{
     Audit, BundleBias, LinkOrder, Network, NetworkContext, PlacementParams, Preference, Pruning, Solver, Term,
     UpdateOrder,
 };
-pub use assign::queue::Priority;
-pub use assign::ranges::Stage;
-pub use outcome::{AllocError, Outcome, Stats};
-pub use params::*;
-pub use policy::eviction::{EvictionParams, EvictionPolicy, Price, Reason, Request, by_weight};
-pub use policy::formula::{Constants, CostFormula, Formula, GuardFormula, PriorityFormula, WeightFormula};
 pub use policy::plugin::{Plugin, Registry};
-pub use policy::view::RangeView;
-pub use prepare::coalescing::{
-    Candidate, ClassParams, ClassRule, Coalescer, CoalescingParams, Fate, Needs, Representation,
-};
+pub use policy::priority::Priority;
+pub use policy::view::{RangeView, Stage};
 
 use self::job::Job;
 use self::trace::{Recorder, Trace, TracedRange};
 use crate::analysis::Analyses;
-use crate::ir::{Allocation, Function};
+use crate::ir::{Allocation, Function, Value};
 
 /// A workspace. Keep one per thread: it holds every pass's buffers from one function to the next.
 #[derive(Default)]
@@ -50,7 +55,6 @@ pub struct Allocator {
     values: prepare::Values,
     assigner: assign::Assigner,
     recorder: Recorder,
-    stats: Stats,
     state: legacy::state::State,
     refiner: refine::Refiner,
     rewriter: rewrite::Rewriter,
@@ -76,8 +80,8 @@ impl Allocator {
         let limited = (limit.limit > 0).then(|| function.machine.limited(class, limit.limit as usize)).transpose();
         let limited = limited.map_err(|refusal| AllocError::Limit(refusal.to_string()))?;
         let machine = limited.as_ref().unwrap_or(&function.machine);
-        let allocation = self.run_coalesced(function, machine, analyses, params)?;
-        Ok(Outcome { allocation, stats: self.stats })
+        let objective = |allocation: &Allocation| search::objective(function, analyses, params, allocation);
+        prepare::coalescing::allocate(self, function, machine, analyses, params, objective)
     }
 
     /// Allocates `function`, with a record of every decision of the attempt that won.
@@ -93,11 +97,21 @@ impl Allocator {
         let trace = std::mem::take(&mut self.recorder).finish();
         Ok((outcome?, trace))
     }
+}
 
-    fn run(&mut self, job: &Job) -> Result<Allocation, AllocError> {
+impl prepare::coalescing::Allocate for Allocator {
+    fn kept_whole(&self, value: Value) -> bool {
+        self.assigner.assignment().is_whole(value)
+    }
+
+    fn is_tracing(&self) -> bool {
+        self.recorder.is_on()
+    }
+
+    fn run(&mut self, job: &Job) -> Result<Outcome, AllocError> {
         self.recorder.restart();
         self.values.describe(job);
-        self.stats = self.assigner.run(job, &mut self.values, &mut self.recorder)?;
+        let stats = self.assigner.run(job, &self.values, &mut self.recorder)?;
 
         let state = &mut self.state;
         std::mem::swap(&mut state.facts, &mut self.values);
@@ -118,6 +132,6 @@ impl Allocator {
             }));
         }
         std::mem::swap(&mut state.facts, &mut self.values);
-        allocation
+        Ok(Outcome { allocation: allocation?, stats, evictions: self.assigner.take_records() })
     }
 }

@@ -1,6 +1,7 @@
 //! What an allocation returns: the code, counts of the work, or the reason that it failed.
 
-use super::Audit;
+use super::policy::mlgo::EvictionRecord;
+use super::policy::placement::Audit;
 use crate::ir::{Allocation, InstId};
 
 /// A finished allocation.
@@ -10,6 +11,8 @@ pub struct Outcome {
     pub allocation: Allocation,
     /// How much work it took.
     pub stats: Stats,
+    /// The decisions that `eviction.record` asked for.
+    pub evictions: Vec<EvictionRecord>,
 }
 
 /// Counts of what the allocator did.
@@ -68,6 +71,9 @@ pub enum AllocError {
         "the interference graph has over {0} edges; raise coalescing.edge_limit, or use a coalescer that needs none"
     )]
     GraphTooLarge(u32),
+    /// An eviction advisor or `eviction.command` failed, or gave an answer that is not allowed.
+    #[error("the eviction policy failed: {0}")]
+    Policy(String),
     /// The allocator ran past `queue.budget`.
     #[error("gave up after {0} steps; raise queue.budget")]
     Budget(u64),
@@ -82,6 +88,7 @@ impl AllocError {
             Self::RigidEdge => "edge cannot be split",
             Self::Limit(_) => "bad register limit",
             Self::GraphTooLarge(_) => "interference graph too large",
+            Self::Policy(_) => "eviction policy failed",
             Self::Budget(_) => "work budget exceeded",
         }
     }

@@ -1,11 +1,11 @@
 //! Every parameter of the allocator. The defaults are LLVM's, which make the `greedy` preset.
 
-use super::assign::placement::PlacementParams;
-use super::assign::queue::Priority;
+use super::policy::coalescing::{Aggressive, ClassParams, CoalescingParams};
 use super::policy::eviction::EvictionParams;
-use super::policy::formula::{Constants, PriorityFormula, WeightFormula};
+use super::policy::formula::{Constants, Parsed, PriorityFormula, SplitCostFormula, SplitGuardFormula, WeightFormula};
+use super::policy::placement::PlacementParams;
 use super::policy::plugin::Plugin;
-use super::prepare::coalescing::{ClassParams, CoalescingParams};
+use super::policy::priority::Priority;
 use crate::analysis::FrequencySource;
 use crate::cost::Weights;
 use crate::parameter::{choice, parameters};
@@ -101,6 +101,8 @@ parameters! {
         jitter: f64 = 0.0, 0.0..=16.0;
         /// The seed of those factors.
         seed: u32 = 1;
+        /// How many of a range's copy partners are compared to find its first hint, which keeps the time linear.
+        partners: u32 = 16, 1..=1000;
     }
 }
 
@@ -145,6 +147,10 @@ impl CallParams {
 parameters! {
     /// Cutting a range that gets no register into pieces that may.
     pub struct SplittingParams {
+        /// A formula that says whether a range may be split. One that may not is spilled whole.
+        guard: SplitGuardFormula = Default::default();
+        /// A formula for what a copy in one block costs a region split, in place of the block's frequency.
+        formula: SplitCostFormula = Default::default();
         /// Split around the region that the placement network finds for one register.
         region: bool = true;
         /// Split off the compact region, which leaves out blocks without uses.
@@ -205,6 +211,10 @@ parameters! {
         hints: bool = true;
         /// How many unspillable ranges may be moved in a chain to make room for another.
         depth: u32 = 5, 0..=16;
+        /// How many registers may be tried in those chains, for one range.
+        attempts: u32 = 20_000, 1..=u32::MAX;
+        /// How often `recolouring.hints` may look at each use, on average, which keeps its time linear.
+        effort: u32 = 16, 0..=1_000_000;
     }
 }
 
@@ -251,5 +261,37 @@ parameters! {
         contests: u32 = 12, 0..=64;
         /// Their least `refine.effort`.
         effort: f64 = 28.0, 0.0..=1e6;
+    }
+}
+
+impl Params {
+    /// The key of the first formula that uses an unknown name, and what is wrong with it.
+    pub(crate) fn check_formulas(&self) -> Result<(), (&'static str, String)> {
+        self.formulas().try_for_each(|(key, formula)| formula.check(&self.constants).map_err(|cause| (key, cause)))
+    }
+
+    /// The keys of the constants that its formulas use.
+    pub(crate) fn constants_in_use(&self) -> impl Iterator<Item = String> {
+        self.formulas().flat_map(|(_, formula)| &formula.constants).map(|name| format!("constants.{name}"))
+    }
+
+    pub(crate) fn formulas(&self) -> impl Iterator<Item = (&'static str, &Parsed)> {
+        let all = [
+            ("weight.formula", self.weight.formula.get()),
+            ("queue.formula", self.queue.formula.get()),
+            ("eviction.guard", self.eviction.guard.get()),
+            ("eviction.formula", self.eviction.formula.get()),
+            ("splitting.guard", self.splitting.guard.get()),
+            ("splitting.formula", self.splitting.formula.get()),
+        ];
+        all.into_iter().filter_map(|(key, formula)| Some((key, formula?)))
+    }
+
+    /// Coalesces functions that have not been through a coalescer. The others cost one look at their copies.
+    pub(in crate::allocator) fn coalesce_if_needed(&mut self) {
+        self.coalescing.coalescer = Plugin(&Aggressive);
+        self.coalescing.min_copies = 0.02;
+        self.classes.propagate = true;
+        self.classes.alternatives = true;
     }
 }

@@ -1,6 +1,6 @@
 //! What the allocator believes that instructions cost: their work and their bytes together.
 
-use super::Params;
+use super::params::Params;
 use crate::cost::TypicalBytes;
 use crate::target::{Machine, Reg};
 

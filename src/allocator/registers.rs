@@ -1,10 +1,11 @@
 //! A machine's registers as bit sets, so that one operation answers for all of them.
 //!
-//! Values whose classes widen to the same class form a *superclass*. A register is a position in the
+//! Values whose classes widen to the same class share a *superclass*. A *colour* is a position in the
 //! superclass's allocation order, so the lowest bit of a set is also its most preferred register.
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
 
+use crate::analysis::Lanes;
 use crate::index::index_type;
 use crate::ir::SlotShape;
 use crate::target::{ClassId, Machine, Reg, SubIndex, Target, Units};
@@ -94,6 +95,13 @@ macro_rules! set_operator {
 set_operator!(BitAnd bitand BitAndAssign bitand_assign);
 set_operator!(BitOr bitor BitOrAssign bitor_assign);
 
+impl FromIterator<Colour> for RegSet {
+    #[inline]
+    fn from_iter<T: IntoIterator<Item = Colour>>(colours: T) -> Self {
+        colours.into_iter().fold(Self::NONE, |set, colour| set | Self::single(colour))
+    }
+}
+
 impl Not for RegSet {
     type Output = Self;
 
@@ -119,6 +127,10 @@ pub struct Superclass {
     /// Whether no two of the registers overlap.
     pub(super) disjoint: bool,
     pub(super) slot: Option<SlotShape>,
+    /// The target's allocation priority for the class.
+    pub(super) priority: u8,
+    /// By colour: the parts that other values could have. Empty unless the registers are tuples whose lanes are tracked.
+    parts: Vec<Vec<(Lanes, u64)>>,
     first_unit: usize,
     masks: Vec<u64>,
     units: u64,
@@ -165,6 +177,8 @@ impl Superclass {
                         .map_or(RegSet::NONE, |_| having(&|reg| target.class_contains(each, reg)))
                 })
                 .collect(),
+            priority: target.class(class).priority,
+            parts: parts_of(machine, &regs, first_unit),
             first_unit,
             masks,
             units,
@@ -177,6 +191,18 @@ impl Superclass {
     #[inline]
     pub(super) fn mask(&self, colour: Colour) -> u64 {
         self.masks[colour.index()]
+    }
+
+    /// Whether the dead lanes of its registers can be lent to other values.
+    #[inline]
+    pub(super) fn has_lanes(&self) -> bool {
+        !self.parts.is_empty()
+    }
+
+    /// The units of `colour` that a value needs while its lanes `dead` are dead.
+    pub(super) fn live_units(&self, colour: Colour, dead: Lanes) -> u64 {
+        let lent = self.parts[colour.index()].iter().filter(|part| dead.includes(part.0));
+        lent.fold(self.mask(colour), |live, part| live & !part.1)
     }
 
     /// The part of `units` that lies in this bank.
@@ -216,6 +242,29 @@ impl Superclass {
         let overlapping = self.blocked(self.in_bank(target.units(reg)));
         overlapping.iter().find(|&colour| target.sub_reg(self.regs[colour], sub) == Some(reg))
     }
+}
+
+/// The lanes and units of each register's parts that are allocatable registers of their own.
+fn parts_of(machine: &Machine, regs: &[Reg], first_unit: usize) -> Vec<Vec<(Lanes, u64)>> {
+    let target = machine.target();
+    let of = |whole: Reg| -> Vec<_> {
+        let all = target.sub_regs(whole);
+        // A narrow name for the units of a wider part, such as the low half of a vector, frees nothing by itself.
+        let stands_alone = |part: Reg| {
+            let mut others = all.iter().map(|each| each.1).chain([whole]);
+            !others.any(|other| {
+                target.units(other) == target.units(part) && target.reg(other).bits > target.reg(part).bits
+            })
+        };
+        let own = all.iter().filter(|&&(_, part)| target.units(part) != target.units(whole) && stands_alone(part));
+        let allocatable = own.filter(|&&(_, part)| target.class_of(part).is_some());
+        let described =
+            |&(sub, part)| Some((Lanes::exactly(target, sub)?, (target.units(part).0 >> first_unit) as u64));
+        allocatable.filter_map(described).collect()
+    };
+    let is_tuple =
+        machine.tracks_lanes() && std::env::var_os("LANES").is_some() && regs.iter().any(|&reg| of(reg).len() > 1);
+    if is_tuple { regs.iter().map(|&reg| of(reg)).collect() } else { Vec::new() }
 }
 
 /// The superclasses of one machine, built as its classes are met.

@@ -6,12 +6,21 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use super::Params;
-use super::assign::queue::Priority;
 use super::outcome::{AllocError, Outcome};
 use super::policy::plugin::{Plugin, Registry};
+use super::policy::priority::Priority;
 use crate::analysis::Analyses;
 use crate::cost;
-use crate::ir::Function;
+use crate::ir::{Allocation, Function};
+
+/// What allocations of one function are compared by.
+pub(super) fn objective(function: &Function, analyses: &Analyses, params: &Params, allocation: &Allocation) -> f64 {
+    let cost =
+        cost::measure(function, &allocation.code, &allocation.split_edges, &analyses.flow.frequencies, &params.price);
+    let bytes =
+        if params.refine.byte > 0.0 { cost::code_bytes(function, &allocation.code, &allocation.slots) } else { 0 };
+    cost.total + params.refine.byte * f64::from(bytes)
+}
 
 /// The best of `attempt`'s outcomes, and the parameters that gave it.
 pub(super) fn best(
@@ -20,13 +29,7 @@ pub(super) fn best(
     params: &Params,
     mut attempt: impl FnMut(&Params) -> Result<Outcome, AllocError>,
 ) -> Result<(Outcome, Params), AllocError> {
-    let score = |outcome: &Outcome| {
-        let (allocation, frequencies) = (&outcome.allocation, &analyses.flow.frequencies);
-        let cost = cost::measure(function, &allocation.code, &allocation.split_edges, frequencies, &params.price);
-        let bytes =
-            if params.refine.byte > 0.0 { cost::code_bytes(function, &allocation.code, &allocation.slots) } else { 0 };
-        cost.total + params.refine.byte * f64::from(bytes)
-    };
+    let score = |outcome: &Outcome| objective(function, analyses, params, &outcome.allocation);
     let first = attempt(params)?;
     let mut best = (score(&first), first, params.clone());
     let mut rng = ChaCha8Rng::seed_from_u64(params.search.seed.into());

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::assign::ranges::Stage;
 use super::policy::eviction::Reason;
+use super::policy::view::Stage;
 use crate::analysis::Point;
 
 /// Everything that was decided for one function.

@@ -1,5 +1,9 @@
 //! What the phase hands on: where each value is in a register.
 
+use std::ops::ControlFlow;
+
+use super::ranges::RangeId;
+use super::snapshot::Snapshot;
 use crate::allocator::registers::Colour;
 use crate::analysis::Interval;
 use crate::index::Span;
@@ -43,19 +47,39 @@ impl Assignment {
         self.entries[value.index()].is_pinned
     }
 
-    pub(super) fn clear(&mut self) {
+    /// Starts again with the registers that the ranges have `now`.
+    pub(super) fn fill(&mut self, now: &Snapshot) {
         self.entries.clear();
         self.segments.clear();
+        for value in now.values.all() {
+            let (first, is_whole) = (self.segments.len(), now.ranges.is_whole(value));
+            for id in now.ranges.of_value(value) {
+                if let Some(colour) = now.matrix.colour(id) {
+                    self.segments.extend(now.ranges.segments(id).iter().map(|&segment| (segment, colour)));
+                }
+            }
+            if !is_whole {
+                self.segments[first..].sort_unstable_by_key(|segment| segment.0.start);
+            }
+            self.entries.push(Entry { segments: Span::new(first, self.segments.len()), is_whole, is_pinned: false });
+        }
+        now.ranges.since(0).filter(|&id| !now.ranges.by_lane(id).is_empty()).for_each(|id| self.pin_around(now, id));
     }
 
-    /// Adds the next value, whose segments may come in any order.
-    #[inline]
-    pub(super) fn push(&mut self, segments: impl Iterator<Item = (Interval, Colour)>, is_whole: bool) {
-        let first = self.segments.len();
-        segments.for_each(|segment| self.segments.push(segment));
-        if !is_whole {
-            self.segments[first..].sort_unstable_by_key(|segment| segment.0.start);
+    /// Pins the value of `id` and those in its dead lanes, if anything is there.
+    fn pin_around(&mut self, now: &Snapshot, id: RangeId) {
+        let Some(colour) = now.matrix.colour(id) else { return };
+        let superclass = now.superclass(id);
+        for &(interval, dead) in now.ranges.by_lane(id) {
+            let lent = superclass.mask(colour) & !superclass.live_units(colour, dead);
+            let mut pin = |id: RangeId| {
+                self.entries[now.ranges[id].value.index()].is_pinned = true;
+                ControlFlow::<()>::Continue(())
+            };
+            if now.matrix.bank(superclass.bank).all.any(interval) & lent != 0 {
+                _ = pin(id);
+                _ = now.each_holder(superclass.bank, lent, interval, &mut pin);
+            }
         }
-        self.entries.push(Entry { segments: Span::new(first, self.segments.len()), is_whole, is_pinned: false });
     }
 }

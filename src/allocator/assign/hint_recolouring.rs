@@ -1,14 +1,16 @@
 //! Spreads the register of a range that missed its hint to the ranges that it is copied to and from.
 
-use crate::allocator::assign::ranges::{Partner, RangeId, UseSiteId};
-use crate::allocator::assign::state::State;
+use super::matrix::Matrix;
+use super::ranges::{CopyPartner, LiveRanges, RangeId, UseSiteId};
+use super::snapshot::Snapshot;
 use crate::allocator::job::Job;
+use crate::allocator::prepare::Values;
 use crate::allocator::registers::Colour;
-use crate::allocator::trace::Event;
+use crate::allocator::trace::{Event, Recorder};
 
 /// The pass and its buffers.
 #[derive(Debug, Default)]
-pub(in crate::allocator) struct HintRecolouring {
+pub(super) struct HintRecolouring {
     /// The far ends of copies that are still to be followed.
     pending: Vec<UseSiteId>,
     /// The last seed that reached each range.
@@ -16,55 +18,60 @@ pub(in crate::allocator) struct HintRecolouring {
 }
 
 impl HintRecolouring {
-    pub fn run(&mut self, job: &Job, state: &mut State, seeds: &[RangeId]) {
+    pub fn run(
+        &mut self,
+        job: &Job,
+        values: &Values,
+        ranges: &LiveRanges,
+        matrix: &mut Matrix,
+        seeds: &[RangeId],
+        recorder: &mut Recorder,
+    ) {
         self.reached_by.clear();
-        self.reached_by.resize(state.ranges.list.len(), None);
+        self.reached_by.resize(ranges.count(), None);
         // Groups of copies can span the function, and so can the seeds: this keeps the time linear.
-        let mut allowance = 16 * state.ranges.sites.len();
+        let mut allowance = job.params.recolouring.effort as usize * ranges.sites.len();
         for &seed in seeds {
-            if state.range(seed).colour.is_none() {
+            if matrix.colour(seed).is_none() {
                 continue;
             }
             self.reached_by[seed.index()] = Some(seed);
-            self.follow(state, seed);
+            self.follow(ranges, seed);
             while let Some(site) = self.pending.pop() {
-                let site = &state.ranges.sites[site];
+                let (site, now) = (&ranges.sites[site], Snapshot { job, values, ranges, matrix });
                 let Some(id) = site.range.filter(|id| self.reached_by[id.index()].replace(seed) != Some(seed)) else {
                     continue;
                 };
-                let Some(colour) = state.wanted(job, state.range(id).superclass, site) else { continue };
-                allowance = allowance.saturating_sub(state.range(id).sites.len());
-                if allowance > 0 && try_move(job, state, id, colour) {
-                    self.follow(state, id);
+                let Some(colour) = now.wanted(ranges[id].superclass, site) else { continue };
+                allowance = allowance.saturating_sub(ranges[id].sites.len());
+                let moves = matrix.colour(id) != Some(colour);
+                if allowance == 0 || moves && !may_move(&now, id, colour) {
+                    continue;
                 }
+                if moves {
+                    recorder.record(|| Event::Recolour { range: id.0, reg: now.superclass(id).regs[colour].0 });
+                    matrix.unassign(values, ranges, id);
+                    matrix.assign(values, ranges, id, colour);
+                }
+                self.follow(ranges, id);
             }
         }
     }
 
-    fn follow(&mut self, state: &State, id: RangeId) {
-        for site in state.ranges.sites_of(id) {
-            if let Partner::Site(other) = site.partner {
+    fn follow(&mut self, ranges: &LiveRanges, id: RangeId) {
+        for site in ranges.sites_of(id) {
+            if let CopyPartner::Site(other) = site.partner {
                 self.pending.push(other);
             }
         }
     }
 }
 
-/// Whether `id` ends up in `colour`: it moves if that is free and keeps as many copies identities.
-fn try_move(job: &Job, state: &mut State, id: RangeId, colour: Colour) -> bool {
-    let range = *state.range(id);
-    if range.colour == Some(colour) {
-        return true;
-    }
+/// Whether `colour` is free for `id`, and keeps as many of its copies identities.
+fn may_move(now: &Snapshot, id: RangeId, colour: Colour) -> bool {
     let removed_by = |colour| {
-        let matched = state.ranges.sites_of(id).filter(|site| state.wanted(job, range.superclass, site) == colour);
+        let matched = now.ranges.sites_of(id).filter(|site| now.wanted(now.ranges[id].superclass, site) == colour);
         matched.map(|site| site.frequency).sum::<f32>()
     };
-    if !state.free(id).contains(colour) || removed_by(Some(colour)) < removed_by(range.colour) {
-        return false;
-    }
-    state.unassign(id);
-    state.assign(id, colour);
-    state.record(|state| Event::Recolour { range: id.0, reg: state.superclass(id).regs[colour].0 });
-    true
+    now.free(id).contains(colour) && removed_by(Some(colour)) >= removed_by(now.matrix.colour(id))
 }

@@ -1,15 +1,15 @@
 //! The registers that would save a range a copy or a longer encoding.
 
-use crate::allocator::assign::ranges::{Partner, RangeId};
-use crate::allocator::assign::state::State;
-use crate::allocator::job::Job;
-use crate::allocator::registers::{Colour, RegSet};
+use super::ranges::{CopyPartner, RangeId};
+use super::snapshot::Snapshot;
+use crate::allocator::registers::{Colour, RegSet, bits};
 use crate::analysis::UseId;
 use crate::ir::Place;
+use crate::target::SubIndex;
 
 /// One preferred register.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::allocator) struct Hint {
+pub(super) struct Hint {
     pub colour: Colour,
     /// Whether the input itself names the register.
     pub fixed: bool,
@@ -19,25 +19,25 @@ pub(in crate::allocator) struct Hint {
 
 /// The hints of the range being allocated, best first.
 #[derive(Debug, Default)]
-pub(in crate::allocator) struct Hints {
+pub(super) struct Hints {
     pub list: Vec<Hint>,
     pub set: RegSet,
 }
 
 impl Hints {
     #[inline]
-    pub fn gather(&mut self, job: &Job, state: &State, id: RangeId) {
+    pub fn gather(&mut self, now: &Snapshot, id: RangeId) {
         self.list.clear();
         self.set = RegSet::NONE;
-        let range = state.range(id);
+        let range = &now.ranges[id];
         if range.first_hint.is_some() {
-            for site in state.ranges.sites_of(id) {
+            for site in now.ranges.sites_of(id) {
                 if let Some(colour) =
-                    state.wanted(job, range.superclass, site).filter(|&colour| range.allowed.contains(colour))
+                    now.wanted(range.superclass, site).filter(|&colour| range.allowed.contains(colour))
                 {
                     self.add(Hint {
                         colour,
-                        fixed: matches!(site.partner, Partner::Fixed(_)),
+                        fixed: matches!(site.partner, CopyPartner::Fixed(_)),
                         frequency: site.frequency,
                     });
                 }
@@ -48,8 +48,8 @@ impl Hints {
                 });
             }
         }
-        if job.machine.hints_short_forms() {
-            self.gather_short_forms(job, state, id);
+        if now.job.machine.hints_short_forms() {
+            self.gather_short_forms(now, id);
         }
     }
 
@@ -58,6 +58,12 @@ impl Hints {
     pub fn order(&self, among: RegSet) -> impl Iterator<Item = Colour> {
         let hinted = self.list.iter().map(|hint| hint.colour).filter(move |&colour| among.contains(colour));
         hinted.chain((among & !self.set).iter())
+    }
+
+    /// The first of [`Self::order`].
+    #[inline]
+    pub fn first_of(&self, among: RegSet) -> Option<Colour> {
+        if (among & self.set).is_empty() { among.first() } else { self.order(among).next() }
     }
 
     #[inline]
@@ -72,30 +78,31 @@ impl Hints {
     }
 
     /// Adds the registers that would make a destination the same as its source in a short encoding.
-    fn gather_short_forms(&mut self, job: &Job, state: &State, id: RangeId) {
-        let (range, superclass) = (state.range(id), state.superclass(id));
-        for used in state.ranges.site_ids(id).iter().filter_map(|site| job.liveness.all_uses().get(site.index())) {
-            let first = job.code.insts[used.inst].operands.start as usize;
-            let is_own = |index: usize| job.code.operands[first + index].value() == Some(range.value);
+    fn gather_short_forms(&mut self, now: &Snapshot, id: RangeId) {
+        let (range, superclass) = (&now.ranges[id], now.superclass(id));
+        for used in now.ranges.uses_of(now.job, id) {
+            let first = now.job.code.insts[used.inst].operands.start as usize;
+            let is_own = |index: usize| now.job.code.operands[first + index].value() == Some(range.value);
             let reg = |index: usize| match (
-                job.code.operands[first + index].place,
-                job.liveness.use_of_operand()[first + index],
+                now.job.code.operands[first + index].place,
+                now.job.liveness.use_of_operand()[first + index],
             ) {
                 (Place::Reg(reg), _) => Some(reg),
                 (_, UseId::NONE) => None,
-                (_, other) => state.reg(state.ranges.sites[other.index()].range?),
+                (_, other) => now.reg(now.ranges.sites[other.index()].range?),
             };
-            for form in job.sizes().short_forms(used.inst) {
+            for form in now.job.sizes().short_forms(used.inst) {
                 let Some((a, b)) = form.same.map(|(a, b)| (usize::from(a), usize::from(b))) else { continue };
                 let Some(partner) = (is_own(a) != is_own(b)).then(|| reg(if is_own(a) { b } else { a })).flatten()
                 else {
                     continue;
                 };
                 let suits = |index| {
-                    if is_own(index) { Some(partner) } else { reg(index) }.is_some_and(|reg| job.machine.is_cheap(reg))
+                    if is_own(index) { Some(partner) } else { reg(index) }
+                        .is_some_and(|reg| now.job.machine.is_cheap(reg))
                 };
-                if crate::allocator::registers::bits(form.cheap.into()).all(suits)
-                    && let Some(colour) = superclass.matching(job.target, partner, crate::target::SubIndex::WHOLE)
+                if bits(form.cheap.into()).all(suits)
+                    && let Some(colour) = superclass.matching(now.job.target, partner, SubIndex::WHOLE)
                     && range.allowed.contains(colour)
                 {
                     self.add(Hint { colour, fixed: false, frequency: 0.0 });

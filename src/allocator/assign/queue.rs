@@ -1,96 +1,62 @@
-//! The order in which ranges are allocated.
+//! The ranges that wait for a register.
 
 use std::collections::BinaryHeap;
 
-use crate::allocator::assign::ranges::{RangeId, Stage};
-use crate::allocator::assign::state::State;
-use crate::allocator::job::Job;
-use crate::allocator::policy::formula::{Parsed, Scope};
-use crate::allocator::policy::plugin::Registry;
-use crate::allocator::policy::view::RangeView;
+use super::ranges::RangeId;
+use super::snapshot::Snapshot;
+use crate::allocator::policy::formula::Parsed;
+use crate::allocator::policy::priority::formula_key;
 
-/// Ranks the ranges that wait. Any ranking is safe.
-pub trait Priority: Sync {
-    /// The name that configs use.
-    fn name(&self) -> &'static str;
-    /// The largest key goes first; among equals, the oldest range.
-    fn key(&self, range: RangeView) -> u32;
-}
-
-impl Registry for dyn Priority {
-    const BUILT_IN: &'static [&'static Self] = &[&LongestFirst, &HeaviestFirst];
-
-    fn registered_name(&self) -> &'static str {
-        self.name()
-    }
-}
-
-/// LLVM's order: hinted ranges, then long ones by size, then short ones as they appear, then those to be split.
-struct LongestFirst;
-
-impl Priority for LongestFirst {
-    fn name(&self) -> &'static str {
-        "longest-first"
-    }
-
-    fn key(&self, range: RangeView) -> u32 {
-        let size = ((2.0 * range.size()) as u32).min((1 << 24) - 1);
-        if range.stage() == Stage::Split {
-            return size;
-        }
-        let short = range.stage() == Stage::Assign && range.is_local() && size <= 4 * range.registers();
-        let rank = if short { range.distance_to_end().min((1 << 24) - 1) } else { 1 << 29 | size };
-        1 << 31 | u32::from(range.has_known_hint()) << 30 | u32::from(range.class_priority() & 31) << 24 | rank
-    }
-}
-
-/// By spill weight, as in LLVM's basic allocator, with those to be split last.
-struct HeaviestFirst;
-
-impl Priority for HeaviestFirst {
-    fn name(&self) -> &'static str {
-        "heaviest-first"
-    }
-
-    fn key(&self, range: RangeView) -> u32 {
-        u32::from(range.stage() != Stage::Split) << 31 | range.weight().to_bits()
-    }
-}
-
-/// The waiting ranges.
+/// The waiting ranges, each as its priority above its inverted number.
 #[derive(Debug, Default)]
-pub(in crate::allocator) struct Queue {
+pub(super) struct Queue {
     /// The function's own values, sorted once; most never enter the heap.
     first: Vec<u64>,
     later: BinaryHeap<u64>,
     /// Takes the place of both under `queue.formula`, whose keys are wider.
     by_formula: BinaryHeap<u128>,
+    /// Ranges that get their priority once the current step has settled the hints.
+    newcomers: Vec<RangeId>,
 }
 
 impl Queue {
-    /// Starts again with the pending ranges.
-    pub fn start(&mut self, job: &Job, state: &mut State) {
+    /// Starts again with every range.
+    pub fn start(&mut self, now: &Snapshot) {
         self.later.clear();
         self.first.clear();
         self.by_formula.clear();
-        if job.params.queue.formula.get().is_some() {
-            return;
+        self.newcomers.clear();
+        if now.job.params.queue.formula.get().is_some() {
+            return self.add(now.ranges.since(0));
         }
-        self.first.extend(state.pending.iter().map(|&id| entry(job, state, id)));
+        self.first.extend(now.ranges.since(0).map(|id| entry(now, id)));
         self.first.sort_unstable();
-        state.pending.clear();
     }
 
-    /// Takes in the pending ranges, and returns the one whose turn it is.
     #[inline]
-    pub fn next(&mut self, job: &Job, state: &mut State) -> Option<RangeId> {
-        if let Some(formula) = job.params.queue.formula.get() {
-            self.by_formula.extend(state.pending.iter().map(|&id| wide_entry(formula, RangeView { job, state, id })));
-            state.pending.clear();
+    pub fn add(&mut self, ranges: impl IntoIterator<Item = RangeId>) {
+        self.newcomers.extend(ranges);
+    }
+
+    /// Whether the current step has added any range.
+    #[inline]
+    pub fn has_newcomers(&self) -> bool {
+        !self.newcomers.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.first.len() + self.later.len() + self.by_formula.len()
+    }
+
+    /// The range whose turn it is.
+    #[inline]
+    pub fn next(&mut self, now: &Snapshot) -> Option<RangeId> {
+        if let Some(formula) = now.job.params.queue.formula.get() {
+            self.by_formula.extend(self.newcomers.drain(..).map(|id| wide_entry(formula, now, id)));
             return self.by_formula.pop().map(|entry| RangeId(!(entry as u32)));
         }
-        while let Some(id) = state.pending.pop() {
-            self.later.push(entry(job, state, id));
+        while let Some(id) = self.newcomers.pop() {
+            self.later.push(entry(now, id));
         }
         let entry = if self.later.peek() > self.first.last() { self.later.pop() } else { self.first.pop() };
         entry.map(|entry| RangeId(!(entry as u32)))
@@ -98,14 +64,10 @@ impl Queue {
 }
 
 #[inline]
-fn entry(job: &Job, state: &State, id: RangeId) -> u64 {
-    u64::from(job.params.queue.priority.key(RangeView { job, state, id })) << 32 | u64::from(!id.0)
+fn entry(now: &Snapshot, id: RangeId) -> u64 {
+    u64::from(now.job.params.queue.priority.key(now.view(id))) << 32 | u64::from(!id.0)
 }
 
-/// An entry that sorts as the formula's value does, with NaN last.
-fn wide_entry(formula: &Parsed, range: RangeView) -> u128 {
-    // Adding zero makes -0 equal to 0.
-    let value = formula.value(&Scope { range, bid: None }).max(f64::NEG_INFINITY) + 0.0;
-    let key = if value < 0.0 { !value.to_bits() } else { value.to_bits() | 1 << 63 };
-    u128::from(key) << 32 | u128::from(!range.id.0)
+fn wide_entry(formula: &Parsed, now: &Snapshot, id: RangeId) -> u128 {
+    u128::from(formula_key(formula, &now.scope(id))) << 32 | u128::from(!id.0)
 }

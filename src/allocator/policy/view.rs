@@ -1,193 +1,272 @@
 //! The read-only face of a live range that policies see.
 
-use crate::allocator::assign::ranges::{Partner, Range, RangeId, Stage, UseSite};
-use crate::allocator::assign::state::State;
-use crate::allocator::assign::weight;
-use crate::allocator::job::Job;
-use crate::allocator::prepare::RematKind;
-use crate::analysis::{Access, Interval};
+use std::cell::Cell;
+
+use serde::Serialize;
+
+use crate::analysis::Interval;
+
+/// The weight of a range that spilling could not shorten. Only a `Done` range is heavier.
+pub(crate) const UNSPILLABLE: f32 = 1e36;
+
+/// How far a range has come. Pieces never go back far enough to repeat their parent's split.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stage {
+    /// May take a free register or evict.
+    Assign,
+    /// Has waited for the others, and is split if no register is free.
+    Split,
+    /// A piece no smaller than its parent: only splits that make progress are left.
+    Split2,
+    /// Is spilled if it can neither take a register nor evict.
+    Spill,
+    /// Covers one instruction that needs a register.
+    Done,
+}
+
+macro_rules! features {
+    ($($variant:ident $name:literal,)+) => {
+        /// A number that describes a range. docs/policies.md gives their meanings.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Feature { $($variant,)+ }
+
+        impl Feature {
+            /// Every feature, with the name that formulas use.
+            pub const ALL: &[(&str, Self)] = &[$(($name, Self::$variant),)+];
+        }
+    };
+}
+
+features! {
+    Weight "weight",
+    Reads "reads",
+    Writes "writes",
+    ReadWrites "read_writes",
+    InductionWrites "induction_writes",
+    Accesses "accesses",
+    Uses "uses",
+    Size "size",
+    Hints "hints",
+    Hinted "hinted",
+    KnownHint "known_hint",
+    InHint "in_hint",
+    Stage "stage",
+    Hottest "hottest",
+    StartFrequency "start_frequency",
+    EndFrequency "end_frequency",
+    LoopDepth "loop_depth",
+    Rematerialisable "rematerialisable",
+    Bytes "bytes",
+    Calls "calls",
+    CallFrequency "call_frequency",
+    Local "local",
+    Registers "registers",
+    CanMove "can_move",
+    ClassPriority "class_priority",
+    DistanceToEnd "distance_to_end",
+    Jitter "jitter",
+}
+
+/// The features that nearly every decision reads, kept ready.
+#[derive(Clone, Debug)]
+pub(crate) struct Summary {
+    /// NaN until it is first read. Most ranges find a free register, and are never weighed.
+    pub weight: Cell<f32>,
+    /// From its first point to its last.
+    pub hull: Interval,
+    /// Twice the number of instructions that it is live across.
+    pub points: f32,
+    pub distance_to_end: u32,
+    pub stage: Stage,
+    pub is_local: bool,
+    pub is_hinted: bool,
+    pub registers: u8,
+    pub class_priority: u8,
+}
+
+/// Whoever owns the ranges, and works out their other features on demand.
+pub(crate) trait FeatureSource {
+    fn measure(&self, range: u32, feature: Feature) -> f64;
+}
 
 /// One live range. Cheap to copy; features that walk the range say so.
 #[derive(Clone, Copy)]
 pub struct RangeView<'a> {
-    pub(in crate::allocator) job: &'a Job<'a>,
-    pub(in crate::allocator) state: &'a State,
-    pub(in crate::allocator) id: RangeId,
+    pub(crate) id: u32,
+    pub(crate) summary: &'a Summary,
+    pub(crate) source: &'a dyn FeatureSource,
+}
+
+macro_rules! measured {
+    ($($(#[$doc:meta])+ $method:ident -> $type:ty = $feature:ident;)+) => {
+        $($(#[$doc])+
+        pub fn $method(self) -> $type {
+            self.source.measure(self.id, Feature::$feature) as $type
+        })+
+    };
 }
 
 impl RangeView<'_> {
     /// Its spill weight.
     #[inline]
     pub fn weight(self) -> f32 {
-        self.range().weight
+        if self.summary.weight.get().is_nan() {
+            self.summary.weight.set(self.source.measure(self.id, Feature::Weight) as f32);
+        }
+        self.summary.weight.get()
+    }
+
+    /// Whether spilling it would free any register.
+    #[inline]
+    pub fn is_spillable(self) -> bool {
+        self.weight() < UNSPILLABLE
     }
 
     /// How many instructions it is live across.
     #[inline]
     pub fn size(self) -> f32 {
-        self.range().points as f32 / 2.0
+        self.summary.points / 2.0
     }
 
     /// How many instructions lie between its start and the end of the function.
     #[inline]
     pub fn distance_to_end(self) -> u32 {
-        (self.job.points.end() - self.state.ranges.hull(self.id).start) / 2
+        self.summary.distance_to_end
     }
 
     /// How far it has come.
     #[inline]
     pub fn stage(self) -> Stage {
-        self.range().stage
+        self.summary.stage
     }
 
     /// Whether it lies inside one block.
     #[inline]
     pub fn is_local(self) -> bool {
-        self.range().local
+        self.summary.is_local
     }
 
     /// How many registers it could have.
     #[inline]
     pub fn registers(self) -> u32 {
-        self.range().allowed.len()
+        self.summary.registers.into()
     }
 
     /// The target's allocation priority for its class.
     #[inline]
     pub fn class_priority(self) -> u8 {
-        self.job.target.class(self.state.superclass(self.id).class).priority
+        self.summary.class_priority
     }
 
     /// Whether any copy hints at a register for it.
     #[inline]
     pub fn is_hinted(self) -> bool {
-        self.range().first_hint.is_some()
+        self.summary.is_hinted
     }
 
     /// Whether its first hint names a register yet.
     #[inline]
     pub fn has_known_hint(self) -> bool {
-        self.state.first_hint(self.job, self.id).is_some()
+        self.is_hinted() && self.holds(Feature::KnownHint)
     }
 
     /// Whether it sits in the register that its first hint names.
     #[inline]
     pub fn is_in_hint(self) -> bool {
-        self.range().colour.is_some() && self.range().colour == self.state.first_hint(self.job, self.id)
+        self.is_hinted() && self.holds(Feature::InHint)
     }
 
     /// Whether it can be rebuilt anywhere instead of reloaded.
     pub fn is_rematerialisable(self) -> bool {
-        matches!(self.state.values[self.range().value.index()].remat, RematKind::Constant(_))
+        self.holds(Feature::Rematerialisable)
     }
 
     /// Whether a register other than its own is free for it. Walks the range.
     pub fn can_move(self) -> bool {
-        !self.state.free(self.id).is_empty()
+        self.holds(Feature::CanMove)
     }
 
-    /// How many instructions and split copies touch it.
-    pub fn uses(self) -> u32 {
-        self.state.ranges.site_ids(self.id).len() as u32
-    }
-
-    /// The summed frequency of its reads. Walks the range.
-    pub fn reads(self) -> f32 {
-        self.frequency_of(|site| site.access.contains(Access::READ))
-    }
-
-    /// The summed frequency of its writes. Walks the range.
-    pub fn writes(self) -> f32 {
-        self.frequency_of(|site| site.access.contains(Access::WRITE))
-    }
-
-    /// The summed frequency of the instructions that do both. Walks the range.
-    pub fn read_writes(self) -> f32 {
-        self.frequency_of(|site| site.access.contains(Access::READ | Access::WRITE))
-    }
-
-    /// The summed frequency of its writes in loop-exiting blocks that it leaves alive. Walks the range.
-    pub fn induction_writes(self) -> f32 {
-        let leaves = |site: &UseSite| weight::leaves_loop_alive(self.job, self.segments(), site);
-        self.frequency_of(|site| site.access.contains(Access::WRITE) && leaves(site))
-    }
-
-    /// Its reads and writes as the built-in weight sums them, with `weight.induction`. Walks the range.
-    pub fn accesses(self) -> f32 {
-        weight::accesses(self.job, self.state, self.range(), self.segments(), self.state.ranges.site_ids(self.id))
-    }
-
-    /// The summed frequency of the copies that the right register would remove. Walks the range.
-    pub fn hints(self) -> f32 {
-        self.frequency_of(|site| site.partner != Partner::None)
-    }
-
-    /// The frequency of the hottest block that reads or writes it. Walks the range.
-    pub fn hottest(self) -> f32 {
-        self.sites().map(|site| site.frequency).fold(0.0, f32::max)
+    measured! {
+        /// How many instructions and split copies touch it.
+        uses -> u32 = Uses;
+        /// The summed frequency of its reads. Walks the range.
+        reads -> f32 = Reads;
+        /// The summed frequency of its writes. Walks the range.
+        writes -> f32 = Writes;
+        /// The summed frequency of the instructions that do both. Walks the range.
+        read_writes -> f32 = ReadWrites;
+        /// The summed frequency of its writes in loop-exiting blocks that it leaves alive. Walks the range.
+        induction_writes -> f32 = InductionWrites;
+        /// Its reads and writes as the built-in weight sums them, with `weight.induction`. Walks the range.
+        accesses -> f32 = Accesses;
+        /// The summed frequency of the copies that the right register would remove. Walks the range.
+        hints -> f32 = Hints;
+        /// The frequency of the hottest block that reads or writes it. Walks the range.
+        hottest -> f32 = Hottest;
+        /// How many loops enclose the most deeply nested instruction that touches it. Walks the range.
+        loop_depth -> u32 = LoopDepth;
+        /// The seeded factor of `weight.jitter`, which is 1 by default.
+        jitter -> f32 = Jitter;
+        /// The bytes that its instructions can save if it has a cheap register. Walks the range.
+        bytes -> u32 = Bytes;
     }
 
     /// The frequencies of its first and its last block.
     pub fn end_frequencies(self) -> [f32; 2] {
-        let hull = self.state.ranges.hull(self.id);
-        [hull.start, hull.end - 1].map(|point| self.job.frequency_at(point))
+        [Feature::StartFrequency, Feature::EndFrequency].map(|feature| self.get(feature) as f32)
     }
 
     /// How many calls it is live across, and their summed frequency. Walks the range.
     pub fn calls(self) -> (u32, f32) {
-        let (calls, mut count, mut frequency) = (self.job.calls(), 0, 0.0);
-        for segment in self.segments() {
-            // A call is crossed if both its read point and the write point after it are inside.
-            let [first, end] =
-                [segment.start, segment.end - 1].map(|point| calls.partition_point(|call| call.0 < point));
-            count += (end - first) as u32;
-            frequency += calls[end].1 - calls[first].1;
+        (self.get(Feature::Calls) as u32, self.get(Feature::CallFrequency) as f32)
+    }
+
+    /// Any feature, as a formula sees it.
+    #[inline]
+    pub(crate) fn get(self, feature: Feature) -> f64 {
+        match feature {
+            Feature::Weight => self.weight().into(),
+            Feature::Size => self.size().into(),
+            Feature::DistanceToEnd => self.distance_to_end().into(),
+            Feature::Stage => (self.stage() as u8).into(),
+            Feature::Local => self.is_local().into(),
+            Feature::Hinted => self.is_hinted().into(),
+            Feature::Registers => self.registers().into(),
+            Feature::ClassPriority => self.class_priority().into(),
+            _ => self.source.measure(self.id, feature),
         }
-        (count, frequency as f32)
-    }
-
-    /// The seeded factor of `weight.jitter`, which is 1 by default.
-    pub fn jitter(self) -> f32 {
-        self.job.jitter(self.range().value)
-    }
-
-    /// The bytes that its instructions can save if it has a cheap register. Walks the range.
-    pub fn bytes(self) -> u32 {
-        let value = self.range().value;
-        let uses = self
-            .state
-            .ranges
-            .site_ids(self.id)
-            .iter()
-            .filter_map(|site| self.job.liveness.all_uses().get(site.index()));
-        uses.map(|used| {
-            let operands = self.job.code.operands_of(&self.job.code.insts[used.inst]).iter().take(16);
-            let own = operands.rev().fold(0, |own, operand| own << 1 | u16::from(operand.value() == Some(value)));
-            let forms = self.job.sizes().short_forms(used.inst).iter();
-            let (with, without) = forms.fold((0, 0), |(with, without), form| {
-                (form.saves.max(with), if form.cheap & own == 0 { form.saves.max(without) } else { without })
-            });
-            u32::from(with - without)
-        })
-        .sum()
     }
 
     #[inline]
-    fn range(&self) -> &Range {
-        self.state.range(self.id)
+    fn holds(self, feature: Feature) -> bool {
+        self.source.measure(self.id, feature) != 0.0
+    }
+}
+
+/// A range's features, measured once or received from elsewhere.
+#[derive(Clone, Debug)]
+pub(crate) struct StoredRange {
+    pub summary: Summary,
+    /// By [`Feature`].
+    pub features: [f64; Feature::ALL.len()],
+}
+
+impl StoredRange {
+    /// Keeps these features of `range`. The others are NaN.
+    pub fn of(range: RangeView, wanted: &[Feature]) -> Self {
+        let mut features = [f64::NAN; Feature::ALL.len()];
+        wanted.iter().for_each(|&feature| features[feature as usize] = range.get(feature));
+        Self { summary: range.summary.clone(), features }
     }
 
-    fn segments(&self) -> &[Interval] {
-        self.state.ranges.segments(self.id)
+    pub fn view(&self) -> RangeView<'_> {
+        RangeView { id: 0, summary: &self.summary, source: self }
     }
+}
 
-    /// The summed frequency of the sites that `count`. An implicit definition runs no code.
-    fn frequency_of(&self, counts: impl Fn(&UseSite) -> bool) -> f32 {
-        let counted = self.sites().filter(|site| !site.access.contains(Access::BLANK) && counts(site));
-        counted.fold(0.0, |sum, site| sum + site.frequency)
-    }
-
-    fn sites(&self) -> impl Iterator<Item = &UseSite> {
-        self.state.ranges.sites_of(self.id)
+impl FeatureSource for StoredRange {
+    fn measure(&self, _: u32, feature: Feature) -> f64 {
+        self.features[feature as usize]
     }
 }

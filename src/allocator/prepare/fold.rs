@@ -1,6 +1,7 @@
 //! Whether an instruction can do without a register for a value.
 
-use super::{RematKind, Values};
+use super::remat::RematKind;
+use super::values::Values;
 use crate::allocator::job::Job;
 use crate::analysis::{Access, Use};
 use crate::ir::{InstFlags, InstId, Operand, OperandFlags, Value};

@@ -1,11 +1,11 @@
 //! What is known about each value, wherever it ends up.
 
-use super::RematKind;
+use super::remat::RematKind;
 use crate::allocator::job::Job;
 use crate::allocator::registers::{RegSet, RegisterFile, Superclass, SuperclassId};
-use crate::analysis::Interval;
+use crate::analysis::{Interval, Lanes, dead_lanes};
 use crate::index::Span;
-use crate::ir::Value;
+use crate::ir::{Operand, Value};
 
 #[derive(Clone, Copy, Debug)]
 struct Facts {
@@ -13,6 +13,7 @@ struct Facts {
     remat: RematKind,
     allowed: RegSet,
     fixed_copies: Span,
+    dead_lanes: Span,
 }
 
 /// The facts about one function's values.
@@ -23,6 +24,7 @@ pub(in crate::allocator) struct Values {
     machine: Option<usize>,
     facts: Vec<Facts>,
     fixed_copies: Vec<(Interval, u64)>,
+    dead_lanes: Vec<(Interval, Lanes)>,
 }
 
 impl Values {
@@ -32,6 +34,7 @@ impl Values {
             self.registers = RegisterFile::default();
         }
         self.facts.clear();
+        self.dead_lanes.clear();
         for (value, info) in (0..).map(Value).zip(&job.function.values) {
             let superclass = self.registers.superclass_of(job.machine, info.class);
             let registers = &self.registers.superclasses[superclass];
@@ -41,9 +44,28 @@ impl Values {
                 RematKind::Constant(def) => registers.allowed_by(job.liveness.all_uses()[def.index()].class),
                 _ => registers.all,
             };
-            self.facts.push(Facts { superclass, remat, allowed, fixed_copies: Span::default() });
+            let first = self.dead_lanes.len();
+            if registers.has_lanes() {
+                dead_lanes(job.function, job.points, job.liveness, value, &mut self.dead_lanes);
+            }
+            let dead_lanes = Span::new(first, self.dead_lanes.len());
+            self.facts.push(Facts { superclass, remat, allowed, fixed_copies: Span::default(), dead_lanes });
+        }
+        if !self.dead_lanes.is_empty() {
+            self.forget_remats_from_dead_lanes(job);
         }
         self.find_fixed_copies(job);
+    }
+
+    /// An input that is live and in a register may still have lost the lane that a repeated instruction would read.
+    fn forget_remats_from_dead_lanes(&mut self, job: &Job) {
+        for value in self.all() {
+            let operands =
+                self.remat(value).inst(job).map_or(&[][..], |def| job.code.operands_of(&job.code.insts[def]));
+            if operands.iter().skip(1).filter_map(Operand::value).any(|input| !self.dead_lanes(input).is_empty()) {
+                self.facts[value.index()].remat = RematKind::None;
+            }
+        }
     }
 
     fn find_fixed_copies(&mut self, job: &Job) {
@@ -93,6 +115,12 @@ impl Values {
     #[inline]
     pub fn allowed(&self, value: Value) -> RegSet {
         self.facts[value.index()].allowed
+    }
+
+    /// Where `value` is live with lanes that are dead, and those lanes. Ascending and disjoint.
+    #[inline]
+    pub fn dead_lanes(&self, value: Value) -> &[(Interval, Lanes)] {
+        &self.dead_lanes[self.facts[value.index()].dead_lanes.range()]
     }
 
     /// Where fixed units of its bank hold a copy of `value`, which may therefore overlap them. Ascending and disjoint.

@@ -71,6 +71,13 @@ impl Timeline {
         None
     }
 
+    /// The last point of `interval` at which any of `mask` is taken.
+    #[inline]
+    pub fn last(&self, interval: Interval, mask: u64) -> Option<Point> {
+        let points = &self.points[interval.start as usize..interval.end as usize];
+        points.iter().rposition(|taken| taken & mask != 0).map(|offset| interval.start + offset as Point)
+    }
+
     /// Takes `mask` throughout `interval`.
     #[inline]
     pub fn take(&mut self, interval: Interval, mask: u64) {

@@ -1,11 +1,11 @@
-//! Carries out a split. The caller paints the range with labels; each connected stretch of one
+//! Carries out a split. The caller labels the range; each connected stretch of one
 //! label becomes a piece.
 
-use super::visits::Visit;
-use crate::allocator::assign::ranges::{Partner, RangeId, Stage, UseSite, UseSiteId};
-use crate::allocator::assign::state::State;
+use super::blocks::BlockPart;
+use crate::allocator::assign::ranges::{CopyPartner, LiveRanges, RangeId, UseSite, UseSiteId};
 use crate::allocator::job::Job;
-use crate::allocator::trace::Event;
+use crate::allocator::policy::view::Stage;
+use crate::allocator::prepare::Values;
 use crate::analysis::{Access, Bundle, Interval, Point};
 use crate::index::Span;
 use crate::target::SubIndex;
@@ -24,112 +24,156 @@ pub(super) enum Label {
     Local(bool),
 }
 
-/// A finished piece, for the caller to give a stage.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Piece {
-    pub label: Label,
-    /// The number of its visits, and of its sites.
-    pub visits: usize,
-    pub sites: usize,
+/// What a split is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::allocator::assign) enum SplitKind {
+    Region,
+    /// A region for the register of a hint.
+    Hint,
+    /// A region that spares a callee-saved register.
+    CalleeSaved,
+    Block,
+    /// Around one run of a one-block range's uses.
+    Window,
+    /// A one-block range with very many uses, into equal parts.
+    Chop,
+    Instruction,
 }
 
-/// A run of one label within one visit.
+/// How many block parts and use sites a range has.
 #[derive(Clone, Copy, Debug)]
-struct Stroke {
+struct Size {
+    parts: usize,
+    sites: usize,
+}
+
+impl SplitKind {
+    /// Its name in a trace.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Region => "region",
+            Self::Hint => "hint",
+            Self::CalleeSaved => "callee-saved",
+            Self::Block => "block",
+            Self::Window | Self::Chop => "local",
+            Self::Instruction => "instruction",
+        }
+    }
+
+    pub fn is_by_region(self) -> bool {
+        matches!(self, Self::Region | Self::Hint | Self::CalleeSaved)
+    }
+
+    /// The stage of a piece. Only one that is smaller than its parent starts afresh, which is why splitting ends.
+    fn stage(self, label: Label, piece: Size, parent: Size, parent_stage: Stage) -> Stage {
+        match (self, label) {
+            (Self::Window | Self::Chop, _) if piece.sites < parent.sites => Stage::Assign,
+            (Self::Window, _) if parent_stage != Stage::Split2 => Stage::Split2,
+            (Self::Window | Self::Chop | Self::Instruction, _) | (_, Label::Rest) => Stage::Spill,
+            (_, Label::Region | Label::Compact) if piece.parts >= parent.parts => Stage::Split2,
+            _ => Stage::Assign,
+        }
+    }
+}
+
+/// A run of one label within one part.
+#[derive(Clone, Copy, Debug)]
+struct Fragment {
     interval: Interval,
     label: Label,
     /// The bundles that it touches at the entry and exit of its block.
     borders: [Option<Bundle>; 2],
     sites: Span,
-    joint_in: Option<UseSiteId>,
-    joint_out: Option<UseSiteId>,
+    copy_in: Option<UseSiteId>,
+    copy_out: Option<UseSiteId>,
 }
 
-/// The painting and the buffers that turn it into ranges.
+/// The labelling and the buffers that turn it into ranges.
 #[derive(Debug, Default)]
 pub(super) struct Cutter {
-    strokes: Vec<Stroke>,
-    /// How far the current visit is painted.
+    fragments: Vec<Fragment>,
+    /// How far the current part is labelled.
     reached: Point,
     sets: UnionFind,
-    /// For each bundle, the first stroke that touched it, if that is in `touched`.
+    /// For each bundle, the first fragment that touched it, if that is in `touched`.
     at_bundle: Vec<Option<u32>>,
     touched: Vec<usize>,
-    /// For each stroke, the next of the same piece; and the first stroke of each piece.
+    /// For each fragment, the next of the same piece; and the first fragment of each piece.
     next: Vec<Option<u32>>,
     firsts: Vec<u32>,
 }
 
 impl Cutter {
-    /// Paints `visit` from its start: each label up to its point, and `rest` after the last.
-    /// A point that is already behind paints nothing.
+    /// Labels `part` from its start: each label up to its point, and `rest` after the last.
+    /// A point that is already behind labels nothing.
     #[inline]
-    pub fn paint(&mut self, visit: &Visit, parts: impl IntoIterator<Item = (Label, Point)>, rest: Label) {
-        self.reached = visit.live.start;
-        let first = self.strokes.len();
-        parts.into_iter().for_each(|(label, end)| self.stroke(visit, label, end));
-        self.stroke(visit, rest, visit.live.end);
-        let last = self.strokes.len() - 1;
-        self.strokes[first].borders[0] = visit.live_in.then_some(visit.bundles[0]);
-        self.strokes[last].borders[1] = visit.live_out.then_some(visit.bundles[1]);
+    pub fn label(&mut self, part: &BlockPart, labels: impl IntoIterator<Item = (Label, Point)>, rest: Label) {
+        self.reached = part.live.start;
+        let first = self.fragments.len();
+        labels.into_iter().for_each(|(label, end)| self.fragment(part, label, end));
+        self.fragment(part, rest, part.live.end);
+        let last = self.fragments.len() - 1;
+        self.fragments[first].borders[0] = part.live_in.then_some(part.bundles[0]);
+        self.fragments[last].borders[1] = part.live_out.then_some(part.bundles[1]);
     }
 
     #[inline]
-    fn stroke(&mut self, visit: &Visit, label: Label, end: Point) {
-        let interval = Interval::new(self.reached, end.min(visit.live.end));
+    fn fragment(&mut self, part: &BlockPart, label: Label, end: Point) {
+        let interval = Interval::new(self.reached, end.min(part.live.end));
         if interval.start >= interval.end {
             return;
         }
         self.reached = interval.end;
-        match self.strokes.last_mut() {
-            Some(last) if interval.start > visit.live.start && last.label == label => last.interval.end = interval.end,
-            _ => self.strokes.push(Stroke {
+        match self.fragments.last_mut() {
+            Some(last) if interval.start > part.live.start && last.label == label => last.interval.end = interval.end,
+            _ => self.fragments.push(Fragment {
                 interval,
                 label,
                 borders: [None; 2],
                 sites: Span::default(),
-                joint_in: None,
-                joint_out: None,
+                copy_in: None,
+                copy_out: None,
             }),
         }
     }
 
-    /// Replaces `id` by pending pieces, unless the painting leaves it in one.
-    pub fn finish(
-        &mut self,
-        job: &Job,
-        state: &mut State,
-        id: RangeId,
-        kind: &'static str,
-        stage: impl Fn(Piece) -> Stage,
-    ) -> bool {
+    /// Ends the labelling. False if it leaves the range in one piece, and so there is nothing to cut.
+    pub fn finish(&mut self, job: &Job) -> bool {
         self.connect(job);
-        let divided = self.firsts.len() > 1;
-        if divided {
-            self.deal_sites(job, state, id);
-            let first_piece = state.ranges.list.len() as u32;
-            for &first in self.firsts.iter().rev() {
-                let members = std::iter::successors(Some(first), |&member| self.next[member as usize]);
-                add_piece(job, state, id, members.map(|member| &self.strokes[member as usize]), &stage);
-            }
-            state.stats.splits += 1;
-            state.record(|state| Event::Split {
-                range: id.0,
-                kind,
-                pieces: (first_piece..state.ranges.list.len() as u32).collect(),
-            });
+        if self.firsts.len() <= 1 {
+            self.fragments.clear();
         }
-        self.strokes.clear();
-        divided
+        self.firsts.len() > 1
     }
 
-    /// Chains the strokes of each piece.
+    /// Replaces a range of `parts` block parts by the pieces of the finished labelling.
+    pub fn cut(
+        &mut self,
+        job: &Job,
+        values: &Values,
+        ranges: &mut LiveRanges,
+        (id, kind): (RangeId, SplitKind),
+        parts: usize,
+    ) {
+        self.deal_sites(job, values, ranges, id);
+        let (parent, parent_stage) = (Size { parts, sites: ranges[id].sites.len() }, ranges[id].summary.stage);
+        for &first in self.firsts.iter().rev() {
+            let members = std::iter::successors(Some(first), |&member| self.next[member as usize]);
+            let (segments, sites, parts) = list_piece(ranges, members.map(|member| &self.fragments[member as usize]));
+            let size = Size { parts, sites: sites.len() };
+            let stage = kind.stage(self.fragments[first as usize].label, size, parent, parent_stage);
+            ranges.add_piece(job, values, id, (segments, sites), stage);
+        }
+        self.fragments.clear();
+    }
+
+    /// Chains the fragments of each piece.
     fn connect(&mut self, job: &Job) {
         let bundles = &job.analyses.bundles;
         self.at_bundle.resize(self.at_bundle.len().max(bundles.count()), None);
-        self.sets.reset(self.strokes.len());
-        for (number, stroke) in (0..).zip(&self.strokes) {
-            for bundle in stroke.borders.into_iter().flatten() {
+        self.sets.reset(self.fragments.len());
+        for (number, fragment) in (0..).zip(&self.fragments) {
+            for bundle in fragment.borders.into_iter().flatten() {
                 match self.at_bundle[bundle.index()] {
                     Some(other) => _ = self.sets.unite(other, number),
                     None => {
@@ -142,8 +186,8 @@ impl Cutter {
         self.touched.drain(..).for_each(|bundle| self.at_bundle[bundle] = None);
         self.firsts.clear();
         self.next.clear();
-        self.next.resize(self.strokes.len(), None);
-        for number in (0..self.strokes.len() as u32).rev() {
+        self.next.resize(self.fragments.len(), None);
+        for number in (0..self.fragments.len() as u32).rev() {
             match self.sets.find(number) {
                 root if root == number => self.firsts.push(root),
                 root => self.next[number as usize] = self.next[root as usize].replace(number),
@@ -151,19 +195,18 @@ impl Cutter {
         }
     }
 
-    /// Gives each stroke its share of the sites, and a joint wherever it meets another inside a block.
-    fn deal_sites(&mut self, job: &Job, state: &mut State, id: RangeId) {
-        let (all, mut sites) = (state.superclass(id).all, state.range(id).sites);
-        let ranges = &mut state.ranges;
-        for number in 0..self.strokes.len() {
-            let interval = self.strokes[number].interval;
+    /// Gives each fragment its share of the sites, and a split copy wherever it meets another inside a block.
+    fn deal_sites(&mut self, job: &Job, values: &Values, ranges: &mut LiveRanges, id: RangeId) {
+        let (all, mut sites) = (values.superclass(ranges[id].value).all, ranges[id].sites);
+        for number in 0..self.fragments.len() {
+            let interval = self.fragments[number].interval;
             let own = ranges.site_lists[sites.range()]
                 .iter()
                 .take_while(|&&site| ranges.sites[site].interval.start < interval.end);
             let end = sites.start + own.count() as u32;
-            self.strokes[number].sites = Span { start: std::mem::replace(&mut sites.start, end), end };
+            self.fragments[number].sites = Span { start: std::mem::replace(&mut sites.start, end), end };
             let gap = interval.start;
-            if gap.is_multiple_of(2) && number > 0 && self.strokes[number - 1].interval.end == gap {
+            if gap.is_multiple_of(2) && number > 0 && self.fragments[number - 1].interval.end == gap {
                 let (out, into) = (UseSiteId::new(ranges.sites.len()), UseSiteId::new(ranges.sites.len() + 1));
                 let frequency = job.frequency_at(gap);
                 ranges.sites.extend([(gap - 1, Access::READ, into), (gap, Access::WRITE, out)].map(
@@ -172,40 +215,31 @@ impl Cutter {
                         allowed: all,
                         frequency,
                         range: None,
-                        partner: Partner::Site(other),
+                        partner: CopyPartner::Site(other),
                         access: access | Access::COPY,
                         sub: SubIndex::WHOLE,
-                        is_split_copy: true,
                     },
                 ));
-                (self.strokes[number - 1].joint_out, self.strokes[number].joint_in) = (Some(out), Some(into));
+                (self.fragments[number - 1].copy_out, self.fragments[number].copy_in) = (Some(out), Some(into));
             }
         }
     }
 }
 
-fn add_piece<'a>(
-    job: &Job,
-    state: &mut State,
-    parent: RangeId,
-    strokes: impl Iterator<Item = &'a Stroke>,
-    stage: impl Fn(Piece) -> Stage,
-) {
-    let ranges = &mut state.ranges;
-    let (first_segment, first_site) = (ranges.segment_lists.len(), ranges.site_lists.len());
-    let mut piece = Piece { label: Label::Rest, visits: 0, sites: 0 };
-    for stroke in strokes {
+/// Appends the segments and the sites of a piece to their lists. Returns both spans, and the number of fragments.
+fn list_piece<'a>(ranges: &mut LiveRanges, fragments: impl Iterator<Item = &'a Fragment>) -> (Span, Span, usize) {
+    let (first_segment, first_site, mut count) = (ranges.segment_lists.len(), ranges.site_lists.len(), 0);
+    for fragment in fragments {
         match ranges.segment_lists[first_segment..].last_mut() {
-            Some(last) if last.end == stroke.interval.start => last.end = stroke.interval.end,
-            _ => ranges.segment_lists.push(stroke.interval),
+            Some(last) if last.end == fragment.interval.start => last.end = fragment.interval.end,
+            _ => ranges.segment_lists.push(fragment.interval),
         }
-        ranges.site_lists.extend(stroke.joint_in);
-        ranges.site_lists.extend_from_within(stroke.sites.range());
-        ranges.site_lists.extend(stroke.joint_out);
-        piece = Piece { label: stroke.label, visits: piece.visits + 1, sites: ranges.site_lists.len() - first_site };
+        ranges.site_lists.extend(fragment.copy_in);
+        if !fragment.sites.is_empty() {
+            ranges.site_lists.extend_from_within(fragment.sites.range());
+        }
+        ranges.site_lists.extend(fragment.copy_out);
+        count += 1;
     }
-    let segments = Span::new(first_segment, ranges.segment_lists.len());
-    let sites = Span::new(first_site, ranges.site_lists.len());
-    let id = state.add_range(job, state.range(parent).value, segments, sites, stage(piece), Some(parent));
-    state.pending.push(id);
+    (Span::new(first_segment, ranges.segment_lists.len()), Span::new(first_site, ranges.site_lists.len()), count)
 }

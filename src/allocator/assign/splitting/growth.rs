@@ -1,11 +1,13 @@
 //! Finds the region for one register: feeds the placement network outwards from the range's uses.
 
-use super::survey::{Passage, Survey};
-use super::visits::Visit;
-use crate::allocator::assign::placement::{Auditor, Network, NetworkContext, Preference, Term};
+use super::blocks::BlockPart;
+use super::interference::{ThroughInterference, UseInterference};
 use crate::allocator::assign::ranges::RangeId;
-use crate::allocator::assign::state::State;
+use crate::allocator::assign::snapshot::Snapshot;
 use crate::allocator::job::Job;
+use crate::allocator::policy::formula::{BlockFacts, Parsed, Scope};
+use crate::allocator::policy::placement::{Audit, Auditor, Network, NetworkContext, Preference, Term};
+use crate::allocator::policy::view::StoredRange;
 use crate::allocator::registers::RegSet;
 use crate::analysis::Bundle;
 use crate::ir::{Block, Frequency};
@@ -14,8 +16,8 @@ use crate::ir::{Block, Frequency};
 #[derive(Default)]
 pub(super) struct Grower {
     pub frequencies: Vec<Frequency>,
-    /// The visits with uses and a live border, and what they meet.
-    pub used: Vec<(Visit, Survey)>,
+    /// The parts with uses and a live border, and what they meet.
+    pub used: Vec<(BlockPart, UseInterference)>,
     /// The blocks without uses.
     through: Vec<Block>,
     /// What is known about each block of the function.
@@ -26,6 +28,12 @@ pub(super) struct Grower {
     /// Whether the range seems to be a loop's counter.
     induction: bool,
     auditor: Option<Box<Auditor>>,
+    /// What a copy in each block costs the range in hand: the block's frequency, or the value of `splitting.formula`.
+    pub costs: Vec<Frequency>,
+    /// The counts for the current function.
+    pub networks: u64,
+    pub updates: u64,
+    pub audit: Audit,
 }
 
 /// What is known about a block that a range passes through.
@@ -34,7 +42,7 @@ struct Note {
     /// When its range was loaded, or a region last grew into it.
     touched_at: u64,
     /// Filled in when a register's region first reaches it.
-    passage: Option<Passage>,
+    through: Option<ThroughInterference>,
 }
 
 /// One solved network.
@@ -44,7 +52,7 @@ pub(super) struct Region {
     pub group: RegSet,
     /// The bundles that have the register.
     pub bundles: Vec<Bundle>,
-    /// The used visits' terms, then those of the blocks that it grew into.
+    /// The used parts' terms, then those of the blocks that it grew into.
     pub terms: Vec<Term>,
 }
 
@@ -67,6 +75,7 @@ impl Grower {
             let narrow = (f64::from(job.frequency(block)) * (1u64 << (bits / 2)) as f64) as u64;
             Frequency(narrow.max(1)) * (1 << (64 - bits))
         }));
+        self.costs.clone_from(&self.frequencies);
         self.notes.resize(self.notes.len().max(self.frequencies.len()), Note::default());
         self.auditor = job.params.placement.audit.then(|| Box::new(Auditor::new(&self.context(job))));
     }
@@ -84,55 +93,71 @@ impl Grower {
         !self.through.is_empty()
     }
 
-    /// Takes in the visits of `id`.
-    pub fn load(&mut self, job: &Job, state: &State, id: RangeId, visits: &[Visit]) {
+    /// Takes in the parts of `id`.
+    pub fn load(&mut self, now: &Snapshot, id: RangeId, parts: &[BlockPart]) {
         self.clock += 1;
         self.loaded_at = self.clock;
         self.used.clear();
         self.through.clear();
-        for visit in visits {
-            if !visit.has_sites() {
-                self.notes[visit.block.index()] = Note { touched_at: self.clock, passage: None };
-                self.through.push(visit.block);
-            } else if visit.live_in || visit.live_out {
-                self.used.push((*visit, Survey::of(job, state, state.range(id).value, visit)));
+        for part in parts {
+            if !part.has_sites() {
+                self.notes[part.block.index()] = Note { touched_at: self.clock, through: None };
+                self.through.push(part.block);
+            } else if part.live_in || part.live_out {
+                self.used.push((*part, UseInterference::of(now, now.ranges[id].value, part)));
             }
         }
-        let loops = &job.analyses.flow.loops;
-        let counts = |(visit, _): &(Visit, Survey)| {
-            visit.live_in && visit.live_out && visit.redefined && loops.is_latch(visit.block)
+        if let Some(formula) = now.job.params.splitting.formula.get() {
+            self.price_blocks(formula, now, id, parts);
+        }
+        let loops = &now.job.analyses.flow.loops;
+        let counts = |(part, _): &(BlockPart, UseInterference)| {
+            part.live_in && part.live_out && part.redefined && loops.is_latch(part.block)
         };
         self.induction = self.used.len() == 2 && self.used.iter().any(counts);
     }
 
+    /// Sets the costs of the range's blocks by `formula`, which counts in executions per entry.
+    fn price_blocks(&mut self, formula: &Parsed, now: &Snapshot, id: RangeId, parts: &[BlockPart]) {
+        let (job, range) = (now.job, StoredRange::of(now.view(id), &formula.features));
+        for in_block in parts.chunk_by(|a, b| a.block == b.block) {
+            let block = in_block[0].block;
+            let facts = BlockFacts {
+                frequency: job.frequency(block),
+                loop_depth: job.analyses.flow.loops.depth(block),
+                size: job.code.block(block).len() as u32,
+                uses: in_block.iter().map(|part| part.sites.len() as u32).sum(),
+            };
+            let value = formula.value(&Scope { block: Some(facts), ..Scope::new(range.view(), &job.params.constants) });
+            let own = self.frequencies[block.index()];
+            // As a factor on the exact frequency, so that restating that changes nothing. The cast saturates.
+            let factor = value / f64::from(facts.frequency);
+            let scaled = || Frequency((own.0 as f64 * factor) as u64).max(Frequency(1));
+            self.costs[block.index()] = if factor == 1.0 { own } else { scaled() };
+        }
+    }
+
     /// Solves the network for `region.group`. False if it is empty or outgrew its budget.
-    pub fn grow(
-        &mut self,
-        job: &Job,
-        state: &mut State,
-        id: RangeId,
-        network: &mut dyn Network,
-        region: &mut Region,
-    ) -> bool {
-        let bundles = &job.analyses.bundles;
+    pub fn grow(&mut self, now: &Snapshot, id: RangeId, network: &mut dyn Network, region: &mut Region) -> bool {
+        let bundles = &now.job.analyses.bundles;
         region.bundles.clear();
         region.terms.clear();
-        region.terms.extend(self.used.iter().map(|(visit, survey)| Term {
-            block: visit.block,
-            bundles: visit.bundles,
-            weight: self.frequencies[visit.block.index()],
-            biases: Some(survey.biases(visit, region.group)),
+        region.terms.extend(self.used.iter().map(|(part, interference)| Term {
+            block: part.block,
+            bundles: part.bundles,
+            weight: self.costs[part.block.index()],
+            biases: Some(interference.biases(part, region.group)),
         }));
         self.clock += 1;
         if !network.grows() {
-            (0..self.through.len()).for_each(|entry| self.take_in(job, state, id, self.through[entry], region));
+            (0..self.through.len()).for_each(|entry| self.take_in(now, id, self.through[entry], region));
         }
         network.clear();
-        state.stats.networks += 1;
-        let (mut settled, mut expanded, mut budget) = (0, 0, job.params.splitting.growth_budget as usize);
+        self.networks += 1;
+        let (mut settled, mut expanded, mut budget) = (0, 0, now.job.params.splitting.growth_budget as usize);
         while settled < region.terms.len() {
-            state.stats.network_updates +=
-                network.settle(&self.context(job), &region.terms[settled..], &mut region.bundles);
+            let updates = network.settle(&self.context(now.job), &region.terms[settled..], &mut region.bundles);
+            self.updates += updates;
             if let Some(auditor) = &mut self.auditor {
                 auditor.record(settled..region.terms.len());
             }
@@ -143,55 +168,57 @@ impl Grower {
                 budget = left;
                 for &block in bundles.blocks(bundle) {
                     if (self.loaded_at..self.clock).contains(&self.notes[block.index()].touched_at) {
-                        self.take_in(job, state, id, block, region);
+                        self.take_in(now, id, block, region);
                     }
                 }
             }
-            if region.group.is_empty() && self.is_own_loop(job, &region.terms[settled..]) {
+            if region.group.is_empty() && self.is_own_loop(now.job, &region.terms[settled..]) {
                 region.terms[settled..].iter_mut().for_each(|term| term.biases = Some([Preference::Indifferent; 2]));
             }
         }
         region.bundles.retain(|&bundle| network.in_register(bundle));
         if self.auditor.is_some() && settled > 0 {
-            self.audit(job, state, id, network, region);
+            self.audit(now, id, network, region);
         }
         !region.bundles.is_empty()
     }
 
     /// Scores the answer on the complete network: the region's terms, and those of the blocks that it never reached.
     #[cold]
-    fn audit(&mut self, job: &Job, state: &mut State, id: RangeId, answer: &dyn Network, region: &mut Region) {
+    fn audit(&mut self, now: &Snapshot, id: RangeId, answer: &dyn Network, region: &mut Region) {
         let Some(mut auditor) = self.auditor.take() else { return };
         let reached = region.terms.len();
         for entry in 0..self.through.len() {
             let block = self.through[entry];
             if self.notes[block.index()].touched_at < self.clock {
-                self.take_in(job, state, id, block, region);
+                self.take_in(now, id, block, region);
             }
         }
-        auditor.score(&self.context(job), &region.terms, answer, &mut state.stats.audit);
+        let mut audit = self.audit;
+        auditor.score(&self.context(now.job), &region.terms, answer, &mut audit);
+        self.audit = audit;
         region.terms.truncate(reached);
         self.auditor = Some(auditor);
     }
 
     /// What the range meets in the block of a term that a region grew into.
     #[inline]
-    pub fn passage(&self, block: Block) -> Passage {
-        self.notes[block.index()].passage.unwrap_or_default()
+    pub fn through(&self, block: Block) -> ThroughInterference {
+        self.notes[block.index()].through.unwrap_or_default()
     }
 
     /// Adds the term of a block that the range only passes through.
     #[inline]
-    fn take_in(&mut self, job: &Job, state: &State, id: RangeId, block: Block, region: &mut Region) {
-        let (note, frequency) = (&mut self.notes[block.index()], self.frequencies[block.index()]);
+    fn take_in(&mut self, now: &Snapshot, id: RangeId, block: Block, region: &mut Region) {
+        let (note, frequency) = (&mut self.notes[block.index()], self.costs[block.index()]);
         note.touched_at = self.clock;
         let (weight, biases) = if !region.group.is_empty() {
-            let passage = note.passage.get_or_insert_with(|| Passage::of(job, state, state.range(id).value, block));
-            (frequency, passage.biases(region.group))
+            let through = note.through.get_or_insert_with(|| ThroughInterference::of(now, now.ranges[id].value, block));
+            (frequency, through.biases(region.group))
         } else {
             (frequency * 2, Some([Preference::Spill; 2]))
         };
-        region.terms.push(Term { block, bundles: job.analyses.bundles.of(block), weight, biases });
+        region.terms.push(Term { block, bundles: now.job.analyses.bundles.of(block), weight, biases });
     }
 
     /// Whether `batch` starts at the header of the loop that this range counts, and stays inside it.

@@ -1,26 +1,34 @@
 //! Chooses how to cut a range that cannot have one register throughout.
+//!
+//! A split is first planned, which only labels the parts of the range, and then cut, which makes the pieces.
 
+mod blocks;
 mod cutter;
 mod growth;
+mod interference;
 mod isolate;
 mod local;
 mod region;
-mod survey;
-mod visits;
 
-use crate::allocator::assign::hints::{Hint, Hints};
-use crate::allocator::assign::ranges::{RangeId, Stage};
-use crate::allocator::assign::state::State;
+pub(super) use cutter::SplitKind;
+
+use super::hints::{Hint, Hints};
+use super::ranges::{LiveRanges, RangeId};
+use super::snapshot::Snapshot;
 use crate::allocator::job::Job;
+use crate::allocator::outcome::Stats;
+use crate::allocator::policy::view::Stage;
+use crate::allocator::prepare::Values;
 use crate::allocator::registers::{Colour, RegSet};
+use crate::allocator::trace::Recorder;
 use crate::analysis::Access;
 use crate::ir::Frequency;
 use crate::target::SubIndex;
 
-/// The splitting passes, with their buffers.
+/// The splitting steps, with their buffers.
 #[derive(Default)]
-pub(in crate::allocator) struct Splitter {
-    visits: Vec<visits::Visit>,
+pub(super) struct Splitter {
+    parts: Vec<blocks::BlockPart>,
     cutter: cutter::Cutter,
     region: region::RegionSplitter,
     local: local::LocalSplitter,
@@ -28,90 +36,104 @@ pub(in crate::allocator) struct Splitter {
 
 impl Splitter {
     pub fn start(&mut self) {
-        self.region.prepared = false;
+        self.region.start();
     }
 
-    /// Replaces `id` by pending pieces, if any kind of split applies.
-    pub fn split(&mut self, job: &Job, state: &mut State, id: RangeId, hints: &Hints) -> bool {
-        let (params, range) = (&job.params.splitting, *state.range(id));
-        if params.least_frequency > 0.0
-            && !range.local
-            && state.ranges.sites_of(id).all(|site| f64::from(site.frequency) < params.least_frequency)
-        {
-            return false;
+    /// Adds the counts of the placement networks to `stats`.
+    pub fn report(&self, stats: &mut Stats) {
+        self.region.report(stats);
+    }
+
+    /// Plans the first kind of split that applies to `id`.
+    pub fn plan(&mut self, now: &Snapshot, id: RangeId, hints: &Hints) -> Option<SplitKind> {
+        let (params, range) = (&now.job.params.splitting, &now.ranges[id]);
+        let is_cold = || now.ranges.sites_of(id).all(|site| f64::from(site.frequency) < params.least_frequency);
+        if params.least_frequency > 0.0 && !range.summary.is_local && is_cold() || !guard_allows(now, id) {
+            return None;
         }
-        visits::collect(job, state, id, &mut self.visits);
-        let Self { visits, cutter, region, local } = self;
-        if range.local {
-            return params.local && local.split(job, state, id, visits, cutter)
-                || params.instruction && isolate::split_instructions(job, state, id, visits, cutter);
+        blocks::collect(now, id, &mut self.parts);
+        let Self { parts, cutter, region, local } = self;
+        if range.summary.is_local {
+            let by_window = params.local.then(|| local.plan(now, id, parts, cutter)).flatten();
+            let by_instruction = || params.instruction && isolate::plan_instructions(now, id, parts, cutter);
+            return by_window.or_else(|| { by_instruction }().then_some(SplitKind::Instruction));
         }
-        if (params.region || params.compact) && range.stage == Stage::Split {
-            region.load(job, state, id, visits);
-            let compact = params.compact && region.find_compact(job, state, id);
-            let bar = if compact { Frequency::MAX } else { region.spill_cost(visits) };
-            let best = params.region && region.find_best(job, state, id, (&hints.list, range.allowed), bar);
-            if (best || compact) && region.cut(job, state, id, visits, cutter, "region") {
-                return true;
+        if (params.region || params.compact) && range.summary.stage == Stage::Split {
+            region.load(now, id, parts);
+            let compact = params.compact && region.find_compact(now, id);
+            let bar = if compact { Frequency::MAX } else { region.spill_cost(parts) };
+            let best = params.region && region.find_best(now, id, (&hints.list, range.allowed), bar);
+            if (best || compact) && region.plan(now, id, parts, cutter) {
+                return Some(SplitKind::Region);
             }
         }
-        params.block && isolate::split_blocks(job, state, id, visits, cutter)
+        (params.block && isolate::plan_blocks(now, id, parts, cutter)).then_some(SplitKind::Block)
     }
 
-    /// Splits so that `id` can have `hint` around the copies that name it, if that is cheaper than they are.
-    pub fn split_around_hint(&mut self, job: &Job, state: &mut State, id: RangeId, hint: Colour) -> bool {
-        let (range, share) = (state.range(id), job.params.splitting.hint_share);
-        if range.local || range.stage >= Stage::Split2 || job.function.optimises_size() || share == 0.0 {
-            return false;
+    /// Plans a split that lets `id` have `hint` around the copies that name it, if that is cheaper than they are.
+    pub fn plan_around_hint(&mut self, now: &Snapshot, id: RangeId, hint: Colour) -> Option<SplitKind> {
+        let (range, share) = (&now.ranges[id], now.job.params.splitting.hint_share);
+        if range.summary.is_local
+            || range.summary.stage >= Stage::Split2
+            || now.job.function.optimises_size()
+            || share == 0.0
+        {
+            return None;
         }
         // A copy out of a range that lives on stays a copy wherever the range is.
-        let segments = state.ranges.segments(id);
+        let segments = now.ranges.segments(id);
         let ends_at = |point| segments.binary_search_by_key(&point, |segment| segment.end).is_ok();
-        let removable = state.ranges.sites_of(id).filter(|site| site.sub == SubIndex::WHOLE).filter(|site| {
-            state.wanted(job, range.superclass, site) == Some(hint)
+        let removable = now.ranges.sites_of(id).filter(|site| site.sub == SubIndex::WHOLE).filter(|site| {
+            now.wanted(range.superclass, site) == Some(hint)
                 && (site.access.contains(Access::WRITE) || ends_at(site.interval.end))
         });
         let saved = f64::from(removable.map(|site| site.frequency).sum::<f32>()) * share;
-        saved > 0.0 && self.split_below(job, state, id, (&[], RegSet::single(hint)), saved, "hint")
+        (saved > 0.0 && self.plan_below(now, id, (&[], RegSet::single(hint)), saved)).then_some(SplitKind::Hint)
     }
 
-    /// Splits if a region that avoids untouched callee-saved registers costs less than `price` executions.
-    pub fn split_to_spare_saved(
-        &mut self,
-        job: &Job,
-        state: &mut State,
-        id: RangeId,
-        hints: &Hints,
-        price: f64,
-    ) -> bool {
-        let among = state.range(id).allowed & !state.untouched_saved(state.superclass(id));
-        !state.range(id).local
-            && price > job.coldest()
-            && self.split_below(job, state, id, (&hints.list, among), price, "callee-saved")
+    /// Plans a region that avoids untouched callee-saved registers, if it costs less than `price` executions.
+    pub fn plan_to_spare_saved(&mut self, now: &Snapshot, id: RangeId, hints: &Hints, price: f64) -> Option<SplitKind> {
+        let among = now.ranges[id].allowed & !now.untouched_saved(id);
+        let is_possible = !now.ranges[id].summary.is_local && price > now.job.coldest();
+        (is_possible && self.plan_below(now, id, (&hints.list, among), price)).then_some(SplitKind::CalleeSaved)
     }
 
     /// Whether spilling `id` would take fewer than `price` executions.
-    pub fn spills_for_less(&mut self, job: &Job, state: &mut State, id: RangeId, price: f64) -> bool {
-        self.load(job, state, id);
-        self.region.spill_cost(&self.visits) < self.region.executions(price)
+    pub fn spills_for_less(&mut self, now: &Snapshot, id: RangeId, price: f64) -> bool {
+        self.load(now, id);
+        self.region.spill_cost(&self.parts) < self.region.executions(price)
     }
 
-    fn split_below(
+    /// Replaces a range by the pieces of the plan that was just made for it.
+    pub fn cut(
         &mut self,
         job: &Job,
-        state: &mut State,
-        id: RangeId,
-        colours: (&[Hint], RegSet),
-        bar: f64,
-        kind: &'static str,
-    ) -> bool {
-        self.load(job, state, id);
-        self.region.find_best(job, state, id, colours, self.region.executions(bar))
-            && self.region.cut(job, state, id, &self.visits, &mut self.cutter, kind)
+        values: &Values,
+        ranges: &mut LiveRanges,
+        (id, kind): (RangeId, SplitKind),
+        recorder: &mut Recorder,
+    ) {
+        if kind.is_by_region() {
+            self.region.record(values.superclass(ranges[id].value), id, recorder);
+        }
+        self.cutter.cut(job, values, ranges, (id, kind), self.parts.len());
     }
 
-    fn load(&mut self, job: &Job, state: &mut State, id: RangeId) {
-        visits::collect(job, state, id, &mut self.visits);
-        self.region.load(job, state, id, &self.visits);
+    fn plan_below(&mut self, now: &Snapshot, id: RangeId, colours: (&[Hint], RegSet), bar: f64) -> bool {
+        if !guard_allows(now, id) {
+            return false;
+        }
+        self.load(now, id);
+        self.region.find_best(now, id, colours, self.region.executions(bar))
+            && self.region.plan(now, id, &self.parts, &mut self.cutter)
     }
+
+    fn load(&mut self, now: &Snapshot, id: RangeId) {
+        blocks::collect(now, id, &mut self.parts);
+        self.region.load(now, id, &self.parts);
+    }
+}
+
+fn guard_allows(now: &Snapshot, id: RangeId) -> bool {
+    now.job.params.splitting.guard.get().is_none_or(|guard| guard.holds(&now.scope(id)))
 }

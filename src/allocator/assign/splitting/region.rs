@@ -2,18 +2,18 @@
 
 use smallvec::SmallVec;
 
+use super::blocks::BlockPart;
 use super::cutter::{Cutter, Label};
 use super::growth::{Grower, Region};
-use super::isolate::paint_uses;
-use super::visits::Visit;
+use super::isolate::label_uses;
 use crate::allocator::assign::hints::Hint;
-use crate::allocator::assign::placement::{Network, Preference, Solver};
-use crate::allocator::assign::ranges::{RangeId, Stage};
-use crate::allocator::assign::state::State;
-use crate::allocator::job::Job;
+use crate::allocator::assign::ranges::RangeId;
+use crate::allocator::assign::snapshot::Snapshot;
+use crate::allocator::outcome::Stats;
+use crate::allocator::policy::placement::{Audit, Network, Preference, Solver};
 use crate::allocator::policy::plugin::Plugin;
-use crate::allocator::registers::RegSet;
-use crate::allocator::trace::{self, Event};
+use crate::allocator::registers::{RegSet, Superclass};
+use crate::allocator::trace::{self, Event, Recorder};
 use crate::analysis::{Bundle, Interval};
 use crate::ir::{Block, Frequency};
 
@@ -21,7 +21,7 @@ use crate::ir::{Block, Frequency};
 #[derive(Default)]
 pub(super) struct RegionSplitter {
     solver: Option<(Plugin<dyn Solver>, Box<dyn Network>)>,
-    pub prepared: bool,
+    prepared: bool,
     grower: Grower,
     trial: Region,
     /// The winner and the compact region; each counts only if it has bundles.
@@ -31,16 +31,26 @@ pub(super) struct RegionSplitter {
 }
 
 impl RegionSplitter {
+    pub fn start(&mut self) {
+        self.prepared = false;
+        (self.grower.networks, self.grower.updates, self.grower.audit) = (0, 0, Audit::default());
+    }
+
+    pub fn report(&self, stats: &mut Stats) {
+        (stats.networks, stats.network_updates, stats.audit) =
+            (self.grower.networks, self.grower.updates, self.grower.audit);
+    }
+
     /// Starts on a range.
-    pub fn load(&mut self, job: &Job, state: &mut State, id: RangeId, visits: &[Visit]) {
+    pub fn load(&mut self, now: &Snapshot, id: RangeId, parts: &[BlockPart]) {
         if !std::mem::replace(&mut self.prepared, true) {
-            let solver = job.params.placement.solver;
+            let solver = now.job.params.placement.solver;
             self.solver.take_if(|known| known.0 != solver);
-            self.grower.prepare(job);
-            self.solver.get_or_insert_with(|| (solver, solver.network())).1.prepare(&self.grower.context(job));
-            self.labels.resize(self.labels.len().max(job.analyses.bundles.count()), Label::Rest);
+            self.grower.prepare(now.job);
+            self.solver.get_or_insert_with(|| (solver, solver.network())).1.prepare(&self.grower.context(now.job));
+            self.labels.resize(self.labels.len().max(now.job.analyses.bundles.count()), Label::Rest);
         }
-        self.grower.load(job, state, id, visits);
+        self.grower.load(now, id, parts);
         self.best.bundles.clear();
         self.compact.bundles.clear();
     }
@@ -50,21 +60,21 @@ impl RegionSplitter {
         Frequency((self.grower.frequencies[Block::ENTRY.index()].0 as f64 * times) as u64)
     }
 
-    /// One spill or reload for each visit with uses, and both where it is changed in passing.
-    pub fn spill_cost(&self, visits: &[Visit]) -> Frequency {
-        let copies = |visit: &Visit| 1 + u64::from(visit.live_in && visit.live_out && visit.redefined);
-        visits
+    /// One spill or reload for each part with uses, and both where it is changed in passing.
+    pub fn spill_cost(&self, parts: &[BlockPart]) -> Frequency {
+        let copies = |part: &BlockPart| 1 + u64::from(part.live_in && part.live_out && part.redefined);
+        parts
             .iter()
-            .filter(|visit| visit.has_sites())
-            .map(|visit| self.grower.frequencies[visit.block.index()] * copies(visit))
+            .filter(|part| part.has_sites())
+            .map(|part| self.grower.costs[part.block.index()] * copies(part))
             .sum()
     }
 
     /// Whether there is a compact region.
-    pub fn find_compact(&mut self, job: &Job, state: &mut State, id: RangeId) -> bool {
+    pub fn find_compact(&mut self, now: &Snapshot, id: RangeId) -> bool {
         let Some((_, network)) = &mut self.solver else { return false };
         self.compact.group = RegSet::NONE;
-        let found = self.grower.has_through() && self.grower.grow(job, state, id, network.as_mut(), &mut self.compact);
+        let found = self.grower.has_through() && self.grower.grow(now, id, network.as_mut(), &mut self.compact);
         if !found {
             self.compact.bundles.clear();
         }
@@ -77,14 +87,13 @@ impl RegionSplitter {
     /// that is free wherever any of them is. None can do better than that, and often one does as well.
     pub fn find_best(
         &mut self,
-        job: &Job,
-        state: &mut State,
+        now: &Snapshot,
         id: RangeId,
         (hinted, among): (&[Hint], RegSet),
         mut bar: Frequency,
     ) -> bool {
         let others = hinted.iter().fold(among, |others, hint| others & !RegSet::single(hint.colour));
-        let saved = state.superclass(id).saved;
+        let saved = now.superclass(id).saved;
         let mut groups: SmallVec<[(RegSet, Frequency); 32]> = SmallVec::new();
         let singles = hinted.iter().map(|hint| RegSet::single(hint.colour) & among);
         groups.extend(
@@ -95,16 +104,13 @@ impl RegionSplitter {
         );
         groups.reverse();
         while let Some((group, least)) = groups.pop() {
-            let solved = (!group.is_empty() && least < bar).then(|| self.solve(job, state, id, group, bar)).flatten();
+            let solved = (!group.is_empty() && least < bar).then(|| self.solve(now, id, group, bar)).flatten();
             let Some((cost, as_good)) = solved.filter(|solved| solved.0 < bar) else { continue };
             if let Some(colour) = as_good.first() {
                 (bar, self.trial.group) = (cost, RegSet::single(colour));
                 std::mem::swap(&mut self.best, &mut self.trial);
             } else {
-                let earlier = group
-                    .iter()
-                    .take(group.len() as usize / 2)
-                    .fold(RegSet::NONE, |set, colour| set | RegSet::single(colour));
+                let earlier = group.iter().take(group.len() as usize / 2).collect::<RegSet>();
                 groups.extend([(group & !earlier, cost), (earlier, cost)]);
             }
         }
@@ -112,20 +118,13 @@ impl RegionSplitter {
     }
 
     /// The cost of the region for `group`, and the members for which it costs no more.
-    fn solve(
-        &mut self,
-        job: &Job,
-        state: &mut State,
-        id: RangeId,
-        group: RegSet,
-        bar: Frequency,
-    ) -> Option<(Frequency, RegSet)> {
+    fn solve(&mut self, now: &Snapshot, id: RangeId, group: RegSet, bar: Frequency) -> Option<(Frequency, RegSet)> {
         let Self { grower, trial, labels, .. } = self;
-        let frequency = |visit: &Visit| grower.frequencies[visit.block.index()];
+        let frequency = |part: &BlockPart| grower.costs[part.block.index()];
         let mut cost: Frequency =
-            grower.used.iter().map(|(visit, survey)| frequency(visit) * survey.certain_copies(group)).sum();
+            grower.used.iter().map(|(part, interference)| frequency(part) * interference.certain_copies(group)).sum();
         trial.group = group;
-        if cost >= bar || !grower.grow(job, state, id, self.solver.as_mut()?.1.as_mut(), trial) {
+        if cost >= bar || !grower.grow(now, id, self.solver.as_mut()?.1.as_mut(), trial) {
             return None;
         }
         trial.bundles.iter().for_each(|bundle| labels[bundle.index()] = Label::Region);
@@ -139,8 +138,8 @@ impl RegionSplitter {
             }
             if !is_single {
                 as_good &= !match grower.used.get(number) {
-                    Some((_, survey)) => survey.worse_off(group, in_register),
-                    None => grower.passage(term.block).worse_off(group, in_register),
+                    Some((_, interference)) => interference.worse_off(group, in_register),
+                    None => grower.through(term.block).worse_off(group, in_register),
                 };
             }
         }
@@ -148,68 +147,60 @@ impl RegionSplitter {
         Some((cost, as_good))
     }
 
-    /// Cuts the range along the regions that were found.
-    pub fn cut(
-        &mut self,
-        job: &Job,
-        state: &mut State,
-        id: RangeId,
-        visits: &[Visit],
-        cutter: &mut Cutter,
-        kind: &'static str,
-    ) -> bool {
+    /// Labels the range by the regions that were found. False if that leaves it in one piece.
+    pub fn plan(&mut self, now: &Snapshot, id: RangeId, parts: &[BlockPart], cutter: &mut Cutter) -> bool {
         for (region, label) in [(&self.compact, Label::Compact), (&self.best, Label::Region)] {
             region.bundles.iter().for_each(|bundle| self.labels[bundle.index()] = label);
-            if !region.bundles.is_empty() {
-                state.record(|state| self.describe(state, id, region));
-            }
         }
-        visits.iter().for_each(|visit| self.paint(job, state, id, visit, cutter));
+        parts.iter().for_each(|part| self.label(now, id, part, cutter));
         self.compact
             .bundles
             .iter()
             .chain(&self.best.bundles)
             .for_each(|bundle| self.labels[bundle.index()] = Label::Rest);
-        cutter.finish(job, state, id, kind, |piece| match piece.label {
-            Label::Rest => Stage::Spill,
-            Label::Region | Label::Compact if piece.visits >= visits.len() => Stage::Split2,
-            _ => Stage::Assign,
-        })
+        cutter.finish(now.job)
+    }
+
+    /// Adds the networks of the regions that were found to the trace.
+    pub fn record(&self, superclass: &Superclass, id: RangeId, recorder: &mut Recorder) {
+        for region in [&self.compact, &self.best].into_iter().filter(|region| !region.bundles.is_empty()) {
+            recorder.record(|| self.describe(superclass, id, region));
+        }
     }
 
     /// Keeps each border's region as far into the block as its register is free and its uses need.
-    fn paint(&self, job: &Job, state: &State, id: RangeId, visit: &Visit, cutter: &mut Cutter) {
-        let [entry, exit] = visit.bundles;
-        let entry = if visit.live_in { self.labels[entry.index()] } else { Label::Rest };
-        let exit = if visit.live_out { self.labels[exit.index()] } else { Label::Rest };
+    fn label(&self, now: &Snapshot, id: RangeId, part: &BlockPart, cutter: &mut Cutter) {
+        let [entry, exit] = part.bundles;
+        let entry = if part.live_in { self.labels[entry.index()] } else { Label::Rest };
+        let exit = if part.live_out { self.labels[exit.index()] } else { Label::Rest };
         if (entry, exit) == (Label::Rest, Label::Rest) {
-            return paint_uses(job, state, id, visit, cutter);
+            return label_uses(now, id, part, cutter);
         }
-        let (value, live) = (state.range(id).value, visit.live);
+        let (value, live) = (now.ranges[id].value, part.live);
         let colour = |label| self.best.group.first().filter(|_| label == Label::Region);
         // The borders themselves always keep their label, so that both ends of an edge agree.
-        let earliest = if visit.live_in { job.points.block(visit.block).first_gap } else { live.start };
-        let latest = if visit.live_out { visit.last_gap } else { live.end };
+        let earliest = if part.live_in { now.job.points.block(part.block).first_gap } else { live.start };
+        let latest = if part.live_out { part.last_gap } else { live.end };
         let inside = |point: u32| point.min(latest).max(earliest);
-        let first = colour(entry).and_then(|colour| state.first_conflict(value, colour, live));
-        let leave = first.map(|point| inside(visit.cut_before(job, point)));
+        let first = colour(entry).and_then(|colour| now.first_conflict(value, colour, live));
+        let leave = first.map(|point| inside(part.cut_before(now.job, point)));
         let last =
-            colour(exit).and_then(|colour| state.last_conflict(value, colour, Interval::new(live.start, live.end)));
-        let enter = last.map(|point| inside(visit.cut_after(job, point)));
+            colour(exit).and_then(|colour| now.last_conflict(value, colour, Interval::new(live.start, live.end)));
+        let enter = last.map(|point| inside(part.cut_after(now.job, point)));
         let local = Label::Local(false);
         if exit == Label::Rest {
-            let done = inside(if visit.has_sites() { visit.cut_after(job, visit.last.end - 1) } else { earliest });
-            cutter.paint(visit, [(entry, leave.map_or(done, |leave| leave.min(done))), (local, done)], exit);
+            let done = inside(if part.has_sites() { part.cut_after(now.job, part.last.end - 1) } else { earliest });
+            cutter.label(part, [(entry, leave.map_or(done, |leave| leave.min(done))), (local, done)], exit);
         } else if entry == Label::Rest {
-            let needed = inside(if visit.has_sites() { visit.cut_before(job, visit.first.start) } else { latest });
-            cutter.paint(visit, [(entry, needed), (local, enter.unwrap_or(needed))], exit);
+            let needed = inside(if part.has_sites() { part.cut_before(now.job, part.first.start) } else { latest });
+            cutter.label(part, [(entry, needed), (local, enter.unwrap_or(needed))], exit);
         } else {
             let leave = leave.unwrap_or(latest);
-            cutter.paint(visit, [(entry, leave), (Label::Rest, enter.unwrap_or(leave))], exit);
+            cutter.label(part, [(entry, leave), (Label::Rest, enter.unwrap_or(leave))], exit);
         }
     }
 
-    fn describe(&self, state: &State, id: RangeId, region: &Region) -> Event {
+    fn describe(&self, superclass: &Superclass, id: RangeId, region: &Region) -> Event {
         let entry = self.executions(1.0).0 as f64;
         let mut nodes = std::collections::BTreeMap::new();
         let mut links = Vec::new();
@@ -242,7 +233,7 @@ impl RegionSplitter {
             .bundles
             .iter()
             .for_each(|bundle| nodes.get_mut(bundle).into_iter().for_each(|node| node.in_register = true));
-        let reg = region.group.first().map(|colour| state.superclass(id).regs[colour].0);
+        let reg = region.group.first().map(|colour| superclass.regs[colour].0);
         Event::Network { range: id.0, reg, nodes: nodes.into_values().collect(), links }
     }
 }

@@ -1,6 +1,7 @@
 //! Bytes choose among the evictions for a cheaper register, and the weight guard stays.
 
-use super::policy::{EvictionPolicy, Price, Reason, Request, by_weight};
+use super::advisor::Reason;
+use super::policy::{EvictionPolicy, Price, Request, by_weight};
 use crate::allocator::policy::view::RangeView;
 use crate::target::{Machine, Reg};
 

@@ -1,6 +1,7 @@
 //! Bytes replace weights in evictions for a cheaper register, whenever the evictor has bytes to gain.
 
-use super::policy::{EvictionPolicy, Price, Reason, Request, by_weight, without_harm};
+use super::advisor::Reason;
+use super::policy::{EvictionPolicy, Price, Request, by_weight, without_harm};
 use crate::allocator::policy::view::RangeView;
 use crate::target::{Machine, Reg};
 

@@ -1,16 +1,17 @@
-//! Eviction policies.
+//! Eviction policies: who may evict whom, and which register is taken.
 
+pub(super) mod advisor;
+mod appraisal;
 mod code_size_bias;
 mod code_size_override;
-pub(in crate::allocator) mod formulas;
-mod params;
 mod policy;
-#[cfg(test)]
-mod tests;
 mod weight_policies;
 
-pub use params::EvictionParams;
-pub use policy::{EvictionPolicy, Price, Reason, Request, by_weight};
+pub use advisor::{EvictionAdvisor, EvictionCandidate, EvictionDecision, Reason};
+#[cfg(test)]
+pub(crate) use appraisal::NO_CHEAPER;
+pub(crate) use appraisal::{Appraisal, Refusal};
+pub use policy::{EvictionParams, EvictionPolicy, Price, Request, by_weight};
 
 use super::plugin::Registry;
 

@@ -1,22 +1,37 @@
 //! What an eviction policy is asked, and LLVM's answer.
 
-use serde::Serialize;
-
-use super::EvictionParams;
-use crate::allocator::assign::ranges::Stage;
-use crate::allocator::policy::view::RangeView;
+use super::advisor::{EvictionAdvisor, Reason};
+use crate::allocator::policy::formula::{Constants, CostFormula, GuardFormula};
+use crate::allocator::policy::mlgo::PolicyCommand;
+use crate::allocator::policy::plugin::Plugin;
+use crate::allocator::policy::view::{RangeView, Stage};
+use crate::parameter::parameters;
 use crate::target::{Machine, Reg};
 
-/// Why a range wants an occupied register.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Reason {
-    /// No register is free.
-    Needed,
-    /// One is free, but this one is its fixed hint.
-    Hint,
-    /// One is free, but this one is cheaper to encode.
-    Cheaper,
+parameters! {
+    /// Taking a register from ranges that have it.
+    pub struct EvictionParams {
+        /// Who may evict whom. `llvm` is `cost-per-use` with LLVM 22's costs, which has none on x86-64.
+        policy: Plugin<dyn EvictionPolicy> = Plugin::first();
+        /// For `code-size-bias`: the spill weight that one byte is worth.
+        bias: f64 = 1.0, 0.0..=1e12;
+        /// A formula that says whether a victim may be evicted, in place of the policy.
+        guard: GuardFormula = Default::default();
+        /// A formula for what evicting a victim costs, in place of the policy's. Infinity or NaN refuses.
+        formula: CostFormula = Default::default();
+        /// A program that makes the evictions, in MLGO's pipe protocol. It starts in the config's folder.
+        command: PolicyCommand = Default::default();
+        /// The seconds that `eviction.command` may take over one answer.
+        timeout: f64 = 10.0, 0.001..=86_400.0;
+        /// Keep every decision with its candidates' features, for `evictions.csv`. It changes no code.
+        record: bool = false;
+        /// A register with this many interfering ranges is not considered.
+        interference_limit: u32 = 10, 1..=1000;
+        /// A one-block range that has somewhere else to go may evict another one, if that has a free register too.
+        local_reassign: bool = true;
+        /// The broken hints that an unspillable range is charged for evicting against the order of cascades.
+        cascade_penalty: u32 = 10, 0..=1000;
+    }
 }
 
 /// One range's bid for one register.
@@ -30,6 +45,7 @@ pub struct Request<'a> {
     pub has_alternative: bool,
     /// The `eviction` parameters.
     pub params: &'a EvictionParams,
+    pub(crate) constants: &'a Constants,
 }
 
 /// What evicting some victims costs. Fewer broken hints always win; then the lower `cost`.
@@ -79,6 +95,12 @@ pub trait EvictionPolicy: Sync {
     fn accepts(&self, _request: &Request, _price: &Price) -> bool {
         true
     }
+
+    /// An advisor that sees all of an eviction's candidates at once, and chooses in place of the two methods above.
+    /// Each attempt at a function gets a new one. Bids for a hint still go to [`Self::add_victim`].
+    fn advisor(&self) -> Option<Box<dyn EvictionAdvisor>> {
+        None
+    }
 }
 
 /// LLVM's rule: only lighter ranges are evicted, unless a hint is at stake and the victim can be split.
@@ -93,6 +115,11 @@ pub fn by_weight(request: &Request, price: Price, victim: RangeView) -> Option<P
 pub(in crate::allocator) fn without_harm(request: &Request, price: Price, victim: RangeView) -> Option<Price> {
     let price = price.with(victim);
     let breaks_hint = request.reason != Reason::Needed && price.broken_hints > 0;
-    let strands = || request.has_alternative && request.evictor.is_local() && victim.is_local() && !victim.can_move();
+    let strands = || {
+        request.has_alternative
+            && request.evictor.is_local()
+            && victim.is_local()
+            && !(request.params.local_reassign && victim.can_move())
+    };
     (!breaks_hint && !strands()).then_some(price)
 }

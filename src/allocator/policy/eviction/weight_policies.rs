@@ -1,6 +1,6 @@
 //! The policies that judge victims by spill weight alone. They differ in which registers they find dear.
 
-use super::EvictionPolicy;
+use super::policy::EvictionPolicy;
 use crate::target::{Machine, Reg};
 
 /// Weights and hints alone.

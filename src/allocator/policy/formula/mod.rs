@@ -5,23 +5,23 @@
 
 mod features;
 mod parse;
-#[cfg(test)]
-mod tests;
+mod scope;
 mod tree;
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-pub(in crate::allocator) use features::{Bid, Scope};
-use features::{Role, vocabulary};
+pub(crate) use features::Role;
+#[cfg(test)]
+pub(crate) use features::{functions, vocabulary};
+pub(crate) use parse::Parsed;
+pub use scope::Constants;
+pub(crate) use scope::{Bid, BlockFacts, Scope};
 use toml::Value;
-use tree::Node;
 
-use crate::allocator::Params;
-use crate::parameter::{Entry, Parameters, SetError, Setting, closest};
+use crate::parameter::{Entry, Parameters, SetError, Setting};
 
-/// A formula, or none. `ROLE` says which features it may use; the four aliases name the cases.
+/// A formula, or none. `ROLE` says which features it may use; the aliases name the cases.
 #[derive(Clone, Default)]
 pub struct Formula<const ROLE: u8>(Option<Arc<Parsed>>);
 
@@ -33,42 +33,13 @@ pub type PriorityFormula = Formula<{ Role::Priority as u8 }>;
 pub type GuardFormula = Formula<{ Role::Guard as u8 }>;
 /// `eviction.formula`.
 pub type CostFormula = Formula<{ Role::Cost as u8 }>;
-
-/// A formula that is there.
-pub(in crate::allocator) struct Parsed {
-    text: String,
-    role: Role,
-    root: Node,
-    /// The names that are no features, and so must be constants.
-    constants: Vec<String>,
-    /// Whether it reads a victim's feature outside `sum`, `min` and `max`.
-    pub per_victim: bool,
-}
-
-impl Parsed {
-    #[inline]
-    pub fn value(&self, scope: &Scope) -> f64 {
-        // Weights and prices are 32-bit floats. Rounding as they do lets a formula repeat their ties.
-        if self.role == Role::Priority { self.root.value::<false>(scope) } else { self.root.value::<true>(scope) }
-    }
-
-    pub fn holds(&self, scope: &Scope) -> bool {
-        tree::is_true(self.value(scope))
-    }
-
-    fn check(&self, constants: &Constants) -> Result<(), String> {
-        let Some(name) = self.constants.iter().find(|&name| !constants.0.contains_key(name)) else { return Ok(()) };
-        let known: Vec<_> = vocabulary(self.role).chain(constants.0.keys().cloned()).collect();
-        let advice = match closest(name, known.iter().map(String::as_str)) {
-            Some(likely) => format!("did you mean `{likely}`? Otherwise set `constants.{name}`"),
-            None => format!("set `constants.{name}`, or use one of {}", known.join(", ")),
-        };
-        Err(format!("unknown name `{name}`; {advice}"))
-    }
-}
+/// `splitting.guard`.
+pub type SplitGuardFormula = Formula<{ Role::SplitGuard as u8 }>;
+/// `splitting.formula`.
+pub type SplitCostFormula = Formula<{ Role::SplitCost as u8 }>;
 
 impl<const ROLE: u8> Formula<ROLE> {
-    /// Parses `text`; blank text gives no formula. [`Params::validate`] checks that its constants are set.
+    /// Parses `text`; blank text gives no formula. `Params::validate` checks that its constants are set.
     pub fn parse(text: &str) -> Result<Self, String> {
         if text.trim().is_empty() {
             return Ok(Self(None));
@@ -82,7 +53,7 @@ impl<const ROLE: u8> Formula<ROLE> {
     }
 
     #[inline]
-    pub(in crate::allocator) fn get(&self) -> Option<&Parsed> {
+    pub(crate) fn get(&self) -> Option<&Parsed> {
         self.0.as_deref()
     }
 }
@@ -114,10 +85,6 @@ impl<const ROLE: u8> Setting for Formula<ROLE> {
     }
 }
 
-/// The named numbers that formulas may use. Setting `constants.NAME` declares one.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Constants(BTreeMap<String, f64>);
-
 impl Parameters for Constants {
     fn set(&mut self, key: &str, value: &Value) -> Result<(), SetError> {
         let refuse = |cause: &str| Err(SetError::BadValue(cause.into()));
@@ -137,27 +104,5 @@ impl Parameters for Constants {
 
     fn list(&self, key: &str, meaning: &str, entries: &mut Vec<Entry>) {
         self.0.iter().for_each(|(name, value)| value.list(&format!("{key}.{name}"), meaning, entries));
-    }
-}
-
-impl Params {
-    /// The key of the first formula that uses an unknown name, and what is wrong with it.
-    pub(crate) fn check_formulas(&self) -> Result<(), (&'static str, String)> {
-        self.formulas().try_for_each(|(key, formula)| formula.check(&self.constants).map_err(|cause| (key, cause)))
-    }
-
-    /// The keys of the constants that its formulas use.
-    pub(crate) fn constants_in_use(&self) -> impl Iterator<Item = String> {
-        self.formulas().flat_map(|(_, formula)| &formula.constants).map(|name| format!("constants.{name}"))
-    }
-
-    fn formulas(&self) -> impl Iterator<Item = (&'static str, &Parsed)> {
-        let all = [
-            ("weight.formula", self.weight.formula.get()),
-            ("queue.formula", self.queue.formula.get()),
-            ("eviction.guard", self.eviction.guard.get()),
-            ("eviction.formula", self.eviction.formula.get()),
-        ];
-        all.into_iter().filter_map(|(key, formula)| Some((key, formula?)))
     }
 }

@@ -2,9 +2,10 @@
 
 use std::fmt::Display;
 
-use super::Parsed;
 use super::features::{self, Role, find, vocabulary};
-use super::tree::{Node, OF_ONE, OF_TWO, Operator, is_true};
+use super::scope::{Constants, Scope};
+use super::tree::{Expression, OF_ONE, OF_TWO, Operator, is_true};
+use crate::allocator::policy::view::Feature;
 use crate::parameter::closest;
 
 /// These bound the recursion, both here and in evaluation.
@@ -30,12 +31,49 @@ const OPERATORS: [(&str, Operator, u8); 13] = [
 const COMPARISON: u8 = 3;
 const POWER: u8 = 6;
 
+/// A formula that is there.
+pub(crate) struct Parsed {
+    pub text: String,
+    role: Role,
+    root: Expression,
+    /// The names that are no features, and so must be constants.
+    pub constants: Vec<String>,
+    /// The features of ranges that it reads.
+    pub features: Vec<Feature>,
+    /// Whether it reads a victim's feature outside `sum`, `min` and `max`.
+    pub per_victim: bool,
+}
+
+impl Parsed {
+    #[inline]
+    pub fn value(&self, scope: &Scope) -> f64 {
+        // Weights and prices are 32-bit floats. Rounding as they do lets a formula repeat their ties.
+        if self.role == Role::Priority { self.root.value::<false>(scope) } else { self.root.value::<true>(scope) }
+    }
+
+    pub fn holds(&self, scope: &Scope) -> bool {
+        is_true(self.value(scope))
+    }
+
+    /// Says what is wrong if it uses a name that is neither a feature nor one of `constants`.
+    pub fn check(&self, constants: &Constants) -> Result<(), String> {
+        let Some(name) = self.constants.iter().find(|&name| !constants.0.contains_key(name)) else { return Ok(()) };
+        let known: Vec<_> = vocabulary(self.role).chain(constants.0.keys().cloned()).collect();
+        let advice = match closest(name, known.iter().map(String::as_str)) {
+            Some(likely) => format!("did you mean `{likely}`? Otherwise set `constants.{name}`"),
+            None => format!("set `constants.{name}`, or use one of {}", known.join(", ")),
+        };
+        Err(format!("unknown name `{name}`; {advice}"))
+    }
+}
+
 struct Parser<'a> {
     rest: &'a str,
     role: Role,
     terms: usize,
     depth: usize,
     constants: Vec<String>,
+    features: Vec<Feature>,
     /// How many features of the range or victim have been met, outside those over all victims.
     own_features: usize,
     /// How many terms over all victims have been met.
@@ -43,13 +81,28 @@ struct Parser<'a> {
 }
 
 pub(super) fn formula(text: &str, role: Role) -> Result<Parsed, String> {
-    let mut parser =
-        Parser { rest: text.trim(), role, terms: 0, depth: 0, constants: Vec::new(), own_features: 0, totals: 0 };
+    let mut parser = Parser {
+        rest: text.trim(),
+        role,
+        terms: 0,
+        depth: 0,
+        constants: Vec::new(),
+        features: Vec::new(),
+        own_features: 0,
+        totals: 0,
+    };
     let root = parser.expression(0)?;
     if !parser.rest.is_empty() {
         return Err(parser.expected("an operator"));
     }
-    Ok(Parsed { text: text.into(), role, root, constants: parser.constants, per_victim: parser.own_features > 0 })
+    Ok(Parsed {
+        text: text.into(),
+        role,
+        root,
+        constants: parser.constants,
+        features: parser.features,
+        per_victim: parser.own_features > 0,
+    })
 }
 
 pub(super) fn is_name(text: &str) -> bool {
@@ -62,7 +115,7 @@ fn is_in_word(letter: char) -> bool {
 
 impl<'a> Parser<'a> {
     /// Terms joined by operators of precedence `least` or more.
-    fn expression(&mut self, least: u8) -> Result<Node, String> {
+    fn expression(&mut self, least: u8) -> Result<Expression, String> {
         (self.terms, self.depth) = (self.terms + 1, self.depth + 1);
         if self.terms > MOST_TERMS || self.depth > DEEPEST {
             return Err(format!("a formula may have {MOST_TERMS} terms, nested {DEEPEST} deep"));
@@ -82,11 +135,11 @@ impl<'a> Parser<'a> {
         Ok(left)
     }
 
-    fn term(&mut self) -> Result<Node, String> {
+    fn term(&mut self) -> Result<Expression, String> {
         if self.take("-") {
-            return Ok(Node::Apply(|value| -value, Box::new(self.expression(POWER)?)));
+            return Ok(Expression::Apply(|value| -value, Box::new(self.expression(POWER)?)));
         } else if self.take("!") {
-            return Ok(Node::Apply(|value| (!is_true(value)).into(), Box::new(self.expression(POWER)?)));
+            return Ok(Expression::Apply(|value| (!is_true(value)).into(), Box::new(self.expression(POWER)?)));
         } else if self.take("(") {
             let inner = self.expression(0)?;
             return if self.take(")") { Ok(inner) } else { Err(self.expected("an operator or `)`")) };
@@ -95,7 +148,7 @@ impl<'a> Parser<'a> {
             "" => Err(self.expected("a number, a name or `(`")),
             name if is_name(name) && self.take("(") => self.call(name),
             name if is_name(name) => self.name(name),
-            digits => digits.parse().map(Node::Number).map_err(|_| format!("`{digits}` is not a number")),
+            digits => digits.parse().map(Expression::Number).map_err(|_| format!("`{digits}` is not a number")),
         }
     }
 
@@ -112,13 +165,19 @@ impl<'a> Parser<'a> {
         &rest[..end]
     }
 
-    fn name(&mut self, name: &str) -> Result<Node, String> {
+    fn name(&mut self, name: &str) -> Result<Expression, String> {
         match features::leaf(name) {
-            Some(Node::Evictor(_) | Node::Request(_)) if !self.role.evicts() => {
+            Some(Expression::Evictor(_) | Expression::Bid(_)) if !self.role.evicts() => {
                 Err(format!("`{name}` exists only in `eviction.formula` and `eviction.guard`"))
             }
+            Some(Expression::Block(_)) if self.role != Role::SplitCost => {
+                Err(format!("`{name}` exists only in `splitting.formula`"))
+            }
             Some(leaf) => {
-                self.own_features += usize::from(matches!(leaf, Node::Range(_)));
+                if let Expression::Range(feature) | Expression::Evictor(feature) = leaf {
+                    self.features.push(feature);
+                }
+                self.own_features += usize::from(matches!(leaf, Expression::Range(_)));
                 Ok(leaf)
             }
             None if name.contains('.') => {
@@ -130,12 +189,12 @@ impl<'a> Parser<'a> {
             None if features::is_reserved(name) => Err(self.expected(format_args!("`(` after `{name}`"))),
             None => {
                 self.constants.push(name.into());
-                Ok(Node::Constant(name.into()))
+                Ok(Expression::Constant(name.into()))
             }
         }
     }
 
-    fn call(&mut self, name: &str) -> Result<Node, String> {
+    fn call(&mut self, name: &str) -> Result<Expression, String> {
         if !features::functions().any(|known| known == name) {
             let all = features::functions().collect::<Vec<_>>().join(", ");
             return Err(format!(
@@ -147,11 +206,11 @@ impl<'a> Parser<'a> {
         let (first, others) = self.arguments()?;
         let operator = find(OF_TWO, name).unwrap_or(Operator::Add);
         match (name, find(OF_ONE, name), others.len()) {
-            (_, Some(function), 0) => Ok(Node::Apply(function, Box::new(first))),
+            (_, Some(function), 0) => Ok(Expression::Apply(function, Box::new(first))),
             (_, Some(_), _) | ("sum", _, 1..) => Err(format!("`{name}` takes one argument")),
             ("if", ..) => {
                 let [then, otherwise] = others.try_into().map_err(|_| "write `if(condition, then, otherwise)`")?;
-                Ok(Node::If(Box::new([first, then, otherwise])))
+                Ok(Expression::If(Box::new([first, then, otherwise])))
             }
             (.., 1..) => Ok(others.into_iter().fold(first, |all, next| operator.of(all, next))),
             _ if self.role != Role::Cost => {
@@ -160,13 +219,13 @@ impl<'a> Parser<'a> {
             _ if self.totals > totals => Err("a term over all victims cannot hold another".into()),
             _ => {
                 (self.own_features, self.totals) = (own_features, totals + 1);
-                Ok(Node::OverVictims(operator, Box::new(first)))
+                Ok(Expression::OverVictims(operator, Box::new(first)))
             }
         }
     }
 
     /// The first argument and the others, up to the closing bracket.
-    fn arguments(&mut self) -> Result<(Node, Vec<Node>), String> {
+    fn arguments(&mut self) -> Result<(Expression, Vec<Expression>), String> {
         let (first, mut others) = (self.expression(0)?, Vec::new());
         while self.take(",") {
             others.push(self.expression(0)?);

@@ -1,8 +1,10 @@
 //! A parsed formula, and its value.
 
-use super::features::{OfRange, OfRequest, Scope};
-use crate::allocator::policy::view::RangeView;
+use super::scope::{Bid, BlockFacts, Scope};
+use crate::allocator::policy::view::Feature;
 
+pub(super) type BidFlag = fn(&Bid) -> bool;
+pub(super) type BlockFeature = fn(&BlockFacts) -> f64;
 pub(super) type OfOne = fn(f64) -> f64;
 
 /// The functions of one argument. libm gives the same bits on every machine.
@@ -37,16 +39,17 @@ pub(super) enum Operator {
     Max,
 }
 
-pub(super) enum Node {
+pub(super) enum Expression {
     Number(f64),
     Constant(Box<str>),
-    Range(OfRange),
-    Evictor(OfRange),
-    Request(OfRequest),
-    Apply(OfOne, Box<Node>),
-    Binary(Operator, Box<[Node; 2]>),
-    If(Box<[Node; 3]>),
-    OverVictims(Operator, Box<Node>),
+    Range(Feature),
+    Evictor(Feature),
+    Bid(BidFlag),
+    Block(BlockFeature),
+    Apply(OfOne, Box<Expression>),
+    Binary(Operator, Box<[Expression; 2]>),
+    If(Box<[Expression; 3]>),
+    OverVictims(Operator, Box<Expression>),
 }
 
 /// Zero and NaN are false.
@@ -55,14 +58,14 @@ pub(super) fn is_true(value: f64) -> bool {
     value.abs() > 0.0
 }
 
-impl Node {
+impl Expression {
     /// If `NARROW`, every step is rounded to a 32-bit float.
     #[inline(always)]
     pub fn value<const NARROW: bool>(&self, scope: &Scope) -> f64 {
         // Half of all nodes are these leaves, which are not worth a call.
         let value = match self {
             Self::Number(number) => *number,
-            Self::Range(feature) => feature(scope.range),
+            Self::Range(feature) => scope.range.get(*feature),
             _ => self.unrounded::<NARROW>(scope),
         };
         if NARROW { f64::from(value as f32) } else { value }
@@ -71,9 +74,10 @@ impl Node {
     fn unrounded<const NARROW: bool>(&self, scope: &Scope) -> f64 {
         match self {
             Self::Number(_) | Self::Range(_) => self.value::<NARROW>(scope),
-            Self::Constant(name) => scope.range.job.params.constants.0.get(&**name).copied().unwrap_or(f64::NAN),
-            Self::Evictor(feature) => scope.bid.map_or(f64::NAN, |bid| feature(bid.request.evictor)),
-            Self::Request(feature) => scope.bid.map_or(f64::NAN, |bid| feature(bid.request)),
+            Self::Constant(name) => scope.constants.0.get(&**name).copied().unwrap_or(f64::NAN),
+            Self::Evictor(feature) => scope.bid.map_or(f64::NAN, |bid| bid.evictor.get(*feature)),
+            Self::Bid(flag) => scope.bid.as_ref().map_or(f64::NAN, |bid| flag(bid).into()),
+            Self::Block(feature) => scope.block.as_ref().map_or(f64::NAN, feature),
             Self::Apply(function, argument) => function(argument.value::<NARROW>(scope)),
             Self::Binary(operator, operands) => match (operator, operands[0].value::<NARROW>(scope)) {
                 (Operator::Or, left) if is_true(left) => 1.0,
@@ -85,8 +89,7 @@ impl Node {
             }
             Self::OverVictims(operator, term) => {
                 let victims = scope.bid.iter().flat_map(|bid| bid.victims);
-                let terms = victims
-                    .map(|&id| term.value::<NARROW>(&Scope { range: RangeView { id, ..scope.range }, ..*scope }));
+                let terms = victims.map(|&range| term.value::<NARROW>(&Scope { range, ..*scope }));
                 terms.reduce(|all, next| operator.apply(all, next)).unwrap_or(0.0)
             }
         }
@@ -116,12 +119,12 @@ impl Operator {
     }
 
     /// The node for this operator, worked out at once where that cannot change its rounding.
-    pub fn of(self, left: Node, right: Node) -> Node {
-        if let (&Node::Number(left), &Node::Number(right)) = (&left, &right)
+    pub fn of(self, left: Expression, right: Expression) -> Expression {
+        if let (&Expression::Number(left), &Expression::Number(right)) = (&left, &right)
             && [left, right].iter().all(|&number| f64::from(number as f32) == number)
         {
-            return Node::Number(self.apply(left, right));
+            return Expression::Number(self.apply(left, right));
         }
-        Node::Binary(self, Box::new([left, right]))
+        Expression::Binary(self, Box::new([left, right]))
     }
 }

@@ -13,14 +13,10 @@
 
 use smallvec::SmallVec;
 
-use super::classes::WEIGHED_LINKS;
 use super::draft::{Draft, Input, REPEATABLE};
 use super::links::{Links, restrict};
 use crate::ir::{Function, InstId, Operand, OperandFlags, Place, Value};
 use crate::target::{ClassId, Opcode};
-
-/// The most instructions that change together, and the most uses of a value among them. It bounds the work.
-const LARGEST_WEB: usize = 32;
 
 /// Changes forms in `draft`. `crowded` marks the values that an earlier allocation split or spilled.
 pub(super) fn choose(input: &Input, links: &Links, crowded: &[bool], draft: &mut Draft) {
@@ -90,7 +86,7 @@ impl Chooser<'_> {
                     continue;
                 }
                 let uses = input.analyses.liveness.uses(value);
-                if uses.len() > LARGEST_WEB {
+                if uses.len() > self.input.params.classes.largest_web as usize {
                     return None;
                 }
                 uses.iter().try_for_each(|used| self.conform(used.inst, value, operand.class?))?;
@@ -126,7 +122,8 @@ impl Chooser<'_> {
             (Some(_), None) => true,
             (None, _) => self.class_in(form, operand).is_some(),
         };
-        let is_new = self.trial.len() < LARGEST_WEB && self.trial.iter().all(|change| change.0 != id);
+        let is_new = self.trial.len() < self.input.params.classes.largest_web as usize
+            && self.trial.iter().all(|change| change.0 != id);
         (is_new && self.operands(id).iter().all(suits)).then(|| {
             self.trial.push((id, self.function.code.insts[id].opcode));
             self.set_form(id, form);
@@ -187,7 +184,11 @@ impl Chooser<'_> {
         }
         let (target, mut sum) = (self.input.target, 0.0);
         path.push(value);
-        for link in self.links.of(value).iter().take(if path.len() == 1 { usize::MAX } else { WEIGHED_LINKS }) {
+        for link in self.links.of(value).iter().take(if path.len() == 1 {
+            usize::MAX
+        } else {
+            self.input.params.classes.weighed_copies as usize
+        }) {
             sum += match link.other {
                 Place::Value(other) if path.contains(&other) => 0.0,
                 Place::Value(other) => {

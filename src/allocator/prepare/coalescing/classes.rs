@@ -7,7 +7,7 @@
 
 use super::draft::{Draft, Input};
 use super::links::{Links, restrict};
-use super::{ClassParams, ClassRule};
+use crate::allocator::policy::coalescing::{ClassParams, ClassRule};
 use crate::ir::{Function, Place, Value};
 use crate::target::{ClassId, Machine, SubIndex};
 
@@ -57,7 +57,7 @@ pub(super) fn propagate(input: &Input, links: &Links, draft: &mut Draft) {
                 continue;
             };
             let is_roomy = machine.order(class).len() >= input.params.classes.smallest as usize;
-            if class != declared && is_roomy && gains(function, links, source, class) {
+            if class != declared && is_roomy && gains(input, function, links, source, class) {
                 function.values[source].class = class;
                 function.code.operands[at + 1].class = Some(class);
                 allowed[source.index()] = Some(class);
@@ -70,11 +70,8 @@ pub(super) fn propagate(input: &Input, links: &Links, draft: &mut Draft) {
     }
 }
 
-/// How many of a value's copies are weighed, hottest first. It bounds the work per copy.
-pub(super) const WEIGHED_LINKS: usize = 8;
-
 /// Whether `value` would be in reach of its copies' other ends no less often in `class` than it is now.
-fn gains(function: &Function, links: &Links, value: Value, class: ClassId) -> bool {
+fn gains(input: &Input, function: &Function, links: &Links, value: Value, class: ClassId) -> bool {
     let target = function.machine.target();
     let reach = |class| -> f64 {
         let meets = |other| match other {
@@ -82,7 +79,13 @@ fn gains(function: &Function, links: &Links, value: Value, class: ClassId) -> bo
             Place::Reg(reg) => target.class_contains(class, reg),
             _ => false,
         };
-        links.of(value).iter().take(WEIGHED_LINKS).filter(|link| meets(link.other)).map(|link| link.frequency).sum()
+        links
+            .of(value)
+            .iter()
+            .take(input.params.classes.weighed_copies as usize)
+            .filter(|link| meets(link.other))
+            .map(|link| link.frequency)
+            .sum()
     };
     reach(class) >= reach(function.values[value].class)
 }

@@ -1,6 +1,6 @@
 //! The function that the engine will allocate, while it is being made from the input.
 
-use crate::allocator::Params;
+use crate::allocator::params::Params;
 use crate::analysis::Analyses;
 use crate::analysis::interference::Move;
 use crate::index::Span;

@@ -2,10 +2,11 @@
 
 use rustc_hash::FxHashSet;
 
+use super::classes;
 use super::draft::{Copy, Draft, Input, REPEATABLE};
 use super::parts::Parts;
-use super::{Candidate, Representation, classes};
-use crate::allocator::AllocError;
+use crate::allocator::outcome::AllocError;
+use crate::allocator::policy::coalescing::{Candidate, Representation};
 use crate::analysis::interference::{Graph, Interference, LiveIntervals};
 use crate::analysis::{Access, Points};
 use crate::ir::{Function, InstFlags, InstId, OperandFlags, Place, Value, ValueInfo};

@@ -8,20 +8,16 @@
 //! ```
 //!
 //! Instructions keep their numbers throughout, so program points and all that follows from the
-//! control flow are shared with the input. A [`Coalescer`] only chooses among the legal joins.
+//! control flow are shared with the input. A coalescer only chooses among the legal joins.
 
 mod alternatives;
 mod classes;
-mod coalescers;
 mod constants;
 mod draft;
 mod join;
 mod links;
-mod params;
 mod parts;
-mod policy;
 mod restore;
 mod rounds;
 
-pub use params::{ClassParams, ClassRule, CoalescingParams, Representation};
-pub use policy::{Candidate, Coalescer, Fate, Needs};
+pub(in crate::allocator) use rounds::{Allocate, allocate};

@@ -1,7 +1,5 @@
 //! What a coalescer is, and what it is shown.
 
-use super::coalescers::{Aggressive, Briggs, Conservative, George, NoCoalescer, Optimistic};
-use crate::allocator::Registry;
 use crate::analysis::interference::Interference;
 use crate::ir::Value;
 
@@ -21,15 +19,6 @@ pub trait Coalescer: Sync {
     /// Whether to take a join back, now that its value has been allocated. Needs [`Needs::feedback`].
     fn undoes(&self, _fate: &Fate) -> bool {
         false
-    }
-}
-
-impl Registry for dyn Coalescer {
-    const BUILT_IN: &'static [&'static Self] =
-        &[&NoCoalescer, &Aggressive, &Briggs, &George, &Conservative, &Optimistic];
-
-    fn registered_name(&self) -> &'static str {
-        self.name()
     }
 }
 
@@ -61,7 +50,7 @@ pub struct Candidate<'a> {
     pub room: u32,
     /// The value of `coalescing.neighbour_limit`.
     pub neighbour_limit: usize,
-    pub(super) rooms: &'a [u32],
+    pub(in crate::allocator) rooms: &'a [u32],
 }
 
 impl Candidate<'_> {

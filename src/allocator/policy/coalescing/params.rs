@@ -1,8 +1,7 @@
 //! The parameters of coalescing and of the rules for overlapping classes.
 
 use super::Coalescer;
-use super::coalescers::Aggressive;
-use crate::allocator::{Params, Plugin};
+use crate::allocator::policy::plugin::Plugin;
 use crate::parameter::{choice, parameters};
 
 choice! {
@@ -69,6 +68,10 @@ parameters! {
         alternatives: bool = false;
         /// How many copies away from an instruction the choice of its form looks.
         horizon: u32 = 3, 1..=6;
+        /// The most instructions that change their form together, and the most uses of a value among them.
+        largest_web: u32 = 32, 1..=10_000;
+        /// How many of a value's copies are weighed, hottest first, to choose its class.
+        weighed_copies: u32 = 8, 1..=64;
     }
 }
 
@@ -89,15 +92,5 @@ impl CoalescingParams {
             ));
         }
         Ok(())
-    }
-}
-
-impl Params {
-    /// Coalesces functions that have not been through a coalescer. The others cost one look at their copies.
-    pub(in crate::allocator) fn coalesce_if_needed(&mut self) {
-        self.coalescing.coalescer = Plugin(&Aggressive);
-        self.coalescing.min_copies = 0.02;
-        self.classes.propagate = true;
-        self.classes.alternatives = true;
     }
 }

@@ -24,7 +24,7 @@ impl Coalescer for NoCoalescer {
 }
 
 /// Chaitin's: joins all that it can, whatever that does to pressure.
-pub(super) struct Aggressive;
+pub(in crate::allocator) struct Aggressive;
 
 impl Coalescer for Aggressive {
     fn name(&self) -> &'static str {

@@ -1,14 +1,13 @@
 //! What each block of a range wants at its borders, for every register at once.
 
-use super::visits::Visit;
-use crate::allocator::assign::placement::Preference;
-use crate::allocator::assign::state::State;
-use crate::allocator::job::Job;
+use super::blocks::BlockPart;
+use crate::allocator::assign::snapshot::Snapshot;
+use crate::allocator::policy::placement::Preference;
 use crate::allocator::registers::RegSet;
 use crate::analysis::Interval;
 use crate::ir::{Block, Value};
 
-/// The registers that are in the way on one side of a visit, by how near the border they are.
+/// The registers that are in the way on one side of a part, by how near the border they are.
 #[derive(Clone, Copy, Debug, Default)]
 struct Side {
     /// Taken at the border itself.
@@ -19,29 +18,29 @@ struct Side {
     among_uses: RegSet,
 }
 
-/// The interference that a visit with uses meets.
+/// The interference that a part with uses meets.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Survey {
+pub(super) struct UseInterference {
     sides: [Side; 2],
 }
 
-impl Survey {
-    pub fn of(job: &Job, state: &State, value: Value, visit: &Visit) -> Self {
+impl UseInterference {
+    pub fn of(now: &Snapshot, value: Value, part: &BlockPart) -> Self {
         let blocked =
-            |start, end| if start < end { state.blocked_in(value, Interval::new(start, end)) } else { RegSet::NONE };
-        let (live, mut sides) = (visit.live, [Side::default(); 2]);
+            |start, end| if start < end { now.blocked_in(value, Interval::new(start, end)) } else { RegSet::NONE };
+        let (live, mut sides) = (part.live, [Side::default(); 2]);
 
-        if visit.live_in {
-            let before_uses = blocked(live.start, visit.first.end);
-            let at_border = blocked(live.start, job.points.block(visit.block).first_gap.min(live.end));
+        if part.live_in {
+            let before_uses = blocked(live.start, part.first.end);
+            let at_border = blocked(live.start, now.job.points.block(part.block).first_gap.min(live.end));
             sides[0] =
-                Side { at_border, before_uses, among_uses: before_uses | blocked(visit.first.end, visit.last.end) };
+                Side { at_border, before_uses, among_uses: before_uses | blocked(part.first.end, part.last.end) };
         }
-        if visit.live_out {
-            let before_uses = blocked(visit.last.start, live.end);
-            let at_border = blocked(visit.last_gap.max(live.start), live.end);
+        if part.live_out {
+            let before_uses = blocked(part.last.start, live.end);
+            let at_border = blocked(part.last_gap.max(live.start), live.end);
             sides[1] =
-                Side { at_border, before_uses, among_uses: before_uses | blocked(visit.first.start, visit.last.start) };
+                Side { at_border, before_uses, among_uses: before_uses | blocked(part.first.start, part.last.start) };
         }
         Self { sides }
     }
@@ -55,7 +54,7 @@ impl Survey {
     /// The biases at the entry and exit for a register that is taken only where all of `group` is.
     /// The empty group stands for the compact region, which meets no interference.
     #[inline]
-    pub fn biases(&self, visit: &Visit, group: RegSet) -> [Preference; 2] {
+    pub fn biases(&self, part: &BlockPart, group: RegSet) -> [Preference; 2] {
         let has = |set: RegSet| !group.is_empty() && set.includes(group);
         let bias = |side: &Side, wanted: bool| match () {
             () if has(side.at_border) => Preference::MustSpill,
@@ -63,7 +62,7 @@ impl Survey {
             () if wanted => Preference::Register,
             () => Preference::Indifferent,
         };
-        [bias(&self.sides[0], visit.live_in), bias(&self.sides[1], visit.live_out && !visit.blank)]
+        [bias(&self.sides[0], part.live_in), bias(&self.sides[1], part.live_out && !part.blank)]
     }
 
     /// The members of `group` that meet more here than the whole group does, given which borders have the register.
@@ -79,17 +78,17 @@ impl Survey {
 
 /// The interference in a block that the range only passes through.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Passage {
+pub(super) struct ThroughInterference {
     anywhere: RegSet,
     at_borders: [RegSet; 2],
 }
 
-impl Passage {
+impl ThroughInterference {
     #[inline]
-    pub fn of(job: &Job, state: &State, value: Value, block: Block) -> Self {
-        let span = job.points.block(block);
-        let blocked = |start, end| state.blocked_in(value, Interval::new(start, end));
-        let at_borders = [blocked(span.start, span.first_gap), blocked(job.last_gap(block, value), span.end)];
+    pub fn of(now: &Snapshot, value: Value, block: Block) -> Self {
+        let span = now.job.points.block(block);
+        let blocked = |start, end| now.blocked_in(value, Interval::new(start, end));
+        let at_borders = [blocked(span.start, span.first_gap), blocked(now.job.last_gap(block, value), span.end)];
         Self { anywhere: blocked(span.start, span.end), at_borders }
     }
 
@@ -100,7 +99,7 @@ impl Passage {
         self.anywhere.includes(group).then(|| [bias(self.at_borders[0]), bias(self.at_borders[1])])
     }
 
-    /// As [`Survey::worse_off`]. With the register at one border only, a copy is due whatever lies between.
+    /// As [`UseInterference::worse_off`]. With the register at one border only, a copy is due whatever lies between.
     #[inline]
     pub fn worse_off(&self, group: RegSet, in_register: [bool; 2]) -> RegSet {
         let taken_if = |wanted: bool, taken: RegSet| if wanted { beyond(taken, group) } else { RegSet::NONE };

@@ -6,9 +6,8 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::features::{OF_RANGE, Role, functions, vocabulary};
-use super::{CostFormula, PriorityFormula, Scope};
-use crate::allocator::assign::ranges::UNSPILLABLE;
+use crate::allocator::policy::formula::{Constants, CostFormula, PriorityFormula, Role, Scope, functions, vocabulary};
+use crate::allocator::policy::view::{Feature, UNSPILLABLE};
 use crate::allocator::testing::{self, allocate, explain, generated, params, real};
 use crate::allocator::trace::Event;
 use crate::allocator::{Params, Plugin, Priority, RangeView};
@@ -40,7 +39,7 @@ thread_local! {
     static PROBED: RefCell<Vec<f64>> = RefCell::default();
 }
 
-struct Probe(PriorityFormula);
+struct Probe(PriorityFormula, Constants);
 
 impl Priority for Probe {
     fn name(&self) -> &'static str {
@@ -48,7 +47,7 @@ impl Priority for Probe {
     }
 
     fn key(&self, range: RangeView) -> u32 {
-        PROBED.with_borrow_mut(|values| values.push(self.0.get().unwrap().value(&Scope { range, bid: None })));
+        PROBED.with_borrow_mut(|values| values.push(self.0.get().unwrap().value(&Scope::new(range, &self.1))));
         0
     }
 }
@@ -56,7 +55,8 @@ impl Priority for Probe {
 /// The value of `text` for each range of [`LOOP`].
 fn values(text: &str) -> Vec<f64> {
     let mut params = params(&[("constants.k", "2.5")]);
-    params.queue.priority = Plugin(Box::leak(Box::new(Probe(PriorityFormula::parse(text).unwrap()))));
+    params.queue.priority =
+        Plugin(Box::leak(Box::new(Probe(PriorityFormula::parse(text).unwrap(), params.constants.clone()))));
     allocate(&testing::functions(LOOP)[0], &params);
     PROBED.take()[..2].to_vec()
 }
@@ -91,6 +91,7 @@ fn features_have_their_known_values() {
         ("end_frequency", [1.0, 4.0]),
         ("calls", [1.0, 0.0]),
         ("call_frequency", [4.0, 0.0]),
+        ("loop_depth", [1.0, 1.0]),
         ("rematerialisable", [0.0, 1.0]),
         ("local", [0.0, 1.0]),
     ] {
@@ -142,7 +143,7 @@ fn any_text_parses_or_is_refused() {
 
 #[test]
 fn the_manual_has_every_name() {
-    let manual = include_str!("../../../../docs/policies.md");
+    let manual = include_str!("../../../docs/policies.md");
     for name in vocabulary(Role::Cost).filter(|name| !name.contains('.')).chain(functions().map(String::from)) {
         assert!(manual.contains(&format!("`{name}`")) || manual.contains(&format!("`{name}(")), "{name}");
     }
@@ -156,7 +157,7 @@ fn restated() -> Vec<(String, Params)> {
             None => params.set(key, value).unwrap(),
         }
     }
-    let config: toml::Table = include_str!("../../../../examples/formulas.toml").parse().unwrap();
+    let config: toml::Table = include_str!("../../../examples/formulas.toml").parse().unwrap();
     let variant = |variant: &toml::Value| {
         let mut params = Params::default();
         let settings = variant.as_table().unwrap().iter().filter(|(key, _)| *key != "name");
@@ -206,7 +207,7 @@ const HOSTILE: [&str; 7] = ["0", "1", "(0 / 0)", "inf", "-inf", "-1", "1e36"];
 
 fn random_formula(depth: u32, rng: &mut ChaCha8Rng) -> String {
     if depth == 0 {
-        return if rng.random_bool(0.3) { *HOSTILE.choose(rng).unwrap() } else { OF_RANGE.choose(rng).unwrap().0 }
+        return if rng.random_bool(0.3) { *HOSTILE.choose(rng).unwrap() } else { Feature::ALL.choose(rng).unwrap().0 }
             .into();
     }
     let [left, right] = [(); 2].map(|()| random_formula(rng.random_range(0..depth), rng));

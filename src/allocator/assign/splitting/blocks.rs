@@ -1,15 +1,15 @@
 //! A range cut at block borders, which is how all the splits look at it.
 
 use crate::allocator::assign::ranges::RangeId;
-use crate::allocator::assign::state::State;
+use crate::allocator::assign::snapshot::Snapshot;
 use crate::allocator::job::Job;
 use crate::analysis::{Access, Bundle, Interval, Point};
 use crate::index::Span;
 use crate::ir::Block;
 
-/// One unbroken stay of a range in one block.
+/// An unbroken part of a range within one block.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Visit {
+pub(super) struct BlockPart {
     pub block: Block,
     pub bundles: [Bundle; 2],
     pub live: Interval,
@@ -27,7 +27,7 @@ pub(super) struct Visit {
     pub blank: bool,
 }
 
-impl Visit {
+impl BlockPart {
     #[inline]
     pub fn has_sites(&self) -> bool {
         !self.sites.is_empty()
@@ -48,16 +48,16 @@ impl Visit {
     }
 }
 
-/// Replaces `visits` with those of `id`, in layout order.
-pub(super) fn collect(job: &Job, state: &State, id: RangeId, visits: &mut Vec<Visit>) {
-    visits.clear();
-    let range = state.range(id);
-    let site = |at: u32| &state.ranges.sites[state.ranges.site_lists[at as usize]];
+/// Replaces `parts` with those of `id`, in layout order.
+pub(super) fn collect(now: &Snapshot, id: RangeId, parts: &mut Vec<BlockPart>) {
+    parts.clear();
+    let range = &now.ranges[id];
+    let site = |at: u32| &now.ranges.sites[now.ranges.site_lists[at as usize]];
     let mut next_site = range.sites.start;
-    for &segment in state.ranges.segments(id) {
-        let (mut start, mut block) = (segment.start, job.points.block_at(segment.start));
+    for &segment in now.ranges.segments(id) {
+        let (mut start, mut block) = (segment.start, now.job.points.block_at(segment.start));
         while start < segment.end {
-            let span = job.points.block(block);
+            let span = now.job.points.block(block);
             let live = Interval::new(start, segment.end.min(span.end));
             let (first_site, mut redefined) = (next_site, false);
             while next_site < range.sites.end && site(next_site).interval.start < live.end {
@@ -65,16 +65,16 @@ pub(super) fn collect(job: &Job, state: &State, id: RangeId, visits: &mut Vec<Vi
                 next_site += 1;
             }
             let ends = (next_site > first_site).then(|| (site(first_site), site(next_site - 1)));
-            visits.push(Visit {
+            parts.push(BlockPart {
                 block,
-                bundles: job.analyses.bundles.of(block),
+                bundles: now.job.analyses.bundles.of(block),
                 live,
                 live_in: start == span.start,
                 live_out: live.end == span.end,
                 sites: Span { start: first_site, end: next_site },
                 first: ends.map_or(live, |ends| ends.0.interval),
                 last: ends.map_or(live, |ends| ends.1.interval),
-                last_gap: job.last_gap(block, range.value),
+                last_gap: now.job.last_gap(block, range.value),
                 redefined,
                 blank: ends.is_some_and(|ends| ends.1.access.contains(Access::BLANK)),
             });

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use super::Reason;
+use crate::allocator::Reason;
 use crate::allocator::testing::{explain, generated, params, real};
 use crate::allocator::trace::{Candidate, Event};
 use crate::allocator::{Params, Plugin, Priority, RangeView};
@@ -30,7 +30,7 @@ impl Priority for Spy {
     }
 
     fn key(&self, range: RangeView) -> u32 {
-        STAKES.with_borrow_mut(|all| all.insert(range.id.0, Stake { weight: range.weight(), bytes: range.bytes() }));
+        STAKES.with_borrow_mut(|all| all.insert(range.id, Stake { weight: range.weight(), bytes: range.bytes() }));
         Plugin::<dyn Priority>::first().key(range)
     }
 }
@@ -61,7 +61,7 @@ fn decisions(target: &str, policy: &str) -> Vec<Decision> {
             let Event::Eviction { range, reason, candidates, chosen: Some(reg) } = event else { continue };
             let victims = &candidates.iter().find(|candidate| candidate.reg == reg).unwrap().victims;
             let allowed = |it: &&Candidate| {
-                it.verdict.is_ok() || it.verdict == Err(crate::allocator::assign::eviction::NO_CHEAPER)
+                it.verdict.is_ok() || it.verdict == Err(crate::allocator::policy::eviction::NO_CHEAPER)
             };
             let rivals = candidates.iter().filter(allowed).map(|candidate| stake(&candidate.victims)).collect();
             evicted += victims.len() as u64;

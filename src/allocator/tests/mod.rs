@@ -1,0 +1,4 @@
+//! What the policies do to whole functions.
+
+mod eviction;
+mod formulas;
