@@ -5,9 +5,9 @@
 
 use std::cmp::Reverse;
 use std::ops::Deref;
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
-use crate::target::{Reg, Target, Units};
+use crate::target::{ClassId, LazyTable, Reg, SubIndex, Target, Units};
 
 /// A range of bits that is part of an operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,16 +23,26 @@ pub(super) struct Piece {
 }
 
 /// The bits of an operand.
-#[derive(Clone, Copy)]
 pub(super) enum Region {
     Range(Piece),
     Register(&'static [Piece]),
+    /// A part of a value that has gaps, as the low halves of two vectors do.
+    Scattered(Box<[Piece]>),
 }
 
 impl Region {
     #[inline]
     pub fn new(space: u32, at: u16, bits: u16) -> Self {
         Self::Range(Piece { space, at, bits, offset: 0 })
+    }
+
+    /// `pieces`, moved to `space`.
+    #[inline]
+    pub fn within(space: u32, pieces: &[Piece]) -> Self {
+        match *pieces {
+            [piece] => Self::Range(Piece { space, ..piece }),
+            _ => Self::Scattered(pieces.iter().map(|&piece| Piece { space, ..piece }).collect()),
+        }
     }
 
     /// The whole of a space.
@@ -50,6 +60,7 @@ impl Deref for Region {
         match self {
             Self::Range(piece) => std::slice::from_ref(piece),
             Self::Register(pieces) => pieces,
+            Self::Scattered(pieces) => pieces,
         }
     }
 }
@@ -62,10 +73,20 @@ pub(super) struct Lanes {
     target: &'static Target,
     units: [Piece; Units::LIMIT],
     /// Worked out on first use: most of a target's registers never appear.
-    registers: Vec<OnceLock<Layout>>,
+    registers: LazyTable<Layout>,
+    /// By class and sub-register index.
+    parts: LazyTable<Option<Part>>,
 }
 
-#[derive(Clone)]
+/// Where a part lies in the values of one class. Its pieces name no space.
+pub(super) struct Part {
+    pub pieces: Vec<Piece>,
+    /// If it lies in only some elements of a tuple, the bits of those.
+    pub elements: Option<Vec<Piece>>,
+    /// Whether it has all the value's units, so that the hardware may define the other bits with it.
+    pub extends: bool,
+}
+
 struct Layout {
     content: Vec<Piece>,
     footprint: Vec<Piece>,
@@ -107,12 +128,17 @@ impl Lanes {
                 units[low as usize + 1] = Piece { at, ..share(low as usize, 0, UNIT_BITS) };
             }
         }
-        Self { target, units, registers: vec![OnceLock::new(); target.reg_count()] }
+        Self {
+            target,
+            units,
+            registers: LazyTable::new(target.reg_count()),
+            parts: LazyTable::new(target.class_count() * target.sub_index_count()),
+        }
     }
 
     #[inline]
     fn layout(&self, reg: Reg) -> &Layout {
-        self.registers[reg.index()].get_or_init(|| {
+        self.registers.get_or_init(reg.index(), || {
             let shares = shares(self.target, reg);
             let unit = |share: &Piece| Piece { offset: share.offset, ..self.units[share.space as usize] };
             let content = |share: &Piece| Piece { bits: share.bits.min(unit(share).bits), ..unit(share) };
@@ -132,18 +158,33 @@ impl Lanes {
         Region::Register(&self.layout(reg).footprint)
     }
 
-    /// The first bit and the length of `part` within `reg`, if it is one run of its bits.
-    pub fn span(&self, reg: Reg, part: Reg) -> Option<(u16, u16)> {
-        // Where `piece` would make the part start, and where it ends. A pair may name only the low bits of a part.
-        let locate = |piece: &Piece| {
-            let mut outer = self.layout(reg).content.iter().filter(|outer| outer.space == piece.space);
-            let outer = outer.find(|outer| (outer.at..outer.at + outer.bits).contains(&piece.at))?;
-            let skip = piece.at - outer.at;
-            Some(((outer.offset + skip).checked_sub(piece.offset)?, piece.offset + piece.bits.min(outer.bits - skip)))
+    /// Part `sub` of a value of `class`, unless it has no units of its own.
+    #[inline]
+    pub fn part(&self, class: ClassId, sub: SubIndex) -> Option<&Part> {
+        let target = self.target;
+        let work_out = || {
+            let (reg, part) =
+                target.class_members(class).iter().find_map(|&reg| Some((reg, target.sub_reg(reg, sub)?)))?;
+            let (pieces, elements) = (self.locate(part, reg), target.elements_around(reg, sub));
+            let elements = (elements != reg).then(|| self.locate(elements, reg));
+            (!pieces.is_empty()).then(|| Part { pieces, elements, extends: target.units(reg) == target.units(part) })
         };
-        let mut pieces = self.layout(part).content.iter().map(locate);
-        let first = pieces.next()??;
-        pieces.try_fold(first, |(start, _), next| next.filter(|next| next.0 == start))
+        self.parts.get_or_init(class.index() * target.sub_index_count() + sub.index(), work_out).as_ref()
+    }
+
+    /// The bits of `part`, each piece at its position in `reg`. A pair may have only the low bits of a part.
+    fn locate(&self, part: Reg, reg: Reg) -> Vec<Piece> {
+        let shared = |inner: &Piece, outer: &Piece| {
+            let (start, end) = (inner.at.max(outer.at), (inner.at + inner.bits).min(outer.at + outer.bits));
+            (inner.space == outer.space && start < end).then(|| Piece {
+                space: 0,
+                at: outer.offset + (start - outer.at),
+                bits: end - start,
+                offset: inner.offset + (start - inner.at),
+            })
+        };
+        let (inner, outer) = (&self.layout(part).content, &self.layout(reg).content);
+        joined(inner.iter().flat_map(|inner| outer.iter().filter_map(|outer| shared(inner, outer))))
     }
 
     /// The bits of one unit.
@@ -214,6 +255,26 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_part_lies_at_the_same_bits_in_every_register_of_a_class() {
+        for target in Target::builtin_names().filter_map(Target::builtin) {
+            let lanes = Lanes::of(target);
+            for class in target.allocatable_classes() {
+                for &reg in target
+                    .class_members(class)
+                    .iter()
+                    .filter(|&&reg| !target.units(reg).overlaps(target.settings().fixed))
+                {
+                    for &(sub, part) in target.sub_regs(reg).iter().filter(|(_, part)| !target.units(*part).is_empty())
+                    {
+                        let names = (target.name(), target.reg(reg).name, target.reg(part).name);
+                        assert_eq!(lanes.part(class, sub).unwrap().pieces, lanes.locate(part, reg), "{names:?}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
     fn every_register_lies_within_its_units_and_holds_its_parts() {
         for target in Target::builtin_names().filter_map(Target::builtin) {
             let lanes = Lanes::of(target);
@@ -228,7 +289,7 @@ mod tests {
                     target.sub_regs(reg).iter().filter(|(sub, _)| target.sub_index(*sub).offset_bits != u16::MAX);
                 for &(_, part) in parts.filter(|(_, part)| !target.units(*part).is_empty()) {
                     assert!(
-                        lanes.span(reg, part).is_some(),
+                        !lanes.locate(part, reg).is_empty(),
                         "{} ${name} and ${}",
                         target.name(),
                         target.reg(part).name

@@ -83,6 +83,12 @@ impl<'a> Subject<'a> {
         self.given(input).iter().filter(move |operand| !(quiet && operand.writes() && operand.reg().is_some()))
     }
 
+    /// An operand's register, or only the elements that it touches if those of a tuple lead lives of their own.
+    #[inline]
+    fn occupied(self, operand: &Operand) -> Option<Reg> {
+        Some(self.function.machine.defined_by_write(operand.reg()?, operand.sub))
+    }
+
     /// The register, or part of one, that an operand touches.
     #[inline]
     fn touched(self, operand: &Operand) -> Option<Reg> {

@@ -291,8 +291,8 @@ impl Site<'_> {
     fn starts_at_zero(&self, index: usize) -> bool {
         let input = input_of(self.subject.allocation.origins[self.id.index()]);
         let given = input.map(|input| self.subject.given(input)[index]);
-        let span = given.and_then(|given| Spaces::new(self.subject).span(given.value()?, given.sub));
-        span.is_some_and(|(start, _)| start == 0)
+        let part = given.and_then(|given| Spaces::new(self.subject).part(&given));
+        part.is_some_and(|part| matches!(part.pieces[..], [piece] if piece.at == 0))
     }
 
     /// The size of the value, or part of one, that an input operand names.
@@ -310,10 +310,10 @@ impl Site<'_> {
         self.subject.function.code.insts[input]
     }
 
-    /// The units of an operand's whole register.
+    /// The units that an operand occupies.
     #[inline]
     fn units(&self, operand: &Operand) -> Units {
-        operand.reg().map_or(Units::NONE, |reg| self.subject.target.units(reg))
+        self.subject.occupied(operand).map_or(Units::NONE, |reg| self.subject.target.units(reg))
     }
 
     #[inline]

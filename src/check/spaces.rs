@@ -5,10 +5,10 @@
 //! then [`LOST`] and [`CLEARED`], then slots, then the results of input instructions.
 
 use super::Subject;
-use super::lanes::{Lanes, Region};
+use super::lanes::{Lanes, Part, Region};
 use super::needs::{NAME, Need, PLACE, REGISTERS};
 use crate::ir::{InstId, Operand, Place, Slot, Value};
-use crate::target::{Reg, SubIndex};
+use crate::target::SubIndex;
 
 /// The place of a need whose real place is overwritten. Only an undefined value is there.
 pub(super) const LOST: u32 = REGISTERS;
@@ -73,13 +73,11 @@ impl<'a> Spaces<'a> {
         if operand.sub == SubIndex::WHOLE {
             return self.whole(operand.place);
         }
-        // A part that is not one run of bits stands for the whole.
+        // A part without units stands for the whole.
         let part = match operand.place {
-            Place::Value(value) => {
-                self.span(value, operand.sub).map(|(at, bits)| Region::new(REGISTERS + value.0, at, bits))
-            }
-            Place::Reg(reg) => {
-                let part = self.subject.touched(operand).filter(|&part| self.lanes.span(reg, part).is_some());
+            Place::Value(value) => self.part(operand).map(|part| Region::within(REGISTERS + value.0, &part.pieces)),
+            Place::Reg(_) => {
+                let part = self.subject.touched(operand).filter(|&part| !self.subject.target.units(part).is_empty());
                 part.map(|part| self.lanes.content(part))
             }
             Place::Slot(_) | Place::Source(_) => None,
@@ -87,17 +85,19 @@ impl<'a> Spaces<'a> {
         part.unwrap_or_else(|| self.whole(operand.place))
     }
 
-    /// The first bit and the length of part `sub` of a value.
-    pub fn span(&self, value: Value, sub: SubIndex) -> Option<(u16, u16)> {
-        let (reg, part) = self.example(value, sub)?;
-        self.lanes.span(reg, part)
+    /// The part of a value that an input operand names.
+    #[inline]
+    pub fn part(&self, operand: &Operand) -> Option<&'static Part> {
+        self.lanes.part(self.subject.function.values[operand.value()?].class, operand.sub)
     }
 
-    /// A register that `value` could have, and its part `sub`.
-    fn example(&self, value: Value, sub: SubIndex) -> Option<(Reg, Reg)> {
-        let Subject { function, target, .. } = self.subject;
-        let members = target.class_members(function.values[value].class);
-        members.iter().find_map(|&reg| Some((reg, target.sub_reg(reg, sub)?)))
+    /// The elements of a tuple that an input operand touches, if the others lead lives of their own.
+    #[inline]
+    pub fn elements(&self, operand: &Operand) -> Option<Region> {
+        if operand.sub == SubIndex::WHOLE || !self.subject.function.machine.tracks_lanes() {
+            return None;
+        }
+        Some(Region::within(REGISTERS + operand.value()?.0, self.part(operand)?.elements.as_ref()?))
     }
 
     /// The bits of a whole value, register or memory place.
@@ -127,10 +127,7 @@ impl<'a> Spaces<'a> {
     /// Whether the hardware may define the bits above an input operand when it writes the operand:
     /// they are in the same units, so no other value can be using them.
     pub fn extends(&self, operand: &Operand) -> bool {
-        let units = |reg| self.subject.target.units(reg);
-        operand
-            .value()
-            .is_none_or(|value| self.example(value, operand.sub).is_some_and(|(reg, part)| units(reg) == units(part)))
+        operand.value().is_none() || self.part(operand).is_some_and(|part| part.extends)
     }
 }
 

@@ -70,9 +70,11 @@ impl<'a> Walker<'a> {
         for (index, (given, placed)) in subject.counterparts(id, input).zip(subject.placed(id)).enumerate() {
             let (name, place) = match (given.reads(), given.writes()) {
                 (true, false) => (self.spaces.touched(given), self.spaces.touched(placed)),
-                (true, true) if self.keeps_rest(input, given) => {
-                    (self.spaces.whole(given.place), self.spaces.whole(placed.place))
-                }
+                (true, true) if self.keeps_rest(input, given) => match self.spaces.elements(given) {
+                    None => (self.spaces.whole(given.place), self.spaces.whole(placed.place)),
+                    Some(_) if subject.occupied(placed) == subject.touched(placed) => continue,
+                    Some(elements) => (elements, self.spaces.whole(self.occupied(placed))),
+                },
                 _ => continue,
             };
             for piece in name.iter() {
@@ -83,7 +85,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    /// Whether a partial definition reads the whole value. Copies are followed lane by lane instead.
+    /// Whether a partial definition reads what lies around its part. Copies are followed lane by lane instead.
     fn keeps_rest(&self, input: InstId, partial: &Operand) -> bool {
         let replaces = |other: &Operand| other.place == partial.place && other.writes() && !other.reads();
         !self.subject.function.code.insts[input].is(InstFlags::COPY | InstFlags::IMPLICIT_DEF)
@@ -116,11 +118,19 @@ impl<'a> Walker<'a> {
             }
             _ if inst.is(InstFlags::IMPLICIT_DEF) => {
                 given.iter().filter(|operand| operand.writes()).for_each(|operand| self.undefine(operand));
+                // No instruction runs, so the rest of a register stays as it was.
+                if let [part] = placed
+                    && part.reads()
+                {
+                    self.evict(&self.spaces.touched(part), LOST);
+                    return Ok(());
+                }
             }
             _ => {
                 for (index, operand) in given.iter().enumerate().filter(|(_, operand)| operand.writes()) {
                     self.define(operand, placed.get(index))?;
                 }
+                self.undefine_other_elements(given);
             }
         }
         placed.iter().filter(|operand| operand.writes()).for_each(|operand| self.overwrite(operand));
@@ -135,7 +145,7 @@ impl<'a> Walker<'a> {
     /// A definition: each need for its value must be for the place that it writes.
     #[inline]
     fn define(&mut self, given: &Operand, placed: Option<&Operand>) -> Result<(), CheckError> {
-        let name = self.spaces.footprint(given.place);
+        let name = self.spaces.elements(given).unwrap_or_else(|| self.spaces.footprint(given.place));
         let mark = self.needs.take(NAME, &name);
         while let Some(Cut { need, .. }) = self.needs.pop(mark) {
             let met = placed.is_some_and(|placed| match given.place {
@@ -154,6 +164,22 @@ impl<'a> Walker<'a> {
             }
         }
         Ok(())
+    }
+
+    /// After `undef %1.high = ...` and the instruction's other definitions, the rest of the tuple may be anywhere.
+    #[inline]
+    fn undefine_other_elements(&mut self, given: &[Operand]) {
+        for operand in given.iter().filter(|operand| operand.writes() && !operand.reads()) {
+            if self.spaces.elements(operand).is_some() {
+                self.undefine(operand);
+            }
+        }
+    }
+
+    /// The register or slot that a write to `placed` takes up.
+    #[inline]
+    fn occupied(&self, placed: &Operand) -> Place {
+        self.subject.occupied(placed).map_or(placed.place, Place::Reg)
     }
 
     /// Whether a definition that is folded into a slot writes all the bits of `need`.
@@ -221,7 +247,13 @@ impl<'a> Walker<'a> {
         let (Some(value), [result, rest @ ..]) = (self.subject.given(input).first(), placed) else { return };
         rest.iter().filter(|operand| operand.writes()).for_each(|operand| self.overwrite(operand));
         let limit = self.spaces.whole(value.place).iter().map(|piece| piece.bits).sum();
-        self.fill(result, &self.spaces.whole(result.place), &self.spaces.result(input), limit);
+        match self.spaces.elements(value) {
+            Some(elements) => {
+                let source = Region::within(self.spaces.result(input)[0].space, &elements);
+                self.fill(result, &self.spaces.whole(self.occupied(result)), &source, limit);
+            }
+            None => self.fill(result, &self.spaces.whole(result.place), &self.spaces.result(input), limit),
+        }
     }
 
     /// Gives the `written` bits of `to` the first `limit` bits of `source`.
@@ -229,7 +261,7 @@ impl<'a> Walker<'a> {
         let above = if in_memory(to) { LOST } else { CLEARED };
         let moved = self.needs.take(PLACE, written);
         if !to.reads() {
-            self.evict(&self.spaces.footprint(to.place), above);
+            self.evict(&self.spaces.footprint(self.occupied(to)), above);
         }
         while let Some(cut) = self.needs.pop(moved) {
             let done = self.redirect(PLACE, cut, source, limit);
@@ -258,7 +290,7 @@ impl<'a> Walker<'a> {
     #[inline]
     fn overwrite(&mut self, placed: &Operand) {
         let part = self.subject.touched(placed).filter(|_| placed.reads());
-        self.evict(&self.spaces.footprint(part.map_or(placed.place, Place::Reg)), LOST);
+        self.evict(&self.spaces.footprint(part.map_or_else(|| self.occupied(placed), Place::Reg)), LOST);
     }
 
     /// Gives `units` new contents, which from then on are what the input means by these registers.

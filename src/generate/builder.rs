@@ -101,8 +101,9 @@ impl<'a> Builder<'a> {
     /// Adds a variable to the present scope; it is a constant with probability `constants`.
     pub fn define_variable(&mut self, constants: f64) {
         let kinds = &self.repertoire.kinds;
-        let is_float = !kinds[Bank::Float].is_empty() && self.dice.chance(self.recipe.floats);
-        let kind = self.dice.pick(&kinds[if is_float { Bank::Float } else { Bank::Integer }]);
+        let shares = [(Bank::Tuple, self.recipe.tuples), (Bank::Float, self.recipe.floats)];
+        let bank = shares.into_iter().find(|&(bank, share)| !kinds[bank].is_empty() && self.dice.chance(share));
+        let kind = self.dice.pick(&kinds[bank.map_or(Bank::Integer, |(bank, _)| bank)]);
         let is_constant = self.dice.chance(constants);
         let value = if is_constant { self.constant(kind.class) } else { self.load(kind.class, 0) };
         self.declare(value, kind, is_constant);

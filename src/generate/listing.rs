@@ -130,7 +130,7 @@ impl Listing {
     pub fn finish(self, name: &str, jump_table_kind: &str, out: &mut String) {
         out.extend(["---\nname: ", name, "\ntracksRegLiveness: true\nnoPhis: true\nisSSA: false\n", &self.header]);
         if self.has_calls {
-            out.push_str("frameInfo:\n  adjustsStack: true\n  hasCalls: true\n");
+            out.push_str("frameInfo:\n  adjustsStack: true\n  hasCalls: true\n  maxCallFrameSize: 0\n");
         }
         if !self.jump_tables.is_empty() {
             out.extend(["jumpTable:\n  kind: ", jump_table_kind, "\n  entries:\n"]);

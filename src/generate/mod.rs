@@ -58,7 +58,7 @@ impl Generator {
             .ok_or_else(|| {
                 GenerateError(format!("{} has no [generate] table of instruction templates", recipe.target))
             })?;
-        let repertoire = Repertoire::new(&templates, target, recipe.floats > 0.0).map_err(locate)?;
+        let repertoire = Repertoire::new(&templates, target, recipe).map_err(locate)?;
         let is_needed = recipe.local_calls > 0.0 || recipe.regcall > 0.0;
         let local_calls = is_needed.then(|| LocalCalls::new(target, &templates, &repertoire)).transpose();
         let local_calls = local_calls.map_err(|cause| locate((templates.calls.span().start, cause)))?;

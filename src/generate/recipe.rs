@@ -55,6 +55,8 @@ parameters! {
         skew: f64 = 0.6, 0.0..=1.0;
         /// The share of long-lived values that are floating-point.
         floats: f64 = 0.1, 0.0..=1.0;
+        /// The share of long-lived values that are tuples of registers, which are read and written in parts.
+        tuples: f64 = 0.0, 0.0..=1.0;
         /// The share of long-lived values that are constants, which can be rematerialised.
         constants: f64 = 0.15, 0.0..=1.0;
         /// The deepest nesting of loops and branches.

@@ -2,6 +2,7 @@
 
 use std::ops::Index;
 
+use super::Recipe;
 use super::template::{Piece, Template, class_named};
 use crate::target::templates::{List, Templates, Text};
 use crate::target::{ClassId, Target};
@@ -14,10 +15,11 @@ pub(super) type Fault = (usize, String);
 pub(super) enum Bank {
     Integer,
     Float,
+    Tuple,
 }
 
 /// A list for each bank.
-pub(super) struct ByBank<T>([Vec<T>; 2]);
+pub(super) struct ByBank<T>([Vec<T>; 3]);
 
 impl<T> Index<Bank> for ByBank<T> {
     type Output = [T];
@@ -85,7 +87,7 @@ struct Compiler<'a> {
     target: &'a Target,
     banks: Banks,
     /// The banks that functions will have values of.
-    used: &'static [Bank],
+    used: Vec<Bank>,
 }
 
 impl Compiler<'_> {
@@ -108,10 +110,12 @@ impl Compiler<'_> {
     }
 
     fn by_bank(&self, templates: Vec<Template>) -> ByBank<Template> {
-        let is_integer = |class| self.banks.of(class) == Bank::Integer;
-        ByBank(<(Vec<_>, Vec<_>)>::into(
-            templates.into_iter().partition(|each| each.result().or(each.first_input()).is_some_and(is_integer)),
-        ))
+        let mut lists = ByBank(Default::default());
+        for each in templates {
+            let bank = each.result().or(each.first_input()).map_or(Bank::Float, |class| self.banks.of(class));
+            lists.0[bank as usize].push(each);
+        }
+        lists
     }
 
     fn for_each_bank(&self, list: &List, rule: Rule) -> Result<ByBank<Template>, Fault> {
@@ -130,7 +134,7 @@ impl Compiler<'_> {
 }
 
 fn lacking(list: &List, bank: Bank) -> Fault {
-    let values = if bank == Bank::Integer { "integers" } else { "floats" };
+    let values = ["integers", "floats", "tuples"][bank as usize];
     (list.span().start, format!("this list needs an entry for {values}"))
 }
 
@@ -139,22 +143,30 @@ fn classes(names: &[Text], target: &Target) -> Result<Vec<ClassId>, Fault> {
 }
 
 impl Repertoire {
-    pub fn new(source: &Templates, target: &Target, wants_floats: bool) -> Result<Self, Fault> {
+    pub fn new(source: &Templates, target: &Target, recipe: &Recipe) -> Result<Self, Fault> {
         let (integers, mut floats) = (classes(source.integers.get_ref(), target)?, classes(&source.floats, target)?);
+        let mut tuples = classes(&source.tuples, target)?;
         if integers.is_empty() {
             return Err(lacking(&source.integers, Bank::Integer));
         }
         let meets =
             |class, others: &[ClassId]| others.iter().any(|&other| target.common_subclass(class, other).is_some());
-        let bank = |class| if meets(class, &floats) && !meets(class, &integers) { Bank::Float } else { Bank::Integer };
+        let bank = |class| match [&integers, &floats, &tuples].map(|listed| meets(class, listed)) {
+            [false, true, _] => Bank::Float,
+            [false, false, true] => Bank::Tuple,
+            _ => Bank::Integer,
+        };
         let banks = Banks((0..target.class_count()).map(ClassId::new).map(bank).collect());
-        floats.retain(|&class| wants_floats && banks.of(class) == Bank::Float);
-        let used: &[Bank] = if floats.is_empty() { &[Bank::Integer] } else { &[Bank::Integer, Bank::Float] };
+        floats.retain(|&class| recipe.floats > 0.0 && banks.of(class) == Bank::Float);
+        tuples.retain(|&class| recipe.tuples > 0.0 && banks.of(class) == Bank::Tuple);
+        let mut used = vec![Bank::Integer];
+        used.extend((!floats.is_empty()).then_some(Bank::Float));
+        used.extend((!tuples.is_empty()).then_some(Bank::Tuple));
         let compiler = Compiler { target, banks, used };
         let operations = compiler.for_each_bank(&source.operations, OPERATION)?;
         let kind = |class| compiler.kind(class, &operations[compiler.banks.of(class)]);
         Ok(Self {
-            kinds: ByBank([integers, floats].map(|classes| classes.into_iter().map(kind).collect())),
+            kinds: ByBank([integers, floats, tuples].map(|classes| classes.into_iter().map(kind).collect())),
             constants: compiler.for_each_bank(&source.constants, CONSTANT)?,
             loads: compiler.for_each_bank(&source.loads, LOAD)?,
             stores: compiler.for_each_bank(&source.stores, STORE)?,

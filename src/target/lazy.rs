@@ -7,7 +7,7 @@ const CHUNK: usize = 64;
 type Chunk<T> = Box<[OnceLock<T>; CHUNK]>;
 
 /// A fixed number of entries, each written at most once, from any thread.
-pub(super) struct LazyTable<T> {
+pub(crate) struct LazyTable<T> {
     chunks: Box<[OnceLock<Chunk<T>>]>,
 }
 

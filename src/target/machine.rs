@@ -290,7 +290,7 @@ impl Machine {
     /// are tracked and the part lies in only some elements of a tuple.
     #[inline]
     pub fn defined_by_write(&self, whole: Reg, sub: SubIndex) -> Reg {
-        if sub == SubIndex::WHOLE || !self.tracks_lanes() { whole } else { self.target.lanes_around(whole, sub) }
+        if sub == SubIndex::WHOLE || !self.tracks_lanes() { whole } else { self.target.elements_around(whole, sub) }
     }
 
     /// The settings that depend on the function.

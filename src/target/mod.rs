@@ -46,7 +46,7 @@ pub use rules::{FramePointer, MachineSpec};
 pub(crate) use settings::{Extensions, Options, Settings, TypicalBytes};
 pub use spill::SpillCode;
 
-use lazy::LazyTable;
+pub(crate) use lazy::LazyTable;
 use text::Words;
 
 /// Why a triple, a function or a class cannot be handled. Short enough for a CSV cell.

@@ -159,8 +159,13 @@ impl Target {
         listed.into_ones().map(Reg::new)
     }
 
+    /// How many sub-register indices there are, that of the whole included.
+    pub(crate) fn sub_index_count(&self) -> usize {
+        self.subs.len()
+    }
+
     /// The widest part of `whole`, or else `whole` itself, that a write to its part `sub` may change.
-    pub(super) fn lanes_around(&self, whole: Reg, sub: SubIndex) -> Reg {
+    pub(crate) fn elements_around(&self, whole: Reg, sub: SubIndex) -> Reg {
         let Some(part) = self.sub_reg(whole, sub).filter(|&part| !self.units(part).is_empty()) else { return whole };
         let parts = || self.sub_regs(whole).iter().map(|&(_, other)| other);
         let apart = self.units_of(parts().filter(|&other| !self.units(other).overlaps(self.units(part))));

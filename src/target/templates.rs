@@ -26,6 +26,8 @@ pub(crate) struct Templates {
     pub integers: List,
     #[serde(default)]
     pub floats: Vec<Text>,
+    #[serde(default)]
+    pub tuples: Vec<Text>,
     /// The registers in which integer arguments arrive.
     #[serde(default)]
     pub arguments: Vec<String>,

@@ -14,6 +14,7 @@ fn llc_verifies_and_compiles_generated_functions() {
                 target: target.into(),
                 copies,
                 floats,
+                tuples: floats,
                 local_calls,
                 regcall: local_calls,
                 ..Recipe::default()
@@ -33,5 +34,18 @@ fn llc_reads_the_embedded_corpus() {
     for (name, text) in embedded::files() {
         sandbox.write(name, text);
         sandbox.run(&format!("llc-22 -run-pass=none -filetype=null {name}"));
+    }
+}
+
+#[test]
+fn llc_verifies_our_allocations_of_tuples() {
+    let sandbox = Sandbox::new();
+    for target in ["aarch64", "thumb2"] {
+        let recipe = Recipe { target: target.into(), tuples: 0.5, copies: 0.3, size: 120, ..Recipe::default() };
+        sandbox.write("tuples.mir", &Generator::new(&recipe).unwrap().file(1, 0..30));
+        for preset in ["greedy", "default"] {
+            sandbox.run(&format!("overspill alloc tuples.mir --preset {preset} -o out.mir"));
+            sandbox.run("llc-22 -O2 -verify-machineinstrs -start-after=virtregrewriter -filetype=null out.mir");
+        }
     }
 }

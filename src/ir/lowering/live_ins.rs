@@ -4,13 +4,13 @@
 //! listed. So each register that a block reads before writing is followed back until it is written.
 
 use crate::ir::{Block, Cfg, Code, EdgeKind, Function, Inst, InstFlags, Operand};
-use crate::target::{Machine, Reg, SubIndex, Units};
+use crate::target::{Machine, Reg, SubIndex, Target, Units};
 
 /// Per block, the unreserved registers that are read before they are written.
 pub(crate) struct LiveIns {
     registers: Vec<Vec<Reg>>,
     units: Vec<Units>,
-    /// Every register that some instruction reads.
+    /// Every register that some instruction reads, and its elements if lanes are tracked.
     read: Vec<Reg>,
 }
 
@@ -28,10 +28,19 @@ pub(crate) fn named(machine: &Machine, operand: &Operand) -> Option<Reg> {
     if operand.sub == SubIndex::WHOLE { Some(whole) } else { machine.target().sub_reg(whole, operand.sub) }
 }
 
-/// The unreserved registers that `inst` reads. A partial definition reads the whole.
+/// The register that `operand` counts as defining.
+#[inline]
+pub(crate) fn defined(machine: &Machine, operand: &Operand) -> Option<Reg> {
+    Some(machine.defined_by_write(operand.reg()?, operand.sub))
+}
+
+/// The unreserved registers that `inst` reads. A partial definition reads what it defines without writing it.
 #[inline]
 pub(crate) fn reads<'a>(machine: &'a Machine, code: &'a Code, inst: &Inst) -> impl Iterator<Item = Reg> + use<'a> {
-    let read = |operand: &Operand| if operand.writes() { operand.reg() } else { named(machine, operand) };
+    let read = |operand: &Operand| match operand.writes() {
+        true => defined(machine, operand).filter(|&reg| Some(reg) != named(machine, operand)),
+        false => named(machine, operand),
+    };
     code.operands_of(inst)
         .iter()
         .filter(|operand| operand.reads())
@@ -39,17 +48,41 @@ pub(crate) fn reads<'a>(machine: &'a Machine, code: &'a Code, inst: &Inst) -> im
         .filter(|&reg| !machine.is_reserved(reg))
 }
 
-/// The units that the operands of `inst` define. A partial definition defines the whole.
+/// The units that the operands of `inst` define.
 #[inline]
 pub(crate) fn defines(function: &Function, code: &Code, inst: &Inst) -> Units {
-    let written = code.operands_of(inst).iter().filter(|operand| operand.writes()).filter_map(Operand::reg);
-    function.machine.target().units_of(written)
+    let written = code.operands_of(inst).iter().filter(|operand| operand.writes());
+    function.machine.target().units_of(written.filter_map(|operand| defined(&function.machine, operand)))
 }
 
 /// The units that the call mask of `inst` destroys.
 #[inline]
 pub(crate) fn clobbers(function: &Function, inst: &Inst) -> Units {
     inst.call.map_or(Units::NONE, |call| function.calls[call].clobbers)
+}
+
+/// The parts of a tuple that can be written without touching the rest.
+fn elements(target: &Target, reg: Reg) -> impl Iterator<Item = Reg> {
+    target
+        .sub_regs(reg)
+        .iter()
+        .filter(move |&&(sub, part)| target.elements_around(reg, sub) == part)
+        .map(|&(_, part)| part)
+}
+
+/// Visits what a read of `reg` needs from before the writes to `written`.
+#[inline]
+fn for_each_unwritten(machine: &Machine, reg: Reg, written: Units, mut visit: impl FnMut(Reg)) {
+    let target = machine.target();
+    let can_split = |reg| written.overlaps(target.units(reg)) && elements(target, reg).next().is_some();
+    if written.contains(target.units(reg)) {
+        return;
+    }
+    if machine.tracks_lanes() && can_split(reg) {
+        elements(target, reg).filter(|&part| !written.contains(target.units(part)) && !can_split(part)).for_each(visit);
+    } else {
+        visit(reg);
+    }
 }
 
 impl LiveIns {
@@ -64,9 +97,7 @@ impl LiveIns {
             for inst in code.block(block) {
                 for reg in reads(machine, code, inst) {
                     is_read[reg.index()] = true;
-                    if !written.in_all.contains(target.units(reg)) {
-                        exposed.push((reg, block));
-                    }
+                    for_each_unwritten(machine, reg, written.in_all, |part| exposed.push((part, block)));
                 }
                 written.in_all |= defines(function, code, inst) | clobbers(function, inst);
                 if inst.is(InstFlags::EARLY_EXIT) {
@@ -74,12 +105,12 @@ impl LiveIns {
                 }
             }
         }
-        let read = (0..is_read.len()).filter(|&reg| is_read[reg]).map(Reg::new).collect();
-        let mut live = Self { registers: vec![Vec::new(); count], units: vec![Units::NONE; count], read };
-        // Taking one register at a time, a block has been visited if that register is the last in its list.
+        let mut live = Self { registers: vec![Vec::new(); count], units: vec![Units::NONE; count], read: Vec::new() };
         exposed.sort_unstable_by_key(|&(reg, _)| std::cmp::Reverse(reg));
         while let Some((reg, block)) = exposed.pop() {
-            if live.registers[block.index()].last() == Some(&reg) {
+            // Registers are taken one at a time, so the last in the list is the likeliest.
+            let is_listed = || live.registers[block.index()].iter().rev().any(|&listed| listed == reg);
+            if live.units[block.index()].contains(target.units(reg)) && is_listed() {
                 continue;
             }
             live.registers[block.index()].push(reg);
@@ -87,10 +118,13 @@ impl LiveIns {
             for edge in cfg.incoming(block).iter().map(|&edge| cfg.edge(edge)) {
                 let Written { in_all, before_early_exit } = written[edge.from.index()];
                 let written = if edge.kind == EdgeKind::Early { before_early_exit } else { in_all };
-                if !written.contains(target.units(reg)) {
-                    exposed.push((reg, edge.from));
-                }
+                for_each_unwritten(machine, reg, written, |part| exposed.push((part, edge.from)));
             }
+        }
+        live.read = (0..is_read.len()).filter(|&reg| is_read[reg]).map(Reg::new).collect();
+        if machine.tracks_lanes() {
+            let elements: Vec<Reg> = live.read.iter().flat_map(|&reg| elements(target, reg)).collect();
+            live.read.extend(elements.into_iter().filter(|part| !std::mem::replace(&mut is_read[part.index()], true)));
         }
         live
     }
@@ -103,7 +137,7 @@ impl LiveIns {
         self.units[block.index()]
     }
 
-    /// Every register that some instruction reads.
+    /// Every register that some instruction reads, and its elements if lanes are tracked.
     pub fn all_read(&self) -> &[Reg] {
         &self.read
     }

@@ -8,7 +8,7 @@ mod operands;
 
 use std::borrow::Cow;
 
-pub(crate) use live_ins::{LiveIns, clobbers, defines, named};
+pub(crate) use live_ins::{LiveIns, clobbers, defined, defines, named};
 pub(crate) use operands::{Around, IdentityCopy, whole_registers};
 
 use super::{Allocation, Block, Cfg, Code, EdgeKind, Function, InstFlags};

@@ -1,7 +1,7 @@
 //! The operands of one allocated instruction, as LLVM wants them.
 
-use super::named;
-use crate::ir::{Operand, OperandFlags};
+use super::{defined, named};
+use crate::ir::{Operand, OperandFlags, Place};
 use crate::target::{Machine, Reg, SubIndex, Units};
 
 /// What is live around an instruction.
@@ -46,18 +46,23 @@ impl Around {
     }
 }
 
-/// The implicit operands which say that defining part of a value touches all of its register.
+/// The implicit operands which say that defining part of a value touches more of its register.
 #[inline]
-pub(crate) fn whole_registers(operands: &[Operand]) -> impl Iterator<Item = (Operand, Reg)> {
-    let is_partial = |operand: &Operand| operand.writes() && operand.sub != SubIndex::WHOLE;
-    let is_first = move |&(index, operand): &(usize, &Operand)| {
-        is_partial(operand)
-            && !operands[..index].iter().any(|earlier| is_partial(earlier) && earlier.place == operand.place)
+pub(crate) fn whole_registers<'a>(
+    machine: &'a Machine,
+    operands: &'a [Operand],
+) -> impl Iterator<Item = (Operand, Reg)> + 'a {
+    let wider = move |operand: &Operand| {
+        let is_partial = operand.writes() && operand.sub != SubIndex::WHOLE;
+        is_partial.then(|| defined(machine, operand).filter(|&reg| Some(reg) != named(machine, operand)))?
     };
-    let partial = operands.iter().enumerate().filter(is_first);
-    partial.filter_map(|(_, operand)| Some((operand, operand.reg()?))).flat_map(|(operand, whole)| {
+    let first = move |(index, operand): (usize, &'a Operand)| {
+        let whole = wider(operand)?;
+        operands[..index].iter().all(|earlier| wider(earlier) != Some(whole)).then_some((operand, whole))
+    };
+    operands.iter().enumerate().filter_map(first).flat_map(|(operand, whole)| {
         let accesses = operand.reads().then_some(OperandFlags::empty()).into_iter().chain([OperandFlags::DEF]);
-        let implicit = Operand { sub: SubIndex::WHOLE, class: None, ..*operand };
+        let implicit = Operand { place: Place::Reg(whole), sub: SubIndex::WHOLE, class: None, ..*operand };
         accesses.map(move |access| (Operand { flags: access | OperandFlags::IMPLICIT, ..implicit }, whole))
     })
 }
@@ -67,7 +72,7 @@ pub(crate) fn whole_registers(operands: &[Operand]) -> impl Iterator<Item = (Ope
 pub(crate) enum IdentityCopy {
     /// Nothing.
     Needless,
-    /// Nothing moves, but the destination's whole register starts to be live, which a `KILL` says.
+    /// Nothing moves, but the register that the destination [counts as defining](defined) starts to be live, which a `KILL` says.
     Defines,
 }
 
@@ -76,7 +81,7 @@ impl IdentityCopy {
     #[inline]
     pub fn of(machine: &Machine, operands: &[Operand]) -> Option<Self> {
         let [to, from] = operands else { return None };
-        let starts_life = to.sub != SubIndex::WHOLE && !to.reads() || !from.reads();
+        let starts_life = !to.reads() && defined(machine, to) != named(machine, to) || !from.reads();
         (named(machine, to)? == named(machine, from)?).then_some(if starts_life {
             Self::Defines
         } else {

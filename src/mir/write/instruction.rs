@@ -5,8 +5,8 @@
 //! ```
 
 use super::{Job, debug, folded, spill};
-use crate::ir::lowering::{Around, IdentityCopy, named, whole_registers};
-use crate::ir::{Inst, InstFlags, InstId, Operand, OperandFlags, Origin};
+use crate::ir::lowering::{Around, IdentityCopy, defined, named, whole_registers};
+use crate::ir::{Inst, InstFlags, InstId, Operand, OperandFlags, Origin, Place};
 use crate::mir::error::Read;
 use crate::mir::lex::Marks;
 use crate::mir::parsed::OperandText;
@@ -99,7 +99,7 @@ impl<'a> Site<'a> {
     /// Adds the implicit operands which say that defining part of a value touches all of its register.
     #[inline]
     pub fn whole_registers(&self, operands: &[Operand], mut has_arguments: bool, out: &mut String) {
-        for (operand, whole) in whole_registers(operands) {
+        for (operand, whole) in whole_registers(self.job.machine, operands) {
             out.push_str(if std::mem::replace(&mut has_arguments, true) { ", " } else { " " });
             let marks = if operand.writes() { Marks::IMPLICIT | Marks::DEF } else { Marks::IMPLICIT };
             self.operand(&operand, whole, marks, out);
@@ -117,7 +117,8 @@ impl<'a> Site<'a> {
             None => return self.splice(input, operands, out),
             Some(IdentityCopy::Needless) => {}
             Some(IdentityCopy::Defines) => {
-                self.operand(&whole, self.named(&whole, Some(input))?, Marks::DEF | Marks::RESULT, out);
+                let started = Operand { place: defined(self.job.machine, to).map_or(to.place, Place::Reg), ..whole };
+                self.operand(&started, self.named(&started, Some(input))?, Marks::DEF | Marks::RESULT, out);
                 out.push_str(" = KILL ");
                 self.operand(from, self.named(from, Some(input))?, Marks::empty(), out);
             }

@@ -6,6 +6,8 @@ use overspill::ir::{Allocation, InstFlags, Origin, Place, Slot};
 use super::notation::read;
 
 const X86: &str = "  target triple = \"x86_64-unknown-linux-gnu\"\n  declare i32 @setjmp(ptr) returns_twice";
+const AARCH64: &str = "  target triple = \"aarch64-unknown-linux-gnu\"";
+const RISCV: &str = "  target triple = \"riscv64-unknown-linux-gnu\"";
 const THUMB: &str = "  target triple = \"thumbv7a-unknown-linux-gnueabihf\"";
 
 /// Spells out the abbreviations that keep the tables narrow.
@@ -271,7 +273,93 @@ fn the_members_of_a_tuple_are_told_apart() {
         RET_ReallyLR";
     let edits =
         [("| d8", "| d7", VALUE), ("| d8", "| d0", None), ("COPY %0.qsub0", "COPY %0.qsub1", Some(Fault::Fold))];
-    case("  target triple = \"aarch64-unknown-linux-gnu\"", table, &edits);
+    case(AARCH64, table, &edits);
+}
+
+#[test]
+fn the_low_halves_of_a_tuple_are_followed_through_half_saved_registers() {
+    let table = "
+        bb.0:
+        liveins: $x19
+        undef %0.dsub_dsub1:qq = LD2Twov8b $x19  | q8_q9
+        %0:qq = LD2i8 %0, 1, $x19                | q8_q9 q8_q9
+        %1:dd = COPY %0.dsub_dsub1               | delete
+        BL &g, csr_aarch64_aapcs
+        ST2Twov8b %1, $x19                       | d8_d9
+        RET_ReallyLR";
+    let edits = [
+        ("d8_d9", "d9_d10", VALUE),
+        ("ST2Twov8b %1, $x19                       | d8_d9", "ST2Twov16b %0, $x19 | q8_q9", VALUE),
+    ];
+    case(AARCH64, table, &edits);
+    let unsaved = table.replace("q8_q9", "q7_q8").replace("d8_d9", "d7_d8");
+    assert_eq!(verdict(AARCH64, &unsaved).err().map(|error| error.fault), VALUE);
+}
+
+#[test]
+fn an_implicit_definition_of_a_part_keeps_the_rest() {
+    let table = "
+        bb.0:
+        liveins: $q0, $x0
+        %0:fpr128 = COPY $q0    | q0
+        %0.dsub = IMPLICIT_DEF  | q0
+        STRQui %0, $x0, 0       | q0
+        RET_ReallyLR";
+    case(AARCH64, table, &[("0       | q0", "0 | q1", VALUE)]);
+}
+
+#[test]
+fn another_value_may_lie_in_the_dead_elements_of_a_tuple() {
+    let table = "
+        bb.0:
+        liveins: $x0
+        %0:qq = LD1Twov2d $x0                           | q0_q1
+        undef %1.qsub0:qq = NOTv16i8 %0.qsub1           | q1_q2 q0_q1
+        %1.qsub1:qq = NOTv16i8 %0.qsub0                 | q1_q2 q0_q1
+        ST1Twov2d %1, $x0                               | q1_q2
+        RET_ReallyLR";
+    let edits = [
+        ("q1_q2", "q0_q1", VALUE),
+        ("%0.qsub0                 | q1_q2", "%0.qsub0 | q3_q4", VALUE),
+        ("q1_q2", "q31_q0", None),
+    ];
+    case(AARCH64, table, &edits);
+}
+
+#[test]
+fn a_chain_can_be_rebuilt_in_one_register() {
+    let table = "
+        bb.0:
+        %0:gpr = LUI 74565         | delete
+        %1:gpr = ADDI %0, 1656     | delete
+        PseudoCALLIndirect $x6, csr_ilp32_lp64
+                                   | remat 0 x10
+                                   | remat 1 x10 x10
+        $x10 = COPY %1             | delete
+        PseudoRET implicit $x10";
+    case(
+        RISCV,
+        table,
+        &[("| remat 0 x10", "", VALUE), ("remat 0 x10", "remat 0 x11", VALUE), ("| remat 1 x10 x10", "", VALUE)],
+    );
+}
+
+#[test]
+fn values_of_different_sizes_can_take_turns_in_a_slot() {
+    let table = "
+        bb.0:
+        liveins: $edi
+        %0:gr32 = COPY $edi          | delete
+                                     | copy s0/16 edi gr32
+        CALL @g, MASK
+                                     | copy ebx s0/16 gr32
+        %1:vr128 = MOVUPSrm ADDRESS  | xmm0
+                                     | copy s0/16 xmm0 vr128
+        CALL @g, MASK
+        $xmm0 = COPY %1              | s0/16
+        $eax = COPY %0               | ebx
+        RET 0, $eax, $xmm0";
+    case(X86, table, &[("s0/16", "s0/8", Some(Fault::Slot)), ("%0               | ebx", "%0 | s0/16", VALUE)]);
 }
 
 #[test]

@@ -127,7 +127,7 @@ impl<'a> Machine<'a> {
     /// The size of an input operand.
     fn bytes(&self, given: &Operand) -> usize {
         match given.place {
-            _ if given.sub != SubIndex::WHOLE => usize::from(self.target.sub_index(given.sub).bits / 8),
+            _ if given.sub != SubIndex::WHOLE => usize::from(self.target.reg(self.example(given).1).bits / 8),
             Place::Value(value) => self.target.class(self.function.values[value].class).spill_bytes.into(),
             _ => usize::from(self.target.reg(given.reg().unwrap()).bits / 8).max(1),
         }
@@ -152,7 +152,7 @@ impl<'a> Machine<'a> {
     fn store(&mut self, operand: &Operand, content: &[Byte]) {
         match operand.place {
             _ if operand.reads() => {}
-            Place::Reg(reg) => self.wipe(self.target.units(reg)),
+            Place::Reg(reg) => self.wipe(self.target.units(self.function.machine.defined_by_write(reg, operand.sub))),
             place => self.memory.extend((0..64).map(|byte| ((place, byte), None))),
         }
         for (byte, &content) in content.iter().enumerate() {
@@ -167,10 +167,36 @@ impl<'a> Machine<'a> {
         units.iter().for_each(|unit| self.wiped[unit] = self.clock);
     }
 
+    /// A register that the value of `operand` could have, and the part that the operand would name.
+    fn example(&self, operand: &Operand) -> (Reg, Reg) {
+        let members = self.target.class_members(self.function.values[operand.value().unwrap()].class);
+        members.iter().find_map(|&reg| Some((reg, self.target.sub_reg(reg, operand.sub)?))).unwrap()
+    }
+
     /// Where a byte of an operand is stored.
     fn cell(&self, operand: &Operand, byte: usize) -> (Place, usize) {
-        let byte = byte + usize::from(self.target.sub_index(operand.sub).offset_bits / 8);
-        let Some(reg) = operand.reg() else { return (operand.place, byte) };
+        match operand.place {
+            Place::Reg(reg) => self.register_cell(self.target.sub_reg(reg, operand.sub).unwrap_or(reg), byte),
+            Place::Value(_) if operand.sub != SubIndex::WHOLE => {
+                let (whole, part) = self.example(operand);
+                let wanted = self.register_cell(part, byte);
+                (operand.place, (0..64).find(|&at| self.register_cell(whole, at) == wanted).unwrap())
+            }
+            place => (place, byte + usize::from(self.target.sub_index(operand.sub).offset_bits / 8)),
+        }
+    }
+
+    fn register_cell(&self, reg: Reg, byte: usize) -> (Place, usize) {
+        // A tuple is named after its elements.
+        let names = self.target.reg(reg).name.split('_');
+        if let Some(elements) = names.map(|name| self.target.reg_by_name(name)).collect::<Option<Vec<_>>>()
+            && elements.len() > 1
+        {
+            let each = usize::from(self.target.reg(elements[0]).bits / 8);
+            return elements
+                .get(byte / each)
+                .map_or((Place::Reg(reg), byte), |&it| self.register_cell(it, byte % each));
+        }
         let holding = |&(sub, part): &(SubIndex, Reg)| {
             let info = self.target.sub_index(sub);
             let within = byte.checked_sub((info.offset_bits / 8).into()).filter(|&at| at < (info.bits / 8).into())?;

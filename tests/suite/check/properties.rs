@@ -54,6 +54,7 @@ fn recipe(target: &str, rng: &mut ChaCha8Rng) -> Recipe {
         constants: rng.random_range(0.0..0.5),
         skew: rng.random_range(0.0..1.0),
         cases: rng.random_range(2..12),
+        tuples: *[0.0, 0.2, 0.6].choose(rng).unwrap(),
         ..Recipe::default()
     }
 }
