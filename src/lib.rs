@@ -78,6 +78,8 @@ pub mod pipeline;
 #[doc(hidden)]
 pub mod llvm;
 
+pub mod plugin;
+
 pub mod experiment;
 
 pub mod report;

@@ -1,8 +1,6 @@
 //! `overspill completions`.
 
-use clap::CommandFactory;
-
-use super::{Cli, Exit, Failure, print};
+use super::{Exit, Failure, print};
 
 /// Print a completion script for a shell
 #[derive(clap::Args)]
@@ -14,7 +12,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut Cli::command(), "overspill", &mut script);
+    clap_complete::generate(args.shell, &mut super::command(), "overspill", &mut script);
     print(script)?;
     Ok(Exit::Fine)
 }

@@ -7,6 +7,7 @@ mod allocation;
 mod compare;
 mod compile;
 mod completions;
+mod drop_in;
 mod explain;
 mod failure;
 mod generate;
@@ -22,7 +23,7 @@ mod tune;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use failure::{Exit, Failure};
 use output::{notice, print};
@@ -71,6 +72,16 @@ struct Cli {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     Failure::set_style();
-    let exit = Cli::parse().command.run().unwrap_or_else(Failure::show);
-    ExitCode::from(exit as u8)
+    let arguments: Vec<_> = std::env::args_os().collect();
+    let outcome = drop_in::run(&arguments).unwrap_or_else(|| {
+        let cli = Cli::from_arg_matches(&command().get_matches_from(&arguments)).unwrap_or_else(|error| error.exit());
+        cli.command.run().map(|exit| ExitCode::from(exit as u8))
+    });
+    outcome.unwrap_or_else(|failure| ExitCode::from(failure.show() as u8))
+}
+
+/// Every command. The drop-in compilers are here only for the help and the completions.
+fn command() -> clap::Command {
+    let drop_in = |(name, about)| clap::Command::new(name).about(about).after_help(drop_in::HELP);
+    Cli::command().subcommands(drop_in::COMMANDS.map(drop_in))
 }

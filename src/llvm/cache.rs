@@ -72,7 +72,7 @@ impl Cache {
         Ok(Self { root: folder.path().into(), _temporary: Some(folder) })
     }
 
-    fn at(root: &Path) -> Result<Self, Error> {
+    pub(crate) fn at(root: &Path) -> Result<Self, Error> {
         let writable = fs::create_dir_all(root).and_then(|()| TempDir::new_in(root));
         Ok(Self { root: writable.and_then(|_| root.canonicalize()).map_err(Error::io(root))?, _temporary: None })
     }
@@ -97,6 +97,21 @@ impl Cache {
             }
         }
         Ok(entry)
+    }
+
+    /// The same, for work that the processes of a parallel build all want at once. One does it, and the others wait.
+    pub(crate) fn costly_entry(
+        &self,
+        key: Key,
+        fill: impl FnOnce(&Path) -> Result<(), Error>,
+    ) -> Result<PathBuf, Error> {
+        let entry = self.root.join(key.clone().text());
+        if is_whole(&entry) {
+            return Ok(entry);
+        }
+        // Where files cannot be locked, each process does the work.
+        let _lock = fs::File::create(entry.with_extension("lock")).inspect(|file| drop(file.lock()));
+        self.entry(key, fill)
     }
 
     /// What was last remembered for `key`, unless it is gone or damaged.

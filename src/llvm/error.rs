@@ -59,7 +59,7 @@ pub enum Error {
 
 impl Error {
     /// For `map_err`: names the file that an operation failed on.
-    pub(super) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
         |cause| Self::Io { path: path.into(), cause }
     }
 

@@ -7,7 +7,7 @@
 
 mod allocate;
 mod build;
-mod cache;
+pub(crate) mod cache;
 mod command_line;
 mod counters;
 mod counting;
@@ -26,7 +26,7 @@ mod settings;
 mod source;
 mod supervise;
 mod timing;
-mod tools;
+pub(crate) mod tools;
 mod variant;
 mod workload;
 

@@ -20,7 +20,7 @@ const FOLDER_SETTING: &str = "OVERSPILL_LLVM";
 const LOG_LINES: usize = 20;
 
 /// One of LLVM's programs, such as `llc`.
-pub(super) fn llvm_tool(name: &str) -> Result<PathBuf, Error> {
+pub(crate) fn llvm_tool(name: &str) -> Result<PathBuf, Error> {
     let versioned = format!("{name}-{VERSION}");
     let (found, cure) = match env::var_os(FOLDER_SETTING).filter(|folder| !folder.is_empty()).map(PathBuf::from) {
         Some(folder) => (
@@ -44,7 +44,7 @@ pub(super) fn other_tool(name: &str, package: &str) -> Result<PathBuf, Error> {
 }
 
 /// Where a shell would find `name`.
-pub(super) fn on_path(name: &str) -> Option<PathBuf> {
+pub(crate) fn on_path(name: &str) -> Option<PathBuf> {
     first_file(env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)))
 }
 
@@ -90,7 +90,7 @@ fn stamps(tool: &Path) -> String {
 }
 
 /// What a program that succeeded printed.
-pub(super) struct Output {
+pub(crate) struct Output {
     pub stdout: Vec<u8>,
     pub log: String,
 }
@@ -102,7 +102,7 @@ impl Output {
 }
 
 /// Runs a command that must succeed.
-pub(super) fn run(command: &mut Command) -> Result<Output, Error> {
+pub(crate) fn run(command: &mut Command) -> Result<Output, Error> {
     let program = PathBuf::from(command.get_program());
     let output = command.output().map_err(Error::io(&program))?;
     let log = String::from_utf8_lossy(&output.stderr).into_owned();

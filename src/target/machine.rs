@@ -38,6 +38,8 @@ pub struct RegisterFacts {
     pub saved: Vec<Reg>,
     /// Whole allocation orders. Any other class has the target's, with the saved registers last.
     pub orders: Vec<(ClassId, Vec<Reg>)>,
+    /// Whether the compiler keeps the liveness of each part of a register apart.
+    pub tracks_lanes: bool,
 }
 
 /// What a target remembers between functions.
@@ -126,6 +128,7 @@ impl Machine {
         }
         machine.convention_saved.clone_from(&machine.callee_saved);
         if let Some(told) = &identity.told {
+            machine.options.tracks_lanes = told.tracks_lanes;
             machine.told_reserved = told.reserved.iter().map(|reg| reg.index()).collect();
             // A pair that is reserved for the sake of one half leaves the other free.
             let free = (0..target.reg_count()).filter(|&reg| !machine.told_reserved.contains(reg)).map(Reg::new);

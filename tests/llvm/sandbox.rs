@@ -76,6 +76,8 @@ impl Sandbox {
             other => other.into(),
         });
         command.args(&words[1..]).current_dir(self.0.path()).env("OVERSPILL_CACHE", self.path("cache"));
+        // The plugin takes seconds to build, so all tests share it.
+        command.env("OVERSPILL_PLUGINS", Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins with space"));
         command
     }
 

@@ -9,7 +9,7 @@ mod operands;
 use std::borrow::Cow;
 
 pub(crate) use live_ins::{LiveIns, clobbers, defined, defines, named};
-pub(crate) use operands::{Around, IdentityCopy, whole_registers};
+pub(crate) use operands::{Around, IdentityCopy, access_class, whole_registers};
 
 use super::{Allocation, Block, Cfg, Code, EdgeKind, Function, InstFlags};
 use crate::target::{Reg, Target, Units};

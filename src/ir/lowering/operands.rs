@@ -1,8 +1,8 @@
 //! The operands of one allocated instruction, as LLVM wants them.
 
 use super::{defined, named};
-use crate::ir::{Operand, OperandFlags, Place};
-use crate::target::{Machine, Reg, SubIndex, Units};
+use crate::ir::{Operand, OperandFlags, Place, SlotShape};
+use crate::target::{ClassId, Machine, Reg, SubIndex, Units};
 
 /// What is live around an instruction.
 #[derive(Clone, Copy, Debug)]
@@ -88,4 +88,21 @@ impl IdentityCopy {
             Self::Needless
         })
     }
+}
+
+/// The class whose spill code moves `reg`, which `held` names, to or from the part `memory` of a slot.
+pub(crate) fn access_class(
+    machine: &Machine,
+    held: &Operand,
+    reg: Reg,
+    memory: &Operand,
+    slot: SlotShape,
+) -> Option<ClassId> {
+    let target = machine.target();
+    // Later code may rely on a partial definition having zeroed the rest, which a narrow store does not do.
+    let is_whole_slot =
+        memory.sub == SubIndex::WHOLE || !memory.writes() && target.sub_index(memory.sub).offset_bits == 0;
+    let is_movable = !machine.is_reserved(reg) || machine.is_constant(reg);
+    let class = held.class.or(memory.class)?;
+    (is_whole_slot && is_movable && machine.spill_code(class)?.bytes <= slot.bytes).then_some(class)
 }

@@ -2,6 +2,7 @@
 
 use super::debug;
 use super::instruction::Site;
+use crate::ir::lowering::access_class;
 use crate::ir::{InstId, Operand, Place, Slot};
 use crate::mir::cursor::Cursor;
 use crate::mir::error::Read;
@@ -95,13 +96,7 @@ impl<'a> Access<'a> {
 
     /// How to move `reg`: by its operand's class, or else by the slot's.
     fn choose(&self, reg: Reg) -> Option<&'a SpillCode> {
-        let Self { register, memory, .. } = *self;
-        let (machine, target) = (self.site.job.machine, self.site.job.target);
-        // Later code may rely on a partial definition having zeroed the rest, which a narrow store does not do.
-        let is_whole_slot =
-            memory.sub == SubIndex::WHOLE || !memory.writes() && target.sub_index(memory.sub).offset_bits == 0;
-        let is_movable = !machine.is_reserved(reg) || machine.is_constant(reg);
-        let code = machine.spill_code(register.class.or(memory.class)?)?;
-        (is_whole_slot && is_movable && code.bytes <= self.site.job.allocation.slots[self.slot].bytes).then_some(code)
+        let (&Self { register, memory, slot, .. }, job) = (self, self.site.job);
+        job.machine.spill_code(access_class(job.machine, register, reg, memory, job.allocation.slots[slot])?)
     }
 }
