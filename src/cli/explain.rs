@@ -8,7 +8,7 @@ use super::{Exit, Failure, notice, print};
 use crate::experiment::Assignment;
 use crate::experiment::explain::{Explanation, Wanted};
 use crate::experiment::results::{CorpusRecord, Run};
-use crate::report::explain::{self, View};
+use crate::report::explain::{self, ExplainView};
 
 /// Show how one function was allocated, under one variant or two side by side
 #[derive(clap::Args)]
@@ -45,15 +45,15 @@ pub(super) struct Args {
     #[arg(long)]
     value: Option<String>,
     /// What to write
-    #[arg(long, value_enum, default_value_t = Format::Html)]
-    format: Format,
+    #[arg(long, value_enum, default_value_t = ExplainFormat::Html)]
+    format: ExplainFormat,
     /// The file to write [default: explain-FUNCTION.html for a page, otherwise standard output]
     #[arg(long, short, value_name = "PATH")]
     out: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+enum ExplainFormat {
     /// One page that opens offline
     Html,
     /// The costs and the decisions
@@ -66,13 +66,13 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let (function, file, corpus) = (args.function.as_deref(), args.file.as_deref(), args.corpus.as_deref());
     let wanted = Wanted { function, file, corpus, is_alias: explain::is_demangled_as };
     let explanation = if args.input.is_dir() { of_run(&args, &wanted)? } else { of_file(&args, &wanted)? };
-    let view = View::new(&explanation, args.value.as_deref()).map_err(Failure::input)?;
+    let view = ExplainView::new(&explanation, args.value.as_deref()).map_err(Failure::input)?;
     let content = match args.format {
-        Format::Html => view.page(),
-        Format::Text => view.text(),
-        Format::Jsonl => view.json_lines(),
+        ExplainFormat::Html => view.page(),
+        ExplainFormat::Text => view.text(),
+        ExplainFormat::Jsonl => view.json_lines(),
     };
-    match args.out.or_else(|| (args.format == Format::Html).then(|| view.file_name().into())) {
+    match args.out.or_else(|| (args.format == ExplainFormat::Html).then(|| view.file_name().into())) {
         Some(path) => {
             spare_inputs(inputs(&args.input), &path)?;
             save(&path, &[content])?;

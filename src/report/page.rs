@@ -29,8 +29,9 @@ pub(super) fn frame(title: &str, style: &str, script: &str, body: Markup) -> Str
 }
 
 /// Data for a page's script. With `<` escaped, no text in it can end the element.
-pub(super) fn json(id: &str, data: &serde_json::Value) -> Markup {
-    html! { script id=(id) type="application/json" { (PreEscaped(data.to_string().replace('<', "\\u003c"))) } }
+pub(super) fn json(id: &str, data: &impl serde::Serialize) -> Markup {
+    let text = serde_json::to_string(data).expect("plain data");
+    html! { script id=(id) type="application/json" { (PreEscaped(text.replace('<', "\\u003c"))) } }
 }
 
 pub(super) fn report(study: &Study, comparisons: &Comparisons, charts: &[(String, Chart)]) -> String {

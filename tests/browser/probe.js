@@ -4,10 +4,26 @@ const all = (selector) => [...document.querySelectorAll(selector)];
 const texts = (selector) => all(selector).map((it) => it.textContent.trim());
 const isMarked = (element) => getComputedStyle(element).outlineStyle === "solid";
 
-function answer(probe) {
+const press = (key) => document.activeElement.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+const isInView = (element) => element.getBoundingClientRect().top >= 0 && element.getBoundingClientRect().bottom <= innerHeight;
+
+function enter(selector, value) {
+  one(selector).value = value;
+  one(selector).dispatchEvent(new Event("input", { bubbles: true }));
+}
+
+// Whether all of an element's text lies inside its own box, and inside the window's width.
+function showsAllText(element) {
+  const range = new Range();
+  range.selectNodeContents(element);
+  const [text, box] = [range, element].map((it) => it.getBoundingClientRect());
+  return text.right <= Math.min(box.right + 2, innerWidth) && text.bottom <= box.bottom + 1;
+}
+
+async function answer(probe) {
   let result = null;
   try {
-    result = probe();
+    result = await probe();
   } catch (error) {
     errors.push(String(error));
   }

@@ -1,5 +1,7 @@
 //! The allocator's trace in words: a sentence for each decision.
 
+use std::ops::Range;
+
 use maud::{Markup, html};
 use serde_json::{Value as Json, json};
 
@@ -14,6 +16,9 @@ use crate::target::Reg;
 
 /// How many ranges or blocks a sentence names.
 const NAMED: usize = 8;
+
+/// How many steps back the start of a turn is looked for.
+const LEAD_UP: usize = 6;
 
 /// Words, of which some name values.
 #[derive(Default)]
@@ -47,6 +52,16 @@ impl Sentence {
         values
     }
 
+    /// For the page's script: text, or a value's number with the name of its range.
+    pub fn json(&self) -> Vec<Json> {
+        let runs = self.0.chunk_by(|a, b| a.1.is_none() && b.1.is_none());
+        let word = |run: &[(String, Option<Value>)]| match &run[0] {
+            (name, Some(value)) => json!([value.0, name]),
+            _ => run.iter().map(|(words, _)| words.as_str()).collect::<String>().into(),
+        };
+        runs.map(word).filter(|word| word != "").collect()
+    }
+
     pub fn html(&self) -> Markup {
         html! { @for (words, value) in self.0.iter().filter(|(words, _)| !words.is_empty()) {
             @match value { Some(value) => (value_link(*value, words)), None => (words) }
@@ -54,7 +69,7 @@ impl Sentence {
     }
 }
 
-pub(super) struct Decision<'a> {
+pub(super) struct LoggedDecision<'a> {
     /// Its number, counting from 1.
     pub step: usize,
     pub event: &'a Event,
@@ -65,20 +80,20 @@ pub(super) struct Decision<'a> {
 
 /// What a decision did, without the weights and prices behind it, which two policies can put differently.
 #[derive(PartialEq)]
-enum Effect<'a> {
+enum DecisionEffect<'a> {
     Cut(u32, Vec<&'a [(Point, Point)]>),
     Evict(u32, u16),
     Other(&'a Event),
 }
 
 /// One side's decisions.
-pub(super) struct Log<'a> {
+pub(super) struct DecisionLog<'a> {
     pub parsed: &'a Parsed,
     trace: &'a Trace,
     bundles: Bundles,
     /// By range: `%12`, or `%12#3` for a piece.
     names: Vec<String>,
-    decisions: Vec<Decision<'a>>,
+    decisions: Vec<LoggedDecision<'a>>,
 }
 
 /// A block's label without its name in the source: `bb.3`.
@@ -87,7 +102,7 @@ pub(super) fn short_label(parsed: &Parsed, block: Block) -> &str {
     label.match_indices('.').nth(1).map_or(label, |(dot, _)| &label[..dot])
 }
 
-impl<'a> Log<'a> {
+impl<'a> DecisionLog<'a> {
     pub fn new(parsed: &'a Parsed, trace: &'a Trace) -> Self {
         let mut pieces = vec![0; parsed.function.values.len()];
         let names = trace.ranges.iter().map(|range| {
@@ -104,18 +119,18 @@ impl<'a> Log<'a> {
                 _ => {
                     let (step, turn) = (log.decisions.len() + 1, turn.take());
                     let sentence = log.sentence(event).say(turn.map(|it| log.sentence(it).plain()).unwrap_or_default());
-                    log.decisions.push(Decision { step, event, turn, sentence });
+                    log.decisions.push(LoggedDecision { step, event, turn, sentence });
                 }
             }
         }
         log
     }
 
-    pub fn decisions(&self, only: Option<Value>) -> impl Iterator<Item = &Decision<'a>> {
+    pub fn decisions(&self, only: Option<Value>) -> impl Iterator<Item = &LoggedDecision<'a>> {
         self.decisions.iter().filter(move |it| only.is_none_or(|value| it.sentence.values().contains(&value)))
     }
 
-    pub fn step(&self, step: usize) -> &Decision<'a> {
+    pub fn step(&self, step: usize) -> &LoggedDecision<'a> {
         &self.decisions[step - 1]
     }
 
@@ -181,40 +196,59 @@ impl<'a> Log<'a> {
             Event::Recolour { range, reg } => about(range, format!(" moves to {}", self.register(*reg))),
             Event::Improve { step, values, gain } => {
                 let names = values.iter().map(|&it| (self.parsed.value_name(Value(it)).into(), Value(it)));
-                Sentence::default().say(format!("the {step} pass saves {} on ", amount((*gain).into()))).list(names)
+                let moved = Sentence::default().say(format!("the {step} pass places afresh ")).list(names);
+                moved.say(format!(
+                    " (a gain of {} by the variant's own prices, not by the score)",
+                    amount((*gain).into())
+                ))
             }
         }
     }
 
-    fn effects(&self) -> impl Iterator<Item = (usize, Effect<'a>)> {
+    fn effects(&self) -> impl Iterator<Item = (usize, DecisionEffect<'a>)> {
         let extents = |pieces: &[u32]| pieces.iter().map(|&it| &self.trace.ranges[it as usize].segments[..]).collect();
         self.decisions.iter().filter_map(move |decision| {
             let effect = match decision.event {
                 Event::Network { .. } => return None,
                 Event::Eviction { range, candidates, chosen, .. } => {
                     let taken = candidates.iter().find(|it| Some(it.reg) == *chosen && !it.victims.is_empty())?;
-                    Effect::Evict(*range, taken.reg)
+                    DecisionEffect::Evict(*range, taken.reg)
                 }
-                Event::Split { range, pieces, .. } => Effect::Cut(*range, extents(pieces)),
-                other => Effect::Other(other),
+                Event::Split { range, pieces, .. } => DecisionEffect::Cut(*range, extents(pieces)),
+                other => DecisionEffect::Other(other),
             };
             Some((decision.step, effect))
         })
     }
 
-    /// The steps of the first decisions whose effects differ, unless all agree.
-    pub fn parting(&self, other: &Self) -> Option<[Option<usize>; 2]> {
-        let (mut ours, mut theirs) = (self.effects(), other.effects());
+    /// For each log, the steps that lead up to its first decision whose effect differs, unless all agree.
+    pub fn parting(&self, other: &Self) -> Option<[Range<usize>; 2]> {
+        let (mut ours, mut theirs, mut agreed) = (self.effects(), other.effects(), [0, 0]);
         loop {
             match (ours.next(), theirs.next()) {
                 (None, None) => return None,
-                (Some(first), Some(second)) if first.1 == second.1 => {}
-                (first, second) => return Some([first, second].map(|it| it.map(|(step, _)| step))),
+                (Some(first), Some(second)) if first.1 == second.1 => agreed = [first.0, second.0],
+                (first, second) => {
+                    return Some([
+                        self.lead_up(agreed[0], first.map(|it| it.0)),
+                        other.lead_up(agreed[1], second.map(|it| it.0)),
+                    ]);
+                }
             }
         }
     }
 
-    pub fn json(&self, variant: &str, decision: &Decision) -> Json {
+    /// The steps after `agreed` up to `differing`, from the start of their range's turn. A step that had no effect, such
+    /// as an eviction that found no victim, is often the very reason for the difference.
+    fn lead_up(&self, agreed: usize, differing: Option<usize>) -> Range<usize> {
+        let Some(differing) = differing else { return agreed + 1..self.decisions.len() + 1 };
+        let opens =
+            |&step: &usize| self.step(step).turn.is_some() || matches!(self.step(step).event, Event::Improve { .. });
+        let start = (1..=agreed + 1).rev().take(LEAD_UP).find(opens).unwrap_or(agreed + 1);
+        start..differing + 1
+    }
+
+    pub fn json(&self, variant: &str, decision: &LoggedDecision) -> Json {
         let mut object = json!(decision.event);
         self.name_ids("", &mut object);
         if let Some(Event::Dequeue { stage, weight, .. }) = decision.turn {

@@ -1,11 +1,13 @@
 //! What lies behind a decision: an eviction's candidates, and a placement network.
 
+use std::ops::Range;
+
 use maud::{Markup, html};
 
-use super::decisions::{Decision, Log, Sentence, short_label};
-use super::value_ids;
+use super::decisions::{DecisionLog, LoggedDecision, Sentence, short_label};
 use crate::allocator::trace::{Candidate, Event, Link, Node};
 use crate::ir::{Block, Value};
+use crate::report::page;
 use crate::report::show::amount;
 
 /// The most candidates, nodes and links that one side's page spells out.
@@ -20,7 +22,7 @@ const STATE: usize = 70;
 const AXIS: usize = 370;
 const LONGEST_BAR: f64 = 60.0;
 
-fn candidate(log: &Log, candidate: &Candidate) -> Sentence {
+fn candidate(log: &DecisionLog, candidate: &Candidate) -> Sentence {
     let held = if candidate.victims.is_empty() { "" } else { ", held by " };
     let sentence = log.ranges(Sentence::default().say(log.register(candidate.reg) + held), &candidate.victims);
     sentence.say(match candidate.verdict {
@@ -38,13 +40,18 @@ fn state(node: &Node) -> &'static str {
     }
 }
 
-fn link(log: &Log, link: &Link) -> String {
+fn link(log: &DecisionLog, link: &Link) -> String {
     let (block, [from, to]) = (short_label(log.parsed, Block(link.block)), link.bundles);
     format!("{block} links bundles {from} and {to} with weight {}", amount(link.weight))
 }
 
-/// The details of `event` as lines of text.
-pub(super) fn lines(log: &Log, event: &Event) -> Vec<String> {
+/// A decision and its details, as text.
+pub(super) fn text(log: &DecisionLog, decision: &LoggedDecision) -> String {
+    let details = lines(log, decision.event).into_iter().map(|line| format!("          {line}\n"));
+    format!("{:>6}  {}\n{}", decision.step, decision.sentence.plain(), details.collect::<String>())
+}
+
+fn lines(log: &DecisionLog, event: &Event) -> Vec<String> {
     let node = |node: &Node| {
         let (place, keep, spill) = (log.bundle(node.bundle), amount(node.register_sum), amount(node.spill_sum));
         format!("bundle {} ({place}): {}; register bias {keep}, spill bias {spill}", node.bundle, state(node))
@@ -67,9 +74,9 @@ fn size(event: &Event) -> usize {
     }
 }
 
-/// The decisions of side number `side`. Where details must be left out, those nearest the `marked` step stay.
-pub(super) fn list(log: &Log, side: usize, only: Option<Value>, marked: Option<usize>) -> Markup {
-    let centre = marked.unwrap_or(0);
+/// The decisions of side number `side`. Where details must be left out, those nearest the `marked` steps stay.
+pub(super) fn list(log: &DecisionLog, side: usize, only: Option<Value>, marked: Range<usize>) -> Markup {
+    let centre = marked.start;
     let mut nearest: Vec<_> = log.decisions(only).map(|it| (it.step.abs_diff(centre), size(it.event))).collect();
     nearest.sort_unstable();
     let mut spent = 0;
@@ -77,22 +84,21 @@ pub(super) fn list(log: &Log, side: usize, only: Option<Value>, marked: Option<u
         spent += size;
         (spent > BUDGET).then_some(distance)
     });
+    let entry = |it: &LoggedDecision| {
+        let opens = size(it.event) > 0 && reach.is_none_or(|reach| it.step.abs_diff(centre) < reach);
+        (it.step, it.sentence.json(), if opens { opening(log, it, marked.contains(&it.step)).0 } else { String::new() })
+    };
+    let data = (marked.clone().collect::<Vec<_>>(), log.decisions(only).map(entry).collect::<Vec<_>>());
     html! {
         @if reach.is_some() { p.note { "To keep the page small, some decisions cannot be opened. Use --value to see them." } }
-        ol.log { @for it in log.decisions(only) {
-            li.parting[marked == Some(it.step)] id={ "d" (side) "-" (it.step) } value=(it.step) data-in=(value_ids(&it.sentence.values())) {
-                @if size(it.event) > 0 && reach.is_none_or(|reach| it.step.abs_diff(centre) < reach) {
-                    (opening(log, it, marked == Some(it.step)))
-                } @else {
-                    (it.sentence.html())
-                }
-            }
-        } }
+        p.note.pager { span {} button type="button" value="-1" { "Earlier" } button type="button" value="1" { "Later" } }
+        ol.log #{ "d" (side) } {}
+        (page::json(&format!("d{side}-data"), &data))
     }
 }
 
 /// A decision's sentence, which opens to show what is behind it.
-pub(super) fn opening(log: &Log, decision: &Decision, open: bool) -> Markup {
+pub(super) fn opening(log: &DecisionLog, decision: &LoggedDecision, open: bool) -> Markup {
     let inside = match decision.event {
         Event::Eviction { candidates, chosen, .. } => html! {
             ul { @for it in candidates { li.chosen[Some(it.reg) == *chosen] { (candidate(log, it).html()) } } }
@@ -104,7 +110,7 @@ pub(super) fn opening(log: &Log, decision: &Decision, open: bool) -> Markup {
 }
 
 /// A row for each bundle: arcs for its links, a dot for its state, and bars for its two biases.
-fn network(log: &Log, all: &[Node], links: &[Link]) -> Markup {
+fn network(log: &DecisionLog, all: &[Node], links: &[Link]) -> Markup {
     let mut nodes: Vec<_> = all.iter().collect();
     nodes.sort_by(|a, b| (b.register_sum + b.spill_sum).total_cmp(&(a.register_sum + a.spill_sum)));
     nodes.truncate(NODES);

@@ -7,6 +7,7 @@ use super::layers::{self, NODE_WIDTH, Spot};
 use super::overview::{difference, signed};
 use crate::experiment::explain::Explanation;
 use crate::ir::{Block, Edge};
+use crate::report::page;
 use crate::report::show::{amount, printable};
 
 const BOX: (f64, f64) = (NODE_WIDTH - 16.0, 32.0);
@@ -37,6 +38,20 @@ pub(super) fn html(explanation: &Explanation) -> Markup {
     let (width, height) = (right + NODE_WIDTH / 2.0 + MARGIN, bottom + BOX.1 / 2.0 + MARGIN);
     let undrawn = drawing.routes.iter().filter(|route| route.is_empty()).count();
     let hottest = explanation.flow.frequencies.relative().iter().copied().fold(1.0, f64::max);
+    let routes = drawing.routes.iter().zip(&edges).filter(|(route, _)| !route.is_empty());
+    let mut drawn_edges: Vec<_> = routes
+        .map(|(route, (from, to))| boxed(route, html! { path.edge.back[from > to] d=(curve(route, from > to)) {} }))
+        .collect();
+    for spot in loops.iter().map(|&(node, _)| drawing.nodes[node]) {
+        let (x, y) = centre(spot);
+        drawn_edges.push(boxed(
+            &[spot],
+            html! { path.edge.back d={ "M" (x + BOX.0 / 2.0) "," (y - 8.0) "c18,-6 18,22 0,16" } {} },
+        ));
+    }
+    let spots = cfg.blocks().map(|block| (block, drawing.nodes[nodes[block.index()]]));
+    let drawn_nodes: Vec<_> =
+        spots.map(|(block, spot)| boxed(&[spot], node(explanation, block, spot, hottest))).collect();
     html! {
         p.note {
             "A darker block runs more often. Each shows its frequency and its "
@@ -49,15 +64,19 @@ pub(super) fn html(explanation: &Explanation) -> Markup {
             marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto-start-reverse" {
                 path d="M0,0L8,4L0,8z" {}
             }
-            @for (route, (from, to)) in drawing.routes.iter().zip(&edges).filter(|(route, _)| !route.is_empty()) {
-                path.edge.back[from > to] d=(curve(route, from > to)) {}
-            }
-            @for (x, y) in loops.iter().map(|&(node, _)| centre(drawing.nodes[node])) {
-                path.edge.back d={ "M" (x + BOX.0 / 2.0) "," (y - 8.0) "c18,-6 18,22 0,16" } {}
-            }
-            @for block in cfg.blocks() { (node(explanation, block, drawing.nodes[nodes[block.index()]], hottest)) }
+            g {}
         } }
+        (page::json("graph-data", &(drawn_edges, drawn_nodes)))
     }
+}
+
+/// A part of the graph as SVG, after the left, top, right and bottom of a box around `spots`.
+fn boxed(spots: &[Spot], svg: Markup) -> ([i64; 4], String) {
+    let grow = |[left, top, right, bottom]: [f64; 4], (x, y): (f64, f64)| {
+        [left.min(x), top.min(y), right.max(x), bottom.max(y)]
+    };
+    let around = spots.iter().map(|&spot| centre(spot)).fold([f64::MAX, f64::MAX, 0.0, 0.0], grow);
+    (around.map(|side| side as i64), svg.into_string())
 }
 
 /// The path from the bottom of a route's first node to the top of its last, straight through each layer between.

@@ -18,7 +18,7 @@ use crate::target::{Reg, SubIndex, Target, Units};
 const SLOTS: usize = 24;
 
 /// A set of columns. It has the type of a set of units, which has the operations needed.
-type Columns = Units;
+type ColumnSet = Units;
 
 /// A register or a slot.
 pub(super) struct Lane {
@@ -27,7 +27,7 @@ pub(super) struct Lane {
     pub is_slot: bool,
 }
 
-pub(super) struct Bar {
+pub(super) struct RangeBar {
     pub column: usize,
     /// In half rows from the top of its block: an instruction reads and writes at the middle of its row.
     pub halves: Range<usize>,
@@ -38,7 +38,7 @@ pub(super) struct Lanes {
     pub lanes: Vec<Lane>,
     /// How many slots have no lane.
     pub hidden_slots: usize,
-    bars: Vec<Bar>,
+    bars: Vec<RangeBar>,
     /// By block of the allocated code, its entries of `bars`.
     by_block: Vec<Range<usize>>,
     /// By instruction, the bars that an inserted copy writes and reads.
@@ -46,7 +46,7 @@ pub(super) struct Lanes {
 }
 
 /// Which columns stand for which units and slots.
-struct Map<'a> {
+struct ColumnMap<'a> {
     function: &'a Function,
     of_unit: [Option<usize>; Units::LIMIT],
     of_slot: FxHashMap<Slot, usize>,
@@ -56,7 +56,7 @@ fn part_units(target: &Target, reg: Reg, sub: SubIndex) -> Units {
     target.units(target.sub_reg(reg, sub).unwrap_or(reg))
 }
 
-impl<'a> Map<'a> {
+impl<'a> ColumnMap<'a> {
     /// Gives a lane to each widest register in use that values can have, then to the busiest slots.
     fn new(function: &'a Function, code: &Code, lanes: &mut Vec<Lane>) -> (Self, usize) {
         let (machine, target) = (&function.machine, function.machine.target());
@@ -100,37 +100,37 @@ impl<'a> Map<'a> {
         (map, hidden)
     }
 
-    fn units(&self, units: Units) -> Columns {
+    fn units(&self, units: Units) -> ColumnSet {
         units
             .iter()
             .filter_map(|unit| self.of_unit[unit])
-            .fold(Columns::NONE, |all, column| all | Columns::single(column))
+            .fold(ColumnSet::NONE, |all, column| all | ColumnSet::single(column))
     }
 
-    fn columns(&self, place: Place, sub: SubIndex) -> Columns {
+    fn columns(&self, place: Place, sub: SubIndex) -> ColumnSet {
         match place {
             Place::Reg(reg) => self.units(part_units(self.function.machine.target(), reg, sub)),
-            Place::Slot(slot) => self.of_slot.get(&slot).map_or(Columns::NONE, |&column| Columns::single(column)),
-            Place::Value(_) | Place::Source(_) => Columns::NONE,
+            Place::Slot(slot) => self.of_slot.get(&slot).map_or(ColumnSet::NONE, |&column| ColumnSet::single(column)),
+            Place::Value(_) | Place::Source(_) => ColumnSet::NONE,
         }
     }
 
     /// The columns that `operand` reads, and those that it writes.
-    fn touches(&self, operand: &Operand) -> (Columns, Columns) {
+    fn touches(&self, operand: &Operand) -> (ColumnSet, ColumnSet) {
         let (part, whole) = (self.columns(operand.place, operand.sub), self.columns(operand.place, SubIndex::WHOLE));
         match (operand.reads(), operand.writes()) {
-            (true, false) => (part, Columns::NONE),
-            (false, false) => (Columns::NONE, Columns::NONE),
-            (false, true) => (Columns::NONE, whole),
+            (true, false) => (part, ColumnSet::NONE),
+            (false, false) => (ColumnSet::NONE, ColumnSet::NONE),
+            (false, true) => (ColumnSet::NONE, whole),
             // The rest of a partly written column lives on.
-            (true, true) => (if part == whole { whole } else { Columns::NONE }, part),
+            (true, true) => (if part == whole { whole } else { ColumnSet::NONE }, part),
         }
     }
 
     /// The columns that `inst` reads, and those that it writes.
-    fn effect(&self, code: &Code, inst: &Inst) -> (Columns, Columns) {
+    fn effect(&self, code: &Code, inst: &Inst) -> (ColumnSet, ColumnSet) {
         let touched = code.operands_of(inst).iter().map(|operand| self.touches(operand));
-        touched.fold((Columns::NONE, Columns::NONE), |all, one| (all.0 | one.0, all.1 | one.1))
+        touched.fold((ColumnSet::NONE, ColumnSet::NONE), |all, one| (all.0 | one.0, all.1 | one.1))
     }
 }
 
@@ -144,15 +144,16 @@ fn successors(function: &Function, product: &Product) -> Vec<Vec<usize>> {
 }
 
 /// The columns that are live at the end of each block.
-fn live_out(map: &Map, code: &Code, successors: &[Vec<usize>]) -> Vec<Columns> {
+fn live_out(map: &ColumnMap, code: &Code, successors: &[Vec<usize>]) -> Vec<ColumnSet> {
     let summary = |block| {
         let effects = code.block(Block::new(block)).iter().map(|inst| map.effect(code, inst));
-        effects.fold((Columns::NONE, Columns::NONE), |(read, written), it| (read | (it.0 & !written), written | it.1))
+        effects
+            .fold((ColumnSet::NONE, ColumnSet::NONE), |(read, written), it| (read | (it.0 & !written), written | it.1))
     };
     let summaries: Vec<_> = (0..successors.len()).map(summary).collect();
     let mut predecessors = vec![Vec::new(); successors.len()];
     successors.iter().enumerate().for_each(|(from, all)| all.iter().for_each(|&to| predecessors[to].push(from)));
-    let (mut live, mut pending) = (vec![Columns::NONE; successors.len()], Vec::from_iter(0..successors.len()));
+    let (mut live, mut pending) = (vec![ColumnSet::NONE; successors.len()], Vec::from_iter(0..successors.len()));
     while let Some(block) = pending.pop() {
         let entering = summaries[block].0 | (live[block] & !summaries[block].1);
         for &from in &predecessors[block] {
@@ -166,7 +167,7 @@ fn live_out(map: &Map, code: &Code, successors: &[Vec<usize>]) -> Vec<Columns> {
 impl Lanes {
     pub fn new(function: &Function, product: &Product) -> Self {
         let (code, mut lanes) = (product.code(), Vec::new());
-        let (map, hidden_slots) = Map::new(function, code, &mut lanes);
+        let (map, hidden_slots) = ColumnMap::new(function, code, &mut lanes);
         let mut this =
             Self { lanes, hidden_slots, bars: Vec::new(), by_block: Vec::new(), copied: FxHashMap::default() };
         let successors = successors(function, product);
@@ -189,7 +190,7 @@ impl Lanes {
     }
 
     /// Finds the bars of `block`, from its end upwards. Returns those that enter it.
-    fn scan(&mut self, map: &Map, product: &Product, block: Block, live: Columns) -> Vec<usize> {
+    fn scan(&mut self, map: &ColumnMap, product: &Product, block: Block, live: ColumnSet) -> Vec<usize> {
         let (code, first) = (product.code(), self.bars.len());
         let mut open = [None; Units::LIMIT];
         let bottom = 2 * code.block(block).len().max(1);
@@ -199,7 +200,7 @@ impl Lanes {
             let (values, is_inserted) = input_values(map.function, product, id);
             let operands = code.operands_of(inst);
             let kept = |it: &&Operand| it.writes() && (it.flags.contains(OperandFlags::TIED) || it.reads());
-            let updated = operands.iter().filter(kept).fold(Columns::NONE, |all, it| all | map.touches(it).1);
+            let updated = operands.iter().filter(kept).fold(ColumnSet::NONE, |all, it| all | map.touches(it).1);
             let (read, written) = map.effect(code, inst);
             for writing in [true, false] {
                 for (position, operand) in operands.iter().enumerate() {
@@ -217,7 +218,7 @@ impl Lanes {
                         }
                     }
                 }
-                let ended = if writing { written & !(updated & read) } else { Columns::NONE };
+                let ended = if writing { written & !(updated & read) } else { ColumnSet::NONE };
                 ended
                     .iter()
                     .filter_map(|column| open[column].take())
@@ -229,7 +230,7 @@ impl Lanes {
     }
 
     fn start(&mut self, column: usize, bottom: usize) -> usize {
-        self.bars.push(Bar { column, halves: 0..bottom, value: None });
+        self.bars.push(RangeBar { column, halves: 0..bottom, value: None });
         self.bars.len() - 1
     }
 
@@ -249,7 +250,7 @@ impl Lanes {
         }
     }
 
-    pub fn bars(&self, block: Block) -> &[Bar] {
+    pub fn bars(&self, block: Block) -> &[RangeBar] {
         &self.bars[self.by_block[block.index()].clone()]
     }
 

@@ -1,9 +1,11 @@
 //! The top of an explanation: each side's cost, where the sides part, and the blocks that matter.
 
+use std::ops::Range;
+
 use maud::{Markup, html};
 
-use super::decisions::{Decision, Log, short_label};
-use super::{View, details};
+use super::decisions::{DecisionLog, short_label};
+use super::{ExplainView, details};
 use crate::cost::Parts;
 use crate::experiment::explain::{Explanation, Side};
 use crate::report::comparison::highest;
@@ -17,24 +19,29 @@ const BLOCKS: usize = 10;
 const NEGLIGIBLE: f64 = 1e-9;
 
 const PARTING: &str = "The first decision that differs";
+const LEAD_UP: &str = "It is the last step shown for each side. The steps before it lead up to it.";
 
-pub(super) fn text(view: &View) -> String {
+pub(super) fn text(view: &ExplainView) -> String {
     let mut document = Document::default();
     document.heading(view.title());
     write(view.explanation, &mut document);
-    if let Some(parting) = parting(view) {
-        document.heading(PARTING);
-        for (name, _, decision) in parting {
-            let made = decision.map(|it| format!("step {}: {}", it.step, it.sentence.plain()));
-            document.paragraph(format!("{name}, {}", made.as_deref().unwrap_or("nothing more")));
+    let Some(parting) = parting(view) else {
+        if view.logs().count() == 2 {
+            document.paragraph(agreement(view.explanation));
         }
-    } else if view.logs().count() == 2 {
-        document.paragraph(agreement(view.explanation));
+        return document.text();
+    };
+    document.heading(PARTING);
+    document.note(LEAD_UP);
+    let mut text = document.text();
+    for (name, log, steps) in parting {
+        text += &format!("\n{}{}\n", printable(name), if steps.is_empty() { ": nothing more" } else { "" });
+        text.extend(steps.map(|step| details::text(log, log.step(step))));
     }
-    document.text()
+    text
 }
 
-pub(super) fn html(view: &View) -> Markup {
+pub(super) fn html(view: &ExplainView) -> Markup {
     let mut document = Document::default();
     write(view.explanation, &mut document);
     html! {
@@ -42,9 +49,13 @@ pub(super) fn html(view: &View) -> Markup {
         (document.html())
         @if let Some(parting) = parting(view) {
             h2 { (PARTING) }
-            div.sides #parting { @for (side, (name, log, decision)) in parting.into_iter().enumerate() { div {
-                h3 { (printable(name)) @if let Some(it) = decision { ", " a href={ "#d" (side) "-" (it.step) } { "step " (it.step) } } }
-                div.log { @match decision { Some(it) => (details::opening(log, it, true)), None => "nothing more" } }
+            p.note { (LEAD_UP) }
+            div.sides #parting { @for (side, (name, log, steps)) in parting.into_iter().enumerate() { div {
+                h3 { (printable(name)) @if steps.is_empty() { ": nothing more" } }
+                @for step in steps {
+                    @let is_listed = view.only.is_none_or(|it| log.step(step).sentence.values().contains(&it));
+                    div.log { a href=[is_listed.then(|| format!("#d{side}-{step}"))] { "step " (step) } " " (details::opening(log, log.step(step), true)) }
+                }
             } } }
         } @else if view.logs().count() == 2 {
             p { (agreement(view.explanation)) }
@@ -60,10 +71,9 @@ fn agreement(explanation: &Explanation) -> String {
     )
 }
 
-type Parting<'v, 'a> = (&'v str, &'v Log<'a>, Option<&'v Decision<'a>>);
-
-fn parting<'v, 'a>(view: &'v View<'a>) -> Option<Vec<Parting<'v, 'a>>> {
-    Some(view.logs().zip(view.parting?).map(|((name, log), step)| (name, log, step.map(|it| log.step(it)))).collect())
+/// Each side's name and log, with the steps that lead up to its first decision that differs.
+fn parting<'v, 'a>(view: &'v ExplainView<'a>) -> Option<Vec<(&'v str, &'v DecisionLog<'a>, Range<usize>)>> {
+    Some(view.logs().zip(view.parting.clone()?).map(|((name, log), steps)| (name, log, steps)).collect())
 }
 
 fn write(explanation: &Explanation, out: &mut Document) {

@@ -123,6 +123,8 @@ impl Sample {
     fn jackknife(&self, statistic: fn(&UnitSums) -> f64, weight: fn(&UnitSums) -> f64) -> Option<LogRatio> {
         /// Among so few units, heavy tails cannot be told from chance.
         const FEW: usize = 12;
+        /// One outlier already widens the error, and must not also make the interval boundless.
+        const LEAST_FOR_TAILS: f64 = 5.0;
         let all = self.units.iter().copied().reduce(|all, unit| all.plus(&unit, 1.0))?;
         let (value, units) = (statistic(&all), self.units.len());
         let shifts: Vec<_> = self.units.iter().map(|unit| statistic(&all.plus(unit, -1.0)) - value).collect();
@@ -133,7 +135,7 @@ impl Sample {
         let mut freedom = effective_count(self.units.iter().map(weight)) - 1.0;
         freedom = freedom.min(self.units.iter().filter(|unit| statistic(unit) != 0.0).count() as f64 - 1.0);
         if units > FEW {
-            freedom = freedom.min(effective_count(squares()));
+            freedom = freedom.min(effective_count(squares()).max(LEAST_FOR_TAILS));
         }
         let error = (units > 1 && variance.is_finite()).then(|| variance.sqrt());
         Some(LogRatio { value, error, freedom: freedom.max(1.0), units })

@@ -1,5 +1,7 @@
 //! Allocates one function again, keeping all that explains the result.
 
+mod llvm_code;
+
 use std::path::Path;
 
 use super::results::{OK, Run, StoreError, Table};
@@ -13,6 +15,7 @@ use crate::llvm::{self, Cache, Counts, LlvmVariant, MirFile};
 use crate::mir::{Module, Parsed};
 use crate::parameter::hint;
 use crate::pipeline::{Pipeline, Traced};
+use llvm_code::LlvmCode;
 
 /// How many places an error about an ambiguous function names.
 const NAMED_PLACES: usize = 5;
@@ -22,29 +25,22 @@ const TOLERANCE: f64 = 1e-3;
 
 /// A finished allocation.
 pub(crate) enum Product {
-    Ours {
-        allocation: Allocation,
-        trace: Trace,
-    },
-    /// `lines` has the text of each instruction of `code`.
-    Llvm {
-        code: Code,
-        lines: Vec<String>,
-    },
+    Ours { allocation: Allocation, trace: Trace },
+    Llvm(LlvmCode),
 }
 
 impl Product {
     pub fn code(&self) -> &Code {
         match self {
             Self::Ours { allocation, .. } => &allocation.code,
-            Self::Llvm { code, .. } => code,
+            Self::Llvm(theirs) => &theirs.code,
         }
     }
 
     pub fn split_edges(&self) -> &[EdgeId] {
         match self {
             Self::Ours { allocation, .. } => &allocation.split_edges,
-            Self::Llvm { .. } => &[],
+            Self::Llvm(_) => &[],
         }
     }
 }
@@ -204,8 +200,7 @@ impl Explanation {
             return Err("LLVM changed the blocks".into());
         }
         let document = output.position(self.function()).map_or("", |index| output.module().document(index));
-        let lines = allocated.lines.iter().map(|line| document[line.range()].into()).collect();
-        Ok(Product::Llvm { code: allocated.function.code, lines })
+        Ok(Product::Llvm(LlvmCode::new(&self.parsed, allocated, document)))
     }
 
     fn add(&mut self, name: String, function: Function, product: Product, settings: &RunSettings) {
