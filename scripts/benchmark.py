@@ -12,9 +12,11 @@ import re
 import shutil
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import large_function
@@ -24,6 +26,7 @@ PRESETS = ["greedy", "default", "size", "thorough"]
 MAIN_TARGET = "x86-64"
 SMALL_FILE_BYTES = 20_000
 SWEEP_VARIANTS = 50
+SWEPT_KEY = "weight.size_offset"
 GROWTH_INSTRUCTIONS = (5_000, 50_000)
 
 
@@ -88,14 +91,14 @@ class Benchmark:
     def command_seconds(self, command: Command, core_count: int = 1) -> float:
         return self.seconds(lambda: run(command), core_count)
 
-    def experiment(self, corpus: Path, variant: str) -> None:
+    def experiment(self, corpus: Path, variant: str, *flags: str) -> None:
         config = self.scratch / "benchmark.toml"
         config.write_text(
             f'name = "benchmark"\n[[corpus]]\nname = "corpus"\npath = {json.dumps(str(corpus))}\n'
             f'[[variant]]\nname = "timed"\n{variant}\n'
         )
         shutil.rmtree(self.results, ignore_errors=True)
-        run([self.binary, "run", config, "--out", self.results])
+        run([self.binary, "run", config, "--out", self.results, *flags])
 
     def allocation_seconds(self, corpus: Path, preset: str) -> float:
         def once() -> float:
@@ -136,17 +139,26 @@ class Benchmark:
 
     def sweep(self) -> None:
         title = f"A checked sweep of {SWEEP_VARIANTS} variants, on two cores"
-        table(title, "Swept", f"llc over the corpus, times {SWEEP_VARIANTS}", "overspill", "Ratio")
+        table(title, "Preset", "Swept", "Functions it changes", f"llc over the corpus, times {SWEEP_VARIANTS}", "overspill", "Ratio")
 
         def llc_on_corpus() -> None:
             with ThreadPoolExecutor(2) as pool:
                 list(pool.map(lambda path: run(llc(path, MAIN_TARGET)), self.files(MAIN_TARGET)))
 
         theirs = SWEEP_VARIANTS * self.seconds(llc_on_corpus, 2)
-        values = [(step + 1) / 10 for step in range(SWEEP_VARIANTS)]
-        variant = f'preset = "greedy"\neviction.policy = "code-size-bias"\nsweep = {{ "eviction.bias" = {values} }}'
-        ours = self.seconds(lambda: self.experiment(self.corpus / MAIN_TARGET, variant), 2)
-        row("`eviction.bias`", duration(theirs), duration(ours), f"{theirs / ours:.1f}x")
+        values = [1 + 4 * step for step in range(SWEEP_VARIANTS)]
+        for preset in ("greedy", "default"):
+            variant = f'preset = "{preset}"\nsweep = {{ "{SWEPT_KEY}" = {values} }}'
+            ours = self.seconds(partial(self.experiment, self.corpus / MAIN_TARGET, variant), 2)
+            row(preset, f"`{SWEPT_KEY}`", self.changed(), duration(theirs), duration(ours), f"{theirs / ours:.1f}x")
+
+    def changed(self) -> str:
+        """How much of the code has more than one cost in the last experiment."""
+        costs: defaultdict[tuple[str, str, int], set[str]] = defaultdict(set)
+        for function in read_rows(self.results / "functions.csv"):
+            costs[function["file"], function["function"], int(function["instructions"])].add(function["cost"])
+        sizes = [size for (_, _, size), found in costs.items() if len(found) > 1]
+        return f"{len(sizes):,}, with {sum(sizes) / sum(size for _, _, size in costs):.0%} of the instructions"
 
     def parallel(self) -> None:
         table("Two cores against one: `overspill run` with two presets", "Input", "One", "Two", "Ratio")
@@ -191,26 +203,50 @@ class Benchmark:
             cells = (f"{after / before:.1f}x, to {end}" for before, after, end in zip(small, large, ends, strict=True))
             row(shape, " to ".join(f"{count:,}" for _, count in sizes), *cells)
 
+    def wait(self, name: str, *arguments: str | Path, **environment: str | Path) -> None:
+        """One row for one run, since some of these leave results or a cache that a second would find."""
+        settings = [f"{key}={value}" for key, value in {"OVERSPILL_CACHE": self.scratch / "cache", **environment}.items()]
+        with cores(2):
+            start = time.perf_counter()
+            run(["env", *settings, self.binary, *arguments], cwd=self.scratch)
+            row(name, duration(time.perf_counter() - start))
+
     def waits(self) -> None:
-        table("Other commands, on two cores", "Command", "Time")
-        self.experiment(self.corpus / MAIN_TARGET, 'preset = "greedy"\n[[variant]]\nname = "default"')
-        source = self.scratch / "small.c"
-        source.write_text(large_function.source("loops", 20))
-        commands: dict[str, Command] = {
-            "`list`": ["list"],
-            "`compare`, reference corpus": ["compare", self.results],
-            "`plot`, reference corpus": ["plot", self.results],
-            "`import`, one small file": ["import", source, "-o", self.scratch],
-            "`compile`, one small file": ["compile", source, "-o", self.scratch / "small.o"],
-        }
-        for name, arguments in commands.items():
-            row(name, duration(self.command_seconds([self.binary, *arguments], 2)))
+        table("Other commands, once each, on two cores", "Command", "Time")
+        reference = self.corpus / MAIN_TARGET
+        interpreter, small = reference / "lua" / "lvm.mir", reference / "zlib" / "inffast.mir"
+        self.wait("`list`", "list")
+        self.wait("`run`, the quickstart", "run", "--out", "quickstart")
+        self.experiment(reference, 'preset = "greedy"\n[[variant]]\nname = "default"')
+        self.wait("`compare`, reference corpus", "compare", self.results)
+        self.wait("`plot`, reference corpus", "plot", self.results)
+        self.wait("`explain`, zlib's `inflate_fast`", "explain", small, "--against", "greedy")
+        largest = ["--function", "sqlite3VdbeExec", "--against", "default"]
+        self.wait("`explain`, SQLite's interpreter, from that run", "explain", self.results, *largest)
+        for name, corpus in (("Lua", reference / "lua"), ("reference corpus", reference)):
+            search = ["--corpus", corpus, "--param", SWEPT_KEY, "--trials", "16", "--out", f"tuned-{corpus.name}"]
+            self.wait(f"`tune`, 16 trials, {name}", "tune", *search)
+        crowded = ["--function", "luaV_execute", "--set", "registers.limit=6"]
+        self.wait("`reduce`, Lua's interpreter", "reduce", interpreter, *crowded, "-o", "reduced.mir")
+        self.wait("`reduce` through llc, `inflate_fast`", "reduce", small, "--preset", "llvm-basic", "-o", "test.mir")
+        self.source_waits()
+        measures = ["--set", "measure.bytes=true", "--set", "measure.executed=true", "--corpus", str(reference / "zlib")]
+        for when in ("with an empty cache", "again"):
+            name = f"`run` of two presets on zlib, with bytes and executed counts, {when}"
+            self.wait(name, "run", "benchmark.toml", *measures, "--out", "measured")
 
-        def quickstart() -> None:
-            shutil.rmtree(self.results)
-            run([self.binary, "run", "--out", self.results])
-
-        row("`run`, the quickstart", duration(self.seconds(quickstart, 2)))
+    def source_waits(self) -> None:
+        # The plugin is built on first use, which is no part of any later wait.
+        (self.scratch / "empty.c").touch()
+        self.wait("`cc`, an empty file, the first time", "cc", "-O2", "-c", "empty.c")
+        for size, parts in (("small", 20), ("large", 1000)):
+            source = self.scratch / f"{size}.c"
+            source.write_text(large_function.source("loops", parts))
+            self.wait(f"`import`, a {size} file", "import", source, "-o", "imported")
+            self.wait(f"`compile`, a {size} file", "compile", source, "-o", "compiled.o")
+            self.wait(f"`cc`, a {size} file", "cc", "-O2", "-c", source)
+            recorded = self.scratch / "recorded"
+            self.wait(f"`cc`, a {size} file, recorded", "cc", "-O2", "-c", source, OVERSPILL_RECORD=recorded)
 
 
 def main() -> None:

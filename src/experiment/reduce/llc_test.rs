@@ -24,9 +24,7 @@ pub fn annotate(name: &str, text: &str, reason: &str, llvm: Option<&LlvmVariant>
 }
 
 fn directives(file: &MirFile, llvm: &LlvmVariant) -> Result<String, Error> {
-    let arguments = llvm.allocating_arguments(file)?;
-    let arguments =
-        shlex::try_join(arguments.iter().map(String::as_str)).map_err(|cause| Error::Input(cause.to_string()))?;
+    let arguments = llvm.allocating_arguments(file)?.iter().map(|word| quoted(word)).collect::<Vec<_>>().join(" ");
     let mut lines = format!("# RUN: llc {} -o - %s | FileCheck %s\n", arguments.replace('%', "%%"));
     let output = llvm.allocate(file, &Cache::temporary()?)?;
     let allocated = output.function(file.module().name(0)).map_err(Error::Input)?;
@@ -37,4 +35,10 @@ fn directives(file: &MirFile, llvm: &LlvmVariant) -> Result<String, Error> {
         lines += &format!("# CHECK{}: {instruction}\n", if has_pattern { "{LITERAL}" } else { "" });
     }
     Ok(lines)
+}
+
+/// `word` for a shell. Nearly every flag has a `=`, which needs no quotes there.
+fn quoted(word: &str) -> String {
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    word.split('=').map(|part| quoter.quote(part).expect("only NUL is refused")).collect::<Vec<_>>().join("=")
 }

@@ -25,7 +25,11 @@ pub struct Rows {
 impl Rows {
     pub(super) fn open(path: &Path, table: Table, rows_expected: Option<u64>) -> Result<Self, StoreError> {
         let file = File::open(path).map_err(StoreError::io(path))?;
-        let mut reader = csv::ReaderBuilder::new().buffer_capacity(1 << 16).from_reader(file);
+        let mut reader = csv::ReaderBuilder::new()
+            .buffer_capacity(1 << 16)
+            .flexible(true)
+            .trim(csv::Trim::Headers)
+            .from_reader(file);
         let header = reader.headers().map_err(|error| StoreError::invalid(path, error))?.clone();
         check_header(&header, table).map_err(|cause| StoreError::invalid(path, format_args!("line 1: {cause}")))?;
         Ok(Self { path: path.into(), reader, header, record: StringRecord::new(), rows_read: 0, rows_expected })
@@ -55,10 +59,15 @@ impl Rows {
     pub fn next_row(&mut self) -> Result<Option<Row<'_>>, StoreError> {
         while self.reader.read_record(&mut self.record).map_err(|error| StoreError::invalid(&self.path, error))? {
             // Spreadsheets save empty rows as a line of commas.
-            if self.record.iter().any(|cell| !cell.is_empty()) {
-                self.rows_read += 1;
-                return Ok(Some(Row(self)));
+            if self.record.iter().all(|cell| cell.trim().is_empty()) {
+                continue;
             }
+            self.rows_read += 1;
+            let (cells, columns) = (self.record.len(), self.header.len());
+            if cells != columns {
+                return Err(Row(self).error(format_args!("it has {cells} cells, and the first line names {columns}")));
+            }
+            return Ok(Some(Row(self)));
         }
         let Some(expected) = self.rows_expected.filter(|&expected| expected != self.rows_read) else { return Ok(None) };
         let (found, what) = (self.rows_read, if self.rows_read < expected { "missing" } else { "added" });

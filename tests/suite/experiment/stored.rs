@@ -52,7 +52,7 @@ fn a_table_saved_by_a_spreadsheet_gives_the_same_answer_or_names_the_cause() {
     let mut sorted: Vec<_> = rows.lines().collect();
     sorted.sort_by_key(|row| std::cmp::Reverse(row.split(',').nth(4)));
     let empty_row = ",".repeat(header.matches(',').count());
-    desk.write("run/functions.csv", &format!("\u{feff}{header}\r\n{}\r\n{empty_row}\r\n", sorted.join("\r\n")));
+    desk.write("run/functions.csv", &format!("\u{feff}{header}\r\n{}\r\n{empty_row}\r\n  \r\n", sorted.join("\r\n")));
     assert!(desk.expect(0, "compare run").contains(STORED_RATIO));
     desk.expect(0, "explain run --function f1 --format text");
     for (text, cause) in [
@@ -60,6 +60,7 @@ fn a_table_saved_by_a_spreadsheet_gives_the_same_answer_or_names_the_cause() {
         (table.replace(',', ";").replace('.', ","), "semicolons"),
         (table.replace(',', "\t"), "tabs"),
         (table.split_inclusive('\n').take(7).collect(), "it has 6 rows, and the manifest expects 8"),
+        (format!("{table}loops,0.mir\n"), "line 10: it has 2 cells"),
         (format!("{rows}{header}\n"), "the first line must name the columns"),
     ] {
         desk.write("run/functions.csv", &text);
