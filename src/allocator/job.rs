@@ -6,7 +6,7 @@ use std::hash::BuildHasher;
 use rustc_hash::FxBuildHasher;
 
 use super::params::Params;
-use super::prices::Prices;
+use super::prices::{Emphasis, InstPrice, Prices};
 use crate::analysis::{Analyses, Liveness, Point, Points};
 use crate::cost::SizeModel;
 use crate::ir::{Block, Code, EdgeId, EdgeKind, Function, InstFlags, InstId, Value};
@@ -33,10 +33,15 @@ impl InsertionCost {
         Self { frequency, extra: 0.0 }
     }
 
-    /// The cost of an instruction that costs `price` each time.
+    /// The cost of an instruction of this `price`.
     #[inline]
-    pub fn on(self, price: f32) -> f32 {
-        price * self.frequency + self.extra
+    pub fn on(self, price: InstPrice) -> f32 {
+        price.at(self.frequency) + self.extra
+    }
+
+    #[inline]
+    pub fn is_cheaper_than(self, other: Self) -> bool {
+        self.frequency + self.extra < other.frequency + other.extra
     }
 
     #[inline]
@@ -67,6 +72,7 @@ pub(super) struct Job<'a> {
     pub points: &'a Points,
     pub liveness: &'a Liveness,
     pub params: &'a Params,
+    pub emphasis: Emphasis,
     pub prices: Prices,
     frequencies: Vec<f32>,
     edge_costs: OnceCell<Vec<InsertionCost>>,
@@ -77,6 +83,7 @@ pub(super) struct Job<'a> {
 
 impl<'a> Job<'a> {
     pub fn new(function: &'a Function, machine: &'a Machine, analyses: &'a Analyses, params: &'a Params) -> Self {
+        let emphasis = Emphasis::new(function, params);
         Self {
             function,
             code: &function.code,
@@ -86,8 +93,9 @@ impl<'a> Job<'a> {
             points: &analyses.points,
             liveness: &analyses.liveness,
             params,
-            prices: Prices::new(machine, params),
-            frequencies: analyses.flow.frequencies.relative().iter().map(|&each| tempered(each, params)).collect(),
+            emphasis,
+            prices: Prices::new(machine, params, &emphasis),
+            frequencies: analyses.flow.frequencies.relative().iter().map(|&each| emphasis.believed(each)).collect(),
             edge_costs: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
@@ -111,11 +119,10 @@ impl<'a> Job<'a> {
         *self.coldest.get_or_init(|| self.frequencies.iter().fold(1.0, |least, &each| f64::from(each).min(least)))
     }
 
-    /// What one execution of the pure instruction `id` costs.
+    /// What the pure instruction `id` costs.
     #[inline]
-    pub fn rebuild_price(&self, id: InstId) -> f32 {
-        let bytes = if self.prices.byte > 0.0 { self.prices.excess(self.sizes().shortest(id)) } else { 0.0 };
-        self.prices.of(self.code.insts[id].loads, 0) + bytes
+    pub fn instruction_price(&self, id: InstId) -> InstPrice {
+        self.prices.instruction(self.code.insts[id].loads, self.emphasis.short_forms.then(|| self.sizes().shortest(id)))
     }
 
     /// A seeded factor on the importance of `value`, which is 1 unless `weight.jitter` is set.
@@ -178,8 +185,8 @@ impl<'a> Job<'a> {
             EdgePosition::Head => InsertionCost::at(self.frequency(edge.to)),
             EdgePosition::Tail => InsertionCost::at(self.frequency(edge.from)),
             EdgePosition::NewBlock if self.params.spilling.split_edges => {
-                let frequency = tempered(self.analyses.flow.frequencies.edge_relative(id), self.params);
-                InsertionCost { frequency, extra: self.params.spilling.jump as f32 * frequency }
+                let frequency = self.emphasis.believed(self.analyses.flow.frequencies.edge_relative(id));
+                InsertionCost { frequency, extra: self.params.spilling.jump as f32 * frequency + self.prices.copy.size }
             }
             EdgePosition::NewBlock => InsertionCost { frequency: 0.0, extra: LAST_RESORT },
             EdgePosition::Nowhere => InsertionCost::CLOSED,
@@ -201,11 +208,4 @@ impl<'a> Job<'a> {
         let mut terminators = self.code.block(block).iter().rev().take_while(|inst| inst.is(InstFlags::TERMINATOR));
         terminators.all(|inst| inst.operands.is_empty() && inst.call.is_none())
     }
-}
-
-/// A frequency as the allocator believes it. Never-run code must not look free, nor the hottest drown [`LAST_RESORT`].
-#[inline]
-fn tempered(frequency: f64, params: &Params) -> f32 {
-    let (bounded, contrast) = ((frequency as f32).clamp(1e-12, 1e17), params.frequency.contrast as f32);
-    params.frequency.floor as f32 + if contrast == 1.0 { bounded } else { libm::powf(bounded, contrast) }
 }

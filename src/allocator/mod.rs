@@ -4,8 +4,9 @@
 //! can cause wrong code or a hang.
 
 mod assign;
+mod improve;
 mod job;
-mod legacy;
+mod lower;
 mod min_cut;
 mod occupancy;
 mod outcome;
@@ -14,11 +15,9 @@ pub(crate) mod policy;
 mod prepare;
 mod presets;
 mod prices;
-mod refine;
 mod registers;
 mod rewrite;
 mod search;
-mod spilling;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -45,7 +44,7 @@ pub use policy::priority::Priority;
 pub use policy::view::{RangeView, Stage};
 
 use self::job::Job;
-use self::trace::{Recorder, Trace, TracedRange};
+use self::trace::{Recorder, Trace};
 use crate::analysis::Analyses;
 use crate::ir::{Allocation, Function, Value};
 
@@ -55,8 +54,8 @@ pub struct Allocator {
     values: prepare::Values,
     assigner: assign::Assigner,
     recorder: Recorder,
-    state: legacy::state::State,
-    refiner: refine::Refiner,
+    solution: lower::Solution,
+    improver: improve::Improver,
     rewriter: rewrite::Rewriter,
 }
 
@@ -80,7 +79,8 @@ impl Allocator {
         let limited = (limit.limit > 0).then(|| function.machine.limited(class, limit.limit as usize)).transpose();
         let limited = limited.map_err(|refusal| AllocError::Limit(refusal.to_string()))?;
         let machine = limited.as_ref().unwrap_or(&function.machine);
-        let objective = |allocation: &Allocation| search::objective(function, analyses, params, allocation);
+        let objective =
+            |allocation: &Allocation| prices::objective(&Job::new(function, machine, analyses, params), allocation);
         prepare::coalescing::allocate(self, function, machine, analyses, params, objective)
     }
 
@@ -112,26 +112,9 @@ impl prepare::coalescing::Allocate for Allocator {
         self.recorder.restart();
         self.values.describe(job);
         let stats = self.assigner.run(job, &self.values, &mut self.recorder)?;
-
-        let state = &mut self.state;
-        std::mem::swap(&mut state.facts, &mut self.values);
-        std::mem::swap(&mut state.recorder, &mut self.recorder);
-        legacy::setup::start(job, state, self.assigner.assignment());
-        self.refiner.run(job, state);
-        let allocation = self.rewriter.run(job, state);
-        std::mem::swap(&mut state.recorder, &mut self.recorder);
-        if let Some(trace) = self.recorder.trace_mut().filter(|_| job.params.refine.rounds > 0) {
-            trace.ranges.iter_mut().for_each(|range| range.reg = None);
-            trace.ranges.extend((0..).map(legacy::ranges::RangeId).zip(&state.ranges.list).map(|(id, range)| {
-                TracedRange {
-                    value: range.value.0,
-                    parent: None,
-                    segments: state.ranges.segments(id).iter().map(|segment| (segment.start, segment.end)).collect(),
-                    reg: state.reg(id).map(|reg| reg.0),
-                }
-            }));
-        }
-        std::mem::swap(&mut state.facts, &mut self.values);
-        Ok(Outcome { allocation: allocation?, stats, evictions: self.assigner.take_records() })
+        let problem = lower::Problem { job, values: &self.values };
+        self.improver.run(problem, self.assigner.assignment(), &mut self.solution, &mut self.recorder)?;
+        let allocation = self.rewriter.run(problem, &self.solution)?;
+        Ok(Outcome { allocation, stats, evictions: self.assigner.take_records() })
     }
 }

@@ -134,13 +134,6 @@ impl Occupancy {
         }
         ControlFlow::Continue(())
     }
-
-    /// The first owner that has `unit` within `interval`, and the point where it is met.
-    #[inline]
-    #[allow(dead_code)]
-    pub fn next_owner(&self, unit: usize, interval: Interval) -> Option<(u32, Point)> {
-        self.each_owner(unit, interval, |owner, point| ControlFlow::Break((owner, point))).break_value()
-    }
 }
 
 #[cfg(test)]

@@ -43,10 +43,12 @@ parameters! {
         spilling: SpillingParams = Default::default();
         /// Recolouring.
         recolouring: RecolouringParams = Default::default();
-        /// The second look.
+        /// The improving phase.
         refine: RefineParams = Default::default();
- /// Trying again.
- search: SearchParams = Default::default();
+        /// Functions that are compiled for size.
+        goal: GoalParams = Default::default();
+        /// Trying again.
+        search: SearchParams = Default::default();
     }
 }
 
@@ -156,8 +158,8 @@ parameters! {
         /// Split off the compact region, which leaves out blocks without uses.
         compact: bool = true;
         /// A range that spans blocks is split only if one of its uses runs this often for each entry.
- least_frequency: f64 = 0.0, 0.0..=1e18;
- /// Isolate the uses in each block.
+        least_frequency: f64 = 0.0, 0.0..=1e18;
+        /// Isolate the uses in each block.
         block: bool = true;
         /// Split one-block ranges between their uses.
         local: bool = true;
@@ -186,6 +188,18 @@ choice! {
     }
 }
 
+choice! {
+    /// Where the stores of a split value go. The names are those of LLVM's `-split-spill-mode`.
+    pub enum SpillMode {
+        /// Where they run least often.
+        Speed = "speed",
+        /// Where they are fewest.
+        Size = "size",
+        /// Wherever the value leaves its register.
+        Partition = "partition",
+    }
+}
+
 parameters! {
     /// Keeping a value in memory.
     pub struct SpillingParams {
@@ -193,13 +207,15 @@ parameters! {
         fold: bool = true;
         /// Which values are computed again instead of reloaded.
         remat: Remat = Remat::Llvm;
+        /// Where stores go.
+        mode: SpillMode = SpillMode::Speed;
         /// A store away from the definition counts this many times its price, which keeps stores few.
- store_margin: f64 = 1.0 / 0.9, 1.0..=1e6;
- /// Let values that are never live together share a slot.
+        store_margin: f64 = 1.0 / 0.9, 1.0..=1e6;
+        /// Let values that are never live together share a slot.
         share_slots: bool = true;
         /// Put code on a critical edge, in a new block, where that is cheaper.
         split_edges: bool = false;
- /// What the jump out of such a block costs. An edge that looks cold often is not.
+        /// What the jump out of such a block costs. An edge that looks cold often is not.
         jump: f64 = 4.0, 0.0..=1e6;
     }
 }
@@ -223,24 +239,46 @@ parameters! {
     pub struct RefineParams {
         /// Passes over the values; 0 leaves the allocation as it is.
         rounds: u32 = 0, 0..=1000;
-        /// Work allowed per instruction and round, in cells placed.
-        effort: f64 = 3.0, 0.0..=1e6;
+        /// The work allowed in each round, per instruction. One unit is one block or stretch of a value visited.
+        effort: f64 = 6.0, 0.0..=1e6;
+        /// The work allowed, before the rounds, for placing the values that were split or spilled.
+        first_effort: f64 = 20.0, 0.0..=1e6;
         /// Leave a value alone if its share of the function's cost is less than this times its share of the function.
         threshold: f64 = 0.03, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
         replace: bool = true;
         /// How many registers a spilled value may contest with those that hold them.
         contests: u32 = 1, 0..=64;
+        /// A register is contested only if reloading its holders at each use costs under this times the value's cost.
+        optimism: f64 = 4.0, 0.0..=1e6;
         /// Callee-saved registers that do not earn their price are given up, until this many have proved their worth.
         patience: u32 = 1, 0..=64;
+        /// Keep saved registers and spill slots off early exits, so that LLVM can move the prologue past them.
+        shrink_wrap: bool = true;
+        /// Price the instructions that move the stack pointer, or pad the stack to its alignment.
+        frame: bool = true;
         /// Exchange two registers among a group of values, to remove copies and bytes.
         swaps: bool = true;
-        /// A value may change its register at least this often, in instructions.
-        grain: u32 = 24, 1..=1_000_000;
-        /// An idle stretch of up to this many instructions at the border of a block has one place.
- border: u32 = 8, 0..=1000;
- /// What one byte of code costs, weighted by frequency like the other prices.
+        /// Where no one register is free between two uses, a value may change registers this often, in instructions.
+        grain: u32 = 4, 1..=1_000_000;
+        /// A value keeps one place in the last instructions of a block, if it is unused in no more than this many.
+        border: u32 = 8, 0..=1000;
+        /// What one byte of code costs, however often it runs.
         byte: f64 = 0.0, 0.0..=1e6;
+        /// Where bytes have a price, choose registers for the short encodings that they allow.
+        short_forms: bool = true;
+    }
+}
+
+parameters! {
+    /// Following what each function is compiled for: `optsize`, `minsize`, or a profile that calls it cold.
+    pub struct GoalParams {
+        /// Raise the price of a byte in such functions.
+        follow: bool = false;
+        /// The price of a byte in an `optsize` function.
+        small: f64 = 1.0, 0.0..=1e6;
+        /// The price of a byte in a `minsize` or cold function, where all blocks count as equally frequent.
+        smallest: f64 = 20.0, 0.0..=1e6;
     }
 }
 
@@ -253,9 +291,9 @@ parameters! {
         seed: u32 = 1;
         /// Their `weight.jitter`.
         jitter: f64 = 2.0, 0.0..=16.0;
-        /// Their `spilling.split_edges`, unless bytes are priced.
- split_edges: bool = true;
- /// Their least `refine.rounds`.
+        /// Whether they may put code on critical edges.
+        split_edges: bool = true;
+        /// Their least `refine.rounds`.
         rounds: u32 = 3, 0..=1000;
         /// Their least `refine.contests`.
         contests: u32 = 12, 0..=64;

@@ -33,7 +33,9 @@ impl Params {
         params.spilling.remat = Remat::Pure;
         params.recolouring.hints = false;
         params.refine.rounds = 1;
-        // The second look does better than splitting, except that it cannot undo a poor share-out of many hot loops.
+        params.goal.follow = true;
+        params.price = Weights { instruction: 1.0, load: 1.5, store: 1.0, callee_save: 4.5, ..params.price };
+        // The improving phase places spill code better than splitting does.
         params.splitting.region = false;
         params.splitting.least_frequency = 4.0;
         params.splitting.hint_share = 0.0;
@@ -44,9 +46,7 @@ impl Params {
     fn for_size() -> Self {
         let mut params = Self::for_run_time();
         (params.frequency.contrast, params.frequency.floor) = (0.0, 0.0);
-        params.price = Weights { instruction: 0.01, load: 0.19, store: 0.04, callee_save: 0.25, ..params.price };
-
-        params.refine.byte = 1.0;
+        params.refine.byte = params.goal.smallest;
         params.refine.patience = 2;
         params.refine.threshold = 0.01;
         params

@@ -16,7 +16,9 @@ const ROUNDING: f64 = 0.001;
 pub struct Cost {
     /// The cost per call of the function. Never below zero.
     pub total: f64,
-    /// The same without callee-saved registers.
+    /// The same, but below zero if the credit outweighs the rest.
+    pub unclamped: f64,
+    /// `total` without callee-saved registers.
     pub bare: f64,
     /// Where `total` comes from.
     pub parts: Parts,
@@ -119,7 +121,7 @@ pub fn measure(
         cost.parts.credit -= cost.parts.values().iter().sum::<f64>();
     }
     let uses_slots = cost.spills + cost.reloads + cost.folds > 0;
-    Cost { total: sum.max(0.0), bare: cost.bare.max(0.0), uses_slots, clamped: sum < -ROUNDING, ..cost }
+    Cost { total: sum.max(0.0), unclamped: sum, bare: cost.bare.max(0.0), uses_slots, clamped: sum < -ROUNDING, ..cost }
 }
 
 /// The cost of each block of `after`, negative where it earns credit. Callee-saved registers belong to none.

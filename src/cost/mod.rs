@@ -9,7 +9,6 @@ mod size;
 mod tally;
 mod weights;
 
-pub(crate) use crate::target::TypicalBytes;
 pub use executed::{Executed, executed};
 pub use measure::{Cost, Parts, by_block, measure};
 pub use saves::{FrameUse, SavePoint, ShrinkWrapper, frame_uses, save_point};

@@ -56,13 +56,6 @@ pub struct TypicalBytes {
     pub first_costly_save: u32,
 }
 
-impl TypicalBytes {
-    /// Those of `target`.
-    pub fn of(target: &Target) -> Self {
-        target.settings().bytes
-    }
-}
-
 impl Settings {
     pub(super) fn decode(target: &Target, lines: &[Words]) -> Self {
         let mut settings = Self::default();

@@ -12,6 +12,8 @@ use crate::target::{ClassId, Fold, SubIndex};
 pub(in crate::allocator) enum MemoryForm {
     /// It defines nothing worth keeping.
     Deleted,
+    /// The copy of a constant becomes its definition, in the destination.
+    Remat,
     /// The copy becomes a load or a store of this class.
     Transfer(ClassId),
     /// It accesses the slot, or the memory that this load reads.
@@ -26,6 +28,9 @@ impl MemoryForm {
         let source = remat.inst(job).filter(|_| matches!(remat, RematKind::Constant(_)));
         if used.is_blank() || source == Some(used.inst) {
             return Some(Self::Deleted);
+        }
+        if source.is_some() && used.access.contains(Access::COPY) {
+            return can_remat_into(job, values, value, job.code.operands_of(inst)).then_some(Self::Remat);
         }
         if source.is_some_and(|def| !job.code.insts[def].is(InstFlags::FOLDABLE_LOAD) || inst.is(InstFlags::COPY)) {
             return None;
@@ -57,6 +62,22 @@ impl MemoryForm {
         (fits && fold.align <= slot.align && (job.function.optimises_size() || !fold.only_for_size))
             .then_some(Self::Folded(fold, source))
     }
+}
+
+/// Whether every register that the copy's destination can have suits the definition of the constant `value`.
+fn can_remat_into(job: &Job, values: &Values, value: Value, operands: &[Operand]) -> bool {
+    let [to, from] = operands else { return false };
+    let (superclass, allowed) = (values.superclass(value), values.allowed(value));
+    let suits = match (to.value(), to.reg()) {
+        (Some(copy), _) => {
+            values.superclass_id(copy) == values.superclass_id(value)
+                && allowed.includes(superclass.allowed_by(to.class))
+        }
+        (_, reg) => reg
+            .and_then(|reg| superclass.matching(job.target, reg, SubIndex::WHOLE))
+            .is_some_and(|colour| allowed.contains(colour)),
+    };
+    suits && (to.sub, from.sub) == (SubIndex::WHOLE, SubIndex::WHOLE)
 }
 
 /// The class to load or store with, if the copy can become one load or store.

@@ -10,5 +10,5 @@ mod remat;
 mod values;
 
 pub(super) use fold::MemoryForm;
-pub(super) use remat::{RematKind, clobbers};
+pub(super) use remat::{RematKind, clobbers, inputs};
 pub(super) use values::Values;

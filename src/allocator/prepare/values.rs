@@ -1,7 +1,8 @@
 //! What is known about each value, wherever it ends up.
 
-use super::remat::RematKind;
+use super::remat::{self, RematKind};
 use crate::allocator::job::Job;
+use crate::allocator::prices::InstPrice;
 use crate::allocator::registers::{RegSet, RegisterFile, Superclass, SuperclassId};
 use crate::analysis::{Interval, Lanes, dead_lanes};
 use crate::index::Span;
@@ -11,6 +12,7 @@ use crate::ir::{Operand, Value};
 struct Facts {
     superclass: SuperclassId,
     remat: RematKind,
+    remat_price: InstPrice,
     allowed: RegSet,
     fixed_copies: Span,
     dead_lanes: Span,
@@ -38,18 +40,20 @@ impl Values {
         for (value, info) in (0..).map(Value).zip(&job.function.values) {
             let superclass = self.registers.superclass_of(job.machine, info.class);
             let registers = &self.registers.superclasses[superclass];
-            let remat = RematKind::of(job, registers, value);
-            // Wherever a constant is rebuilt, the register must suit the instruction that builds it.
-            let allowed = match remat {
-                RematKind::Constant(def) => registers.allowed_by(job.liveness.all_uses()[def.index()].class),
-                _ => registers.all,
-            };
+            let (remat, remat_price, allowed) = remat::classify(job, registers, value);
             let first = self.dead_lanes.len();
             if registers.has_lanes() {
                 dead_lanes(job.function, job.points, job.liveness, value, &mut self.dead_lanes);
             }
             let dead_lanes = Span::new(first, self.dead_lanes.len());
-            self.facts.push(Facts { superclass, remat, allowed, fixed_copies: Span::default(), dead_lanes });
+            self.facts.push(Facts {
+                superclass,
+                remat,
+                remat_price,
+                allowed,
+                fixed_copies: Span::default(),
+                dead_lanes,
+            });
         }
         if !self.dead_lanes.is_empty() {
             self.forget_remats_from_dead_lanes(job);
@@ -109,6 +113,12 @@ impl Values {
     #[inline]
     pub fn remat(&self, value: Value) -> RematKind {
         self.facts[value.index()].remat
+    }
+
+    /// What rematerialising `value` costs, if it can be.
+    #[inline]
+    pub fn remat_price(&self, value: Value) -> InstPrice {
+        self.facts[value.index()].remat_price
     }
 
     /// The registers that `value` may have between its uses. Each use may allow fewer.

@@ -1,135 +1,107 @@
-//! Turns the assigned ranges into instructions, in one pass over the function.
+//! The last phase: writes the plans of all values as instructions, in one pass over the function.
+//!
+//! It decides nothing that has a price, except how to break a cycle of moves. It gives out the spill slots.
 
 mod inserted;
 mod kept;
-
+mod output;
 mod parallel;
-mod plan;
+mod slots;
 
-use inserted::Inserter;
-use plan::{Plan, Position};
-
-use crate::allocator::job::Job;
-use crate::allocator::legacy::state::State;
-use crate::allocator::outcome::AllocError;
+use self::inserted::Inserter;
+use self::output::Output;
+use self::slots::SlotColouring;
+use super::lower::{Insertion, Location, Position, Problem, Solution};
+use super::outcome::AllocError;
+use super::prepare::RematKind;
 use crate::analysis::{Point, Points};
-use crate::index::Span;
-use crate::ir::{Allocation, Inst, InstFlags, InstId, Operand, Origin};
-use crate::target::{Opcode, Reg};
+use crate::ir::{Allocation, InstId, Slot, SlotShape, Value};
 
 /// The pass and its buffers.
 #[derive(Debug, Default)]
 pub(super) struct Rewriter {
-    plan: Plan,
+    insertions: Vec<Insertion>,
+    /// The first steps of constants whose definitions are deleted, ascending.
+    orphans: Vec<InstId>,
+    spilled: Vec<(SlotShape, Value)>,
+    slot_of: Vec<Option<Slot>>,
+    slots: SlotColouring,
     inserter: Inserter,
-    regs: Vec<Option<Reg>>,
-    /// The first insertion that is not written yet.
-    next: usize,
+}
+
+/// What is written: the plans, and the slot of each value that has one.
+#[derive(Clone, Copy)]
+struct Decisions<'a> {
+    problem: Problem<'a>,
+    solution: &'a Solution,
+    slot_of: &'a [Option<Slot>],
 }
 
 impl Rewriter {
-    pub fn run(&mut self, job: &Job, state: &State) -> Result<Allocation, AllocError> {
-        self.plan.make(job, state)?;
-        self.inserter.scratch_slots.clear();
-        self.next = 0;
-        self.regs.clear();
-        self.regs.extend(state.ranges.sites[..job.liveness.all_uses().len()].iter().map(|site| state.reg(site.range?)));
-        let mut out = Output::sized_for(job, self.plan.insertions.len());
-        let mut dead = 0;
+    /// Every plan of `solution` must be lowered.
+    pub fn run(&mut self, problem: Problem, solution: &Solution) -> Result<Allocation, AllocError> {
+        self.gather(problem, solution);
+        self.inserter.start();
+        let (job, decisions) = (problem.job, Decisions { problem, solution, slot_of: &self.slot_of });
+        let mut out = Output::sized_for(job, self.insertions.len());
+        let mut groups = self.insertions.chunk_by(|a, b| a.position == b.position).peekable();
+        let mut orphans = self.orphans.iter().peekable();
+        let is_due = |group: &[Insertion], gap: Point| matches!(group[0].position, Position::Gap(at, _) if at <= gap);
         for block in job.function.cfg.blocks() {
             for id in job.code.ids(block) {
-                self.insert_at(job, state, Points::of(block, id), &mut out)?;
-                kept::write(job, state, &self.plan, &self.regs, id, &mut out);
-                if self.plan.dead.get(dead) == Some(&id) {
-                    dead += 1;
-                    out.delete_last(id);
+                let point = Points::of(block, id);
+                while let Some(group) = groups.next_if(|group| is_due(group, point)) {
+                    self.inserter.write(decisions, group, &mut self.slots, &mut out)?;
+                }
+                if orphans.next_if_eq(&&id).is_some() {
+                    out.push_deleted(job, id);
+                } else {
+                    kept::write(decisions, id, point, &mut out);
                 }
             }
-            self.insert_at(job, state, job.points.block(block).end - 1, &mut out)?;
+            while let Some(group) = groups.next_if(|group| is_due(group, job.points.block(block).end - 1)) {
+                self.inserter.write(decisions, group, &mut self.slots, &mut out)?;
+            }
             out.end_block();
         }
-        while let Some(Position::NewBlock(edge)) = self.plan.insertions.get(self.next).map(|next| next.position) {
-            self.insert_group(job, state, &mut out)?;
-            out.0.split_edges.push(edge);
-            out.end_block();
+        for group in groups {
+            self.inserter.write(decisions, group, &mut self.slots, &mut out)?;
+            if let Position::NewBlock(edge) = group[0].position {
+                out.end_split_edge(edge);
+            }
         }
-        out.0.slots.clone_from(&self.plan.slots.shapes);
-        Ok(out.0)
+        Ok(out.finish(self.slots.shapes()))
     }
 
-    #[inline]
-    fn insert_at(&mut self, job: &Job, state: &State, gap: Point, out: &mut Output) -> Result<(), AllocError> {
-        while self
-            .plan
-            .insertions
-            .get(self.next)
-            .is_some_and(|next| matches!(next.position, Position::Gap(at, _) if at <= gap))
-        {
-            self.insert_group(job, state, out)?;
+    /// Sorts the insertions of all plans, and gives out the slots.
+    fn gather(&mut self, Problem { job, values }: Problem, solution: &Solution) {
+        self.insertions.clear();
+        self.orphans.clear();
+        self.spilled.clear();
+        for value in values.all().filter(|&value| !solution.plan(value).is_whole()) {
+            let plan = solution.plan(value);
+            self.insertions.extend_from_slice(solution.insertions(plan));
+            self.spilled.extend(values.superclass(value).slot.filter(|_| plan.has_slot()).map(|shape| (shape, value)));
+            if let remat @ RematKind::Constant(def) = values.remat(value)
+                && solution.location(def) == Location::Memory
+            {
+                self.orphans.extend(remat.exclusive_steps(job).skip(1).map(|step| step.0.inst));
+            }
         }
-        Ok(())
-    }
-
-    fn insert_group(&mut self, job: &Job, state: &State, out: &mut Output) -> Result<(), AllocError> {
-        let (first, rest) = (self.next, &self.plan.insertions[self.next..]);
-        self.next += rest.iter().take_while(|each| each.position == rest[0].position).count();
-        self.inserter.write(job, state, &mut self.plan, first..self.next, out)
-    }
-}
-
-/// The allocation under construction.
-struct Output(Allocation);
-
-impl Output {
-    fn sized_for(job: &Job, insertions: usize) -> Self {
-        let mut allocation = Allocation::default();
-        allocation.code.blocks.reserve(job.code.blocks.len());
-        allocation.code.insts.reserve(job.code.insts.len() + insertions);
-        allocation.origins.reserve(job.code.insts.len() + insertions);
-        allocation.code.operands.reserve(job.code.operands.len() + 2 * insertions);
-        Self(allocation)
-    }
-
-    /// An instruction with nothing but an opcode and flags.
-    fn bare(opcode: Opcode, flags: InstFlags) -> Inst {
-        Inst { opcode, flags, operands: Span::default(), call: None, immediate: None, loads: 0, stores: 0 }
-    }
-
-    #[inline]
-    fn push(&mut self, inst: Inst, operands: impl IntoIterator<Item = Operand>, origin: Origin) {
-        let code = &mut self.0.code;
-        let first = code.operands.len();
-        code.operands.extend(operands);
-        code.insts.push(Inst { operands: Span::new(first, code.operands.len()), ..inst });
-        self.0.origins.push(origin);
-    }
-
-    #[inline]
-    fn last_operands(&mut self) -> &mut [Operand] {
-        let code = &mut self.0.code;
-        &mut code.operands[code.insts[code.insts.len() - 1].operands.range()]
-    }
-
-    /// Changes the last instruction, but not its operands.
-    #[inline]
-    fn replace_last(&mut self, inst: Inst, origin: Origin) {
-        let last = self.0.origins.len() - 1;
-        self.0.code.insts[last] = Inst { operands: self.0.code.insts[last].operands, ..inst };
-        self.0.origins[last] = origin;
-    }
-
-    #[inline]
-    fn delete_last(&mut self, id: InstId) {
-        let code = &mut self.0.code;
-        let last = code.insts.len() - 1;
-        let (opcode, start) = (code.insts[last].opcode, code.insts[last].operands.start);
-        code.operands.truncate(start as usize);
-        code.insts[last].operands.end = start;
-        self.replace_last(Self::bare(opcode, InstFlags::FREE), Origin::Deleted(id));
-    }
-
-    fn end_block(&mut self) {
-        let code = &mut self.0.code;
-        code.blocks.push(Span { start: code.blocks.last().map_or(0, |last| last.end), end: code.insts.len() as u32 });
+        self.orphans.sort_unstable();
+        self.orphans.dedup();
+        let is_orphan =
+            |value| values.remat(value).inst(job).is_some_and(|def| self.orphans.binary_search(&def).is_ok());
+        if !self.orphans.is_empty() {
+            self.insertions.retain(|insertion| !is_orphan(insertion.value));
+        }
+        self.insertions.sort_unstable();
+        self.slots.start(job);
+        self.slot_of.clear();
+        self.slot_of.resize(job.function.values.len(), None);
+        self.spilled.sort_by_key(|(shape, _)| std::cmp::Reverse(shape.bytes));
+        for &(shape, value) in &self.spilled {
+            self.slot_of[value.index()] = Some(self.slots.take(job, shape, job.liveness.intervals(value)));
+        }
     }
 }

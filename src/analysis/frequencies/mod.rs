@@ -92,6 +92,12 @@ impl Frequencies {
         Self { scaled, edges: find_edges(cfg, &blocks), relative: blocks }
     }
 
+    /// The same with `change` applied to each relative frequency, so that the entry's need no longer be 1.
+    pub(crate) fn mapped(&self, change: impl Fn(f64) -> f64) -> Self {
+        let apply = |frequencies: &[f64]| frequencies.iter().map(|&each| change(each)).collect();
+        Self { scaled: self.scaled.clone(), relative: apply(&self.relative), edges: apply(&self.edges) }
+    }
+
     /// A block's frequency: 2^54 for the hottest, and at least 1.
     #[inline]
     pub fn block(&self, block: Block) -> Frequency {

@@ -55,6 +55,25 @@ impl Timeline {
             | union(&self.points[last * CHUNK..end])
     }
 
+    /// The same, but not counting the masks of `exceptions` within their intervals, which are ascending and disjoint.
+    #[inline]
+    pub fn any_except(&self, interval: Interval, exceptions: &[(Interval, u64)]) -> u64 {
+        if exceptions.is_empty() { self.any(interval) } else { self.any_around(interval, exceptions) }
+    }
+
+    fn any_around(&self, mut rest: Interval, exceptions: &[(Interval, u64)]) -> u64 {
+        let mut taken = 0;
+        for &(excepted, mask) in &exceptions[exceptions.partition_point(|each| each.0.end <= rest.start)..] {
+            if excepted.start >= rest.end {
+                break;
+            }
+            let overlap = Interval::new(excepted.start.max(rest.start), excepted.end.min(rest.end));
+            taken |= self.any(Interval::new(rest.start, overlap.start)) | self.any(overlap) & !mask;
+            rest.start = overlap.end;
+        }
+        taken | self.any(rest)
+    }
+
     /// The first point of `interval` at which any of `mask` is taken.
     #[inline]
     pub fn first(&self, interval: Interval, mask: u64) -> Option<Point> {

@@ -45,9 +45,16 @@ const COLD_CALL: &str = "bb.0:
 
 #[test]
 fn greedy_saves_a_register_where_default_spills_on_the_cold_path() {
-    let (greedy, default) = (cost(COLD_CALL, "greedy", &[]), cost(COLD_CALL, "default", &[]));
+    let (greedy, default) = (cost(COLD_CALL, "greedy", &[]), cost(COLD_CALL, "default", &[("refine.frame", "false")]));
     assert_eq!((greedy.callee_saved, default.callee_saved), (1, 0));
     assert_near(default.total, (1.0 + 4.0) / 16.0);
+}
+
+#[test]
+fn a_saved_register_takes_the_place_of_the_padding_that_a_call_needs_on_x86() {
+    let cost = cost(COLD_CALL, "default", &[]);
+    assert_eq!((cost.callee_saved, cost.copies), (1, 2));
+    assert_near(cost.total, (5.0 + 2.0 * 0.2) / 16.0);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! Gives out spill slots, one to values that are never live together.
+//! Gives out spill slots. Values that are never live together share one, even if their sizes differ.
 
 use crate::allocator::job::Job;
 use crate::analysis::Interval;
@@ -14,8 +14,8 @@ struct Group {
 
 /// The pass and its buffers.
 #[derive(Debug, Default)]
-pub(in crate::allocator) struct SlotColouring {
-    pub shapes: Vec<SlotShape>,
+pub(super) struct SlotColouring {
+    shapes: Vec<SlotShape>,
     groups: Vec<Group>,
     groups_in_use: usize,
     shared: bool,
@@ -38,18 +38,23 @@ impl SlotColouring {
         Slot::new(self.shapes.len() - 1)
     }
 
-    /// A slot that is free throughout `live`.
-    pub fn take(&mut self, job: &Job, shape: SlotShape, live: impl Iterator<Item = Interval> + Clone) -> Slot {
+    pub fn shapes(&self) -> &[SlotShape] {
+        &self.shapes
+    }
+
+    /// A slot with room for `shape` that is free throughout `live`. Frames are smallest if the largest ask first.
+    pub fn take(&mut self, job: &Job, shape: SlotShape, live: &[Interval]) -> Slot {
         if !self.shared {
             return self.private(shape);
         }
+        let has_room = |slot: Slot| self.shapes[slot].bytes >= shape.bytes && self.shapes[slot].align >= shape.align;
         let found = self.groups[..self.groups_in_use].iter().enumerate().find_map(|(number, group)| {
-            let busy = live.clone().fold(0, |busy, interval| busy | group.timeline.any(interval));
-            let fits = |&bit: &usize| busy >> bit & 1 == 0 && self.shapes[group.slots[bit]] == shape;
+            let busy = live.iter().fold(0, |busy, &interval| busy | group.timeline.any(interval));
+            let fits = |&bit: &usize| busy >> bit & 1 == 0 && has_room(group.slots[bit]);
             (0..group.slots.len()).find(fits).map(|bit| (number, bit))
         });
         let Some((number, bit)) = found.or_else(|| self.open(job, shape)) else { return self.private(shape) };
-        live.for_each(|interval| self.groups[number].timeline.take(interval, 1 << bit));
+        live.iter().for_each(|&interval| self.groups[number].timeline.take(interval, 1 << bit));
         self.groups[number].slots[bit]
     }
 

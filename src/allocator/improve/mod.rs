@@ -1,0 +1,159 @@
+//! The third phase: lowers the cost of a finished assignment, one checked move at a time.
+//!
+//! Assignment ranks values by weights that only estimate what spilling costs, and never revisits a spill. Here values
+//! are taken out and placed again, and a move stays only if the function gets cheaper. In this example `%1` lives
+//! across a call that is made one time in sixteen, and assignment gave it a callee-saved register:
+//!
+//! ```text
+//!         before                            after
+//!         push rbx                          if rdi != 0 goto done
+//!         rbx = rdi                         slot = rdi
+//!         if rbx != 0 goto done             call f
+//!         call f                            rdi = slot
+//! done:   rdi = rbx                 done:   ...
+//!         ...
+//!         pop rbx
+//! ```
+//!
+//! The move `vacate` closes `rbx`, takes `%1` out, and has it placed in what is left. Before, every call of the
+//! function paid for a save, a restore and two copies. After, one in sixteen pays for a store and a reload.
+//!
+//! | File | Its job |
+//! |---|---|
+//! | `editor.rs` | Takes values out and puts them back, with the running cost and a way to undo |
+//! | `place.rs` | Finds the best plan for one value, by `cells.rs`, `residency.rs` and `colour.rs` |
+//! | `contest.rs`, `shrink_wrap.rs`, `vacate.rs`, `swap.rs` | The moves |
+//! | `affinity.rs`, `frame.rs` | The costs that belong to no one plan: copies, encodings and the stack frame |
+//!
+//! Every state between two moves is a correct allocation, so the work can stop whenever its budget runs out.
+
+mod affinity;
+mod cells;
+mod colour;
+mod contest;
+mod editor;
+mod frame;
+mod place;
+mod residency;
+mod shrink_wrap;
+mod swap;
+#[cfg(test)]
+mod tests;
+mod vacate;
+
+use self::contest::Contest;
+use self::editor::{Editor, Records};
+use self::place::Placer;
+use self::swap::Swap;
+use self::vacate::Vacate;
+use super::assign::Assignment;
+use super::lower::{Problem, Solution};
+use super::outcome::AllocError;
+use super::prepare::RematKind;
+use super::trace::Recorder;
+use crate::ir::Value;
+
+/// The moves and their buffers.
+#[derive(Debug, Default)]
+pub(super) struct Improver {
+    records: Records,
+    placer: Placer,
+    contest: Contest,
+    vacate: Vacate,
+    swap: Swap,
+    /// Values, each with what a move might gain on it, most first.
+    agenda: Vec<(f32, Value)>,
+}
+
+impl Improver {
+    /// Makes `solution` the lowered form of `assignment`, or something cheaper.
+    pub fn run(
+        &mut self,
+        problem: Problem,
+        assignment: &Assignment,
+        solution: &mut Solution,
+        recorder: &mut Recorder,
+    ) -> Result<(), AllocError> {
+        let params = &problem.job.params.refine;
+        solution.start(problem, assignment);
+        if params.rounds == 0 || !params.replace {
+            solution.lower_rest(problem, &mut self.placer.lowering)?;
+        }
+        if params.rounds == 0 {
+            return Ok(());
+        }
+        let mut editor = Editor::new(problem, assignment, solution, &mut self.records, recorder);
+        place_split_values(&mut editor, &mut self.placer, &mut self.agenda)?;
+        let Self { placer, contest, vacate, swap, agenda, .. } = self;
+        for round in 0..params.rounds {
+            editor.renew_budget();
+            let before = editor.cost();
+            let least_gain = draw_up_agenda(&mut editor, agenda);
+            let is_worth =
+                |editor: &Editor, stake: f32, value| editor.has_budget() && stake > least_gain * editor.extent(value);
+            for &(_, value) in agenda.iter() {
+                if is_worth(&editor, editor.solution().plan(value).cost(), value) {
+                    contest.run(&mut editor, placer, value);
+                    editor.commit();
+                }
+            }
+            if round == 0 && params.shrink_wrap {
+                shrink_wrap::run(&mut editor, placer);
+            }
+            vacate.run(&mut editor, placer, contest, least_gain);
+            for &(stake, value) in agenda.iter().filter(|_| params.replace) {
+                // Within one block, a move costs as much as the copy that it would save.
+                if is_worth(&editor, stake, value) && !editor.is_local_and_whole(value) {
+                    placer.replace(&mut editor, value);
+                    editor.commit();
+                }
+            }
+            for &(_, value) in agenda.iter().filter(|_| params.swaps) {
+                swap.run(&mut editor, placer, value, least_gain);
+                editor.commit();
+            }
+            if editor.cost() >= before {
+                break;
+            }
+        }
+        editor.finish();
+        Ok(())
+    }
+}
+
+/// Places each value that assignment split or spilled, however cold it seems, without pricing its old route first.
+fn place_split_values(
+    editor: &mut Editor,
+    placer: &mut Placer,
+    order: &mut Vec<(f32, Value)>,
+) -> Result<(), AllocError> {
+    let values = editor.problem.values;
+    order.clear();
+    let split = values.all().filter(|&value| !editor.solution().plan(value).is_lowered());
+    order.extend(split.map(|value| (editor.traffic(value), value)));
+    // A derived value comes after those that it may be rematerialised from.
+    let is_derived = |value| matches!(values.remat(value), RematKind::Derived(_));
+    order.sort_unstable_by(|a, b| is_derived(a.1).cmp(&is_derived(b.1)).then(b.0.total_cmp(&a.0)).then(a.1.cmp(&b.1)));
+    editor.renew_first_budget();
+    for &(_, value) in order.iter() {
+        placer.adopt(editor, value)?;
+        editor.commit();
+    }
+    Ok(())
+}
+
+/// Lists the values that cause any cost. Returns the least gain that is worth a move across the whole function.
+fn draw_up_agenda(editor: &mut Editor, agenda: &mut Vec<(f32, Value)>) -> f32 {
+    let Problem { job, values } = editor.problem;
+    agenda.clear();
+    let mut total = job.prices.copy.at(1.0) + editor.frame_cost();
+    for value in values.all().filter(|&value| editor.is_movable(value)) {
+        let plan = editor.solution().plan(value);
+        let stake = plan.cost().max(0.0) + affinity::denied_to(editor.problem, editor.solution(), value);
+        total += stake;
+        agenda.extend((stake > 0.0).then_some((stake, value)));
+    }
+    editor.set_scale(total);
+    agenda.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
+    total * job.params.refine.threshold as f32
+}
