@@ -1,6 +1,6 @@
 //! Prints the size model's estimate for each function of MIR files that llc has allocated.
 //!
-//! `scripts/size-accuracy` compares these with the real sizes.
+//! `scripts/size_accuracy.py` compares these with the real sizes.
 
 use overspill::cost::code_bytes;
 use overspill::mir::Module;

@@ -1,26 +1,53 @@
 #!/usr/bin/env python3
-"""Compare the size model with the sizes of the functions that llc really emits."""
+"""Compare the size model with the functions that llc really emits, under LLVM's allocation and under ours."""
 
 import argparse
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from common import ROOT, TARGETS, llvm_tool, run
 
+BUILT = ROOT / "target" / "debug"
 
-def sizes(target: str, mir: Path, estimator: Path, scratch: Path) -> list[tuple[int, int]]:
-    """The estimated and real bytes of each function, under LLVM's own allocation."""
-    instance = ",1" if target.startswith("riscv") else ""
-    llc: list[str | Path] = [llvm_tool("llc"), "-O2", "-no-x86-call-frame-opt", f"-start-before=greedy{instance}", mir]
-    run([*llc, f"-stop-after=virtregrewriter{instance}", "-o", scratch / "allocated.mir"])
-    run([*llc, "-filetype=obj", "-o", scratch / "real.o"])
-    symbols = map(
-        str.split, run([llvm_tool("llvm-nm"), "-S", "--defined-only", scratch / "real.o"]).stdout.splitlines()
-    )
+
+class Size(NamedTuple):
+    estimate: int
+    real: int
+
+
+def sizes(allocated: Path, llc: list[str | Path], instance: str) -> dict[str, Size]:
+    """Each function of a file of allocated MIR."""
+    compiled = allocated.with_suffix(".o")
+    run([*llc, f"-start-after=virtregrewriter{instance}", allocated, "-filetype=obj", "-o", compiled])
+    symbols = map(str.split, run([llvm_tool("llvm-nm"), "-S", "--defined-only", compiled]).stdout.splitlines())
     real = {name: int(size, 16) for _, size, _, name in symbols}
-    estimates = map(str.split, run([estimator, scratch / "allocated.mir"]).stdout.splitlines())
-    return [(int(estimate), real[name]) for name, estimate in estimates if real.get(name)]
+    estimates = map(str.split, run([BUILT / "examples" / "sizes", allocated]).stdout.splitlines())
+    return {name: Size(int(estimate), real[name]) for name, estimate in estimates if real.get(name)}
+
+
+def pairs(target: str, mir: Path, scratch: Path) -> list[tuple[Size, Size]]:
+    """Each function under LLVM's allocation and under ours; none if llc cannot resume the file."""
+    theirs, ours = scratch / "theirs.mir", scratch / "ours.mir"
+    if subprocess.run([BUILT / "overspill", "alloc", mir, "--preset", "size", "-o", ours], check=False).returncode:
+        return []
+    instance = ",1" if target.startswith("riscv") else ""
+    llc: list[str | Path] = [llvm_tool("llc"), "-O2", "-no-x86-call-frame-opt", "-enable-machine-outliner=never"]
+    run([*llc, f"-start-before=greedy{instance}", f"-stop-after=virtregrewriter{instance}", mir, "-o", theirs])
+    before, after = sizes(theirs, llc, instance), sizes(ours, llc, instance)
+    return [(before[name], after[name]) for name in before]
+
+
+def row(target: str, functions: list[tuple[Size, Size]]) -> str:
+    ratio = sum(theirs.estimate for theirs, _ in functions) / sum(theirs.real for theirs, _ in functions)
+    error = statistics.median(abs(theirs.estimate / theirs.real - 1) for theirs, _ in functions)
+    changes = [Size(ours.estimate - theirs.estimate, ours.real - theirs.real) for theirs, ours in functions]
+    correlation = statistics.correlation([each.estimate for each in changes], [each.real for each in changes])
+    changed = [each for each in changes if each.estimate and each.real]
+    agreeing = sum((each.estimate > 0) == (each.real > 0) for each in changed) / len(changed)
+    return f"{target:8} {len(functions):9} {ratio:14.3f} {error:13.1%} {correlation:22.2f} {agreeing:15.0%}"
 
 
 def main() -> None:
@@ -28,18 +55,13 @@ def main() -> None:
     parser.add_argument("programs", nargs="+", help="folders of the reference corpus, such as lua")
     parser.add_argument("--corpus", type=Path, default=ROOT / "corpus")
     args = parser.parse_args()
-    run(["cargo", "build", "--quiet", "--example", "sizes", "--target-dir", ROOT / "target"], cwd=ROOT)
-    estimator = ROOT / "target" / "debug" / "examples" / "sizes"
-    print("target   functions  estimate/real  median error  90th percentile")
+    run(["cargo", "build", "--quiet", "--bins", "--example", "sizes", "--target-dir", ROOT / "target"], cwd=ROOT)
+    print("target   functions  estimate/real  median error  correlation of changes  same direction")
     for target in TARGETS:
         files = [mir for program in args.programs for mir in sorted((args.corpus / target / program).glob("*.mir"))]
-        if not files:
-            continue
-        with tempfile.TemporaryDirectory() as scratch:
-            pairs = [pair for mir in files for pair in sizes(target, mir, estimator, Path(scratch))]
-        ratio = sum(estimate for estimate, _ in pairs) / sum(real for _, real in pairs)
-        deciles = statistics.quantiles((abs(estimate / real - 1) for estimate, real in pairs), n=10)
-        print(f"{target:8} {len(pairs):9} {ratio:14.3f} {deciles[4]:13.1%} {deciles[8]:16.1%}")
+        if files:
+            with tempfile.TemporaryDirectory() as scratch:
+                print(row(target, [pair for mir in files for pair in pairs(target, mir, Path(scratch))]))
 
 
 if __name__ == "__main__":

@@ -12,13 +12,13 @@ use crate::ir::{Block, Cfg, EdgeKind, InstFlags, InstId};
 pub(super) type NeedAfter = (InstId, Need);
 
 /// The allocated function's graph.
-pub(super) struct Graph<'a> {
+pub(super) struct AllocatedGraph<'a> {
     pub cfg: Cow<'a, Cfg>,
     /// The reachable blocks, successors first.
     postorder: Vec<Block>,
 }
 
-impl<'a> Graph<'a> {
+impl<'a> AllocatedGraph<'a> {
     pub fn new(subject: Subject<'a>) -> Self {
         let cfg = subject.function.cfg.with_split_edges(&subject.allocation.split_edges);
         Self { postorder: postorder(&cfg), cfg }
@@ -46,7 +46,11 @@ fn postorder(cfg: &Cfg) -> Vec<Block> {
 
 /// Proves the needs of every read, and the `extra` ones, which are sorted by instruction.
 /// Returns what is needed in slots after each call that can return twice.
-pub(super) fn trace(subject: Subject, graph: &Graph, extra: &[NeedAfter]) -> Result<Vec<NeedAfter>, CheckError> {
+pub(super) fn trace(
+    subject: Subject,
+    graph: &AllocatedGraph,
+    extra: &[NeedAfter],
+) -> Result<Vec<NeedAfter>, CheckError> {
     let blocks = graph.cfg.block_count();
     let mut tracer = Tracer {
         subject,
@@ -55,7 +59,7 @@ pub(super) fn trace(subject: Subject, graph: &Graph, extra: &[NeedAfter]) -> Res
         walker: Walker::new(subject),
         found: Vec::with_capacity(8 * blocks),
         batches: Vec::with_capacity(blocks + 1),
-        states: vec![State::default(); blocks],
+        states: vec![BlockProgress::default(); blocks],
         revived: Vec::new(),
     };
     tracer.batches.push(Batch::default());
@@ -79,7 +83,7 @@ struct Batch {
 }
 
 #[derive(Clone, Copy, Default)]
-struct State {
+struct BlockProgress {
     /// The block's latest batch.
     latest: u32,
     /// The number of batches when it was last visited; 0 if never.
@@ -95,7 +99,7 @@ struct Tracer<'a> {
     walker: Walker<'a>,
     found: Vec<Need>,
     batches: Vec<Batch>,
-    states: Vec<State>,
+    states: Vec<BlockProgress>,
     revived: Vec<NeedAfter>,
 }
 

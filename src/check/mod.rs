@@ -21,10 +21,10 @@
 //! The lattice is sets of needs under union. Needs do not interact, so each crosses a block once, and
 //! only what some read depends on is ever tracked: the walk is its own liveness analysis.
 
+mod bits;
 mod clobbers;
 mod error;
 mod flow;
-mod lanes;
 mod needs;
 mod operands;
 mod order;
@@ -43,7 +43,7 @@ pub fn check(function: &Function, allocation: &Allocation) -> Result<(), CheckEr
     let subject = Subject { function, allocation, target: function.machine.target() };
     order::check(subject)?;
     operands::check(subject)?;
-    let graph = flow::Graph::new(subject);
+    let graph = flow::AllocatedGraph::new(subject);
     let revived = flow::trace(subject, &graph, &[])?;
     setjmp::check(subject, &graph, &revived)
 }

@@ -1,6 +1,6 @@
 //! The set of needs at one point of the program, searchable by value and by place.
 
-use super::lanes::Piece;
+use super::bits::Piece;
 use crate::ir::InstId;
 use crate::target::Units;
 
@@ -69,7 +69,7 @@ pub(super) struct Cut {
     pub offset: u16,
 }
 
-struct Entry {
+struct ListedNeed {
     need: Need,
     next: [u32; 2],
 }
@@ -77,7 +77,7 @@ struct Entry {
 /// Each need is on two lists: that of its name's space and that of its place's. A removed one is
 /// unlinked by the next search that meets it.
 pub(super) struct Needs {
-    entries: Vec<Entry>,
+    entries: Vec<ListedNeed>,
     heads: [Vec<u32>; 2],
     /// A stack of what has been taken out and not yet dealt with.
     cuts: Vec<Cut>,
@@ -93,7 +93,7 @@ impl Needs {
     #[inline]
     pub fn add(&mut self, need: Need) {
         let (mut previous, mut index) = (END, self.heads[NAME][need.space[NAME] as usize]);
-        while let Some(&Entry { need: known, next }) = self.entries.get(index as usize) {
+        while let Some(&ListedNeed { need: known, next }) = self.entries.get(index as usize) {
             if known.bits == 0 {
                 *self.link(NAME, need.space[NAME], previous) = next[NAME];
             } else if known.covers(&need) {
@@ -113,7 +113,7 @@ impl Needs {
         let [names, places] = &mut self.heads;
         let by_name = std::mem::replace(&mut names[need.space[NAME] as usize], index);
         let by_place = std::mem::replace(&mut places[need.space[PLACE] as usize], index);
-        self.entries.push(Entry { need, next: [by_name, by_place] });
+        self.entries.push(ListedNeed { need, next: [by_name, by_place] });
     }
 
     /// Removes the needs that `known` implies.
@@ -197,7 +197,7 @@ impl Needs {
 
     /// Moves every need to `out`.
     pub fn drain(&mut self, out: &mut Vec<Need>) {
-        for Entry { need, .. } in self.entries.drain(..) {
+        for ListedNeed { need, .. } in self.entries.drain(..) {
             self.heads[NAME][need.space[NAME] as usize] = END;
             self.heads[PLACE][need.space[PLACE] as usize] = END;
             if need.bits != 0 {

@@ -12,28 +12,28 @@ const UNFOLDED: InstFlags =
 pub(super) fn check(subject: Subject) -> Result<(), CheckError> {
     for (index, (inst, &origin)) in subject.allocation.code.insts.iter().zip(&subject.allocation.origins).enumerate() {
         let placed = subject.allocation.code.operands_of(inst);
-        let site = Site { subject, id: InstId::new(index), inst, placed };
+        let placed_inst = PlacedInst { subject, id: InstId::new(index), inst, placed };
         match origin {
-            Origin::Kept(input) => site.kept(input)?,
-            Origin::Alternative(input) => site.alternative(input)?,
-            Origin::Folded(input) => site.folded(input)?,
-            Origin::Deleted(input) => site.deleted(input)?,
-            Origin::Rematerialised(input) => site.rematerialised(input)?,
-            Origin::Inserted => site.inserted()?,
+            Origin::Kept(input) => placed_inst.kept(input)?,
+            Origin::Alternative(input) => placed_inst.alternative(input)?,
+            Origin::Folded(input) => placed_inst.folded(input)?,
+            Origin::Deleted(input) => placed_inst.deleted(input)?,
+            Origin::Rematerialised(input) => placed_inst.rematerialised(input)?,
+            Origin::Inserted => placed_inst.inserted()?,
         }
     }
     Ok(())
 }
 
 /// One allocated instruction.
-struct Site<'a> {
+struct PlacedInst<'a> {
     subject: Subject<'a>,
     id: InstId,
     inst: &'a Inst,
     placed: &'a [Operand],
 }
 
-impl Site<'_> {
+impl PlacedInst<'_> {
     fn kept(&self, input: InstId) -> Result<(), CheckError> {
         self.has_form(self.original(input), InstFlags::empty())?;
         self.places(input, false)
@@ -49,10 +49,14 @@ impl Site<'_> {
 
     fn folded(&self, input: InstId) -> Result<(), CheckError> {
         let original = self.original(input);
-        self.require(!original.is(InstFlags::NO_FOLD), Fault::Fold, "may not be folded")?;
+        let is_spillable = self.placed.iter().any(|operand| operand.flags.contains(OperandFlags::SPILLABLE));
+        self.require(is_spillable || !original.is(InstFlags::NO_FOLD), Fault::Fold, "may not be folded")?;
         self.places(input, true)?;
         let (opcode, loads, stores) = if original.is(InstFlags::COPY) {
             let (loads, stores) = self.memory_copy()?;
+            (original.opcode, loads, stores)
+        } else if is_spillable {
+            let (loads, stores) = self.spilled_operands(input)?;
             (original.opcode, loads, stores)
         } else {
             let fold = self.table_fold(input)?;
@@ -236,6 +240,22 @@ impl Site<'_> {
         Ok(if memory == 1 { (1, 0) } else { (0, 1) })
     }
 
+    /// Checks the operands that stay in their slots, and gives the numbers of those read and written.
+    fn spilled_operands(&self, input: InstId) -> Result<(u8, u8), CheckError> {
+        let (mut loads, mut stores) = (0u8, 0u8);
+        for (index, operand) in self.placed.iter().enumerate().filter(|(_, operand)| in_memory(operand)) {
+            let is_whole = operand.sub == SubIndex::WHOLE || !operand.writes();
+            if !(operand.flags.contains(OperandFlags::SPILLABLE) && is_whole && matches!(operand.place, Place::Slot(_)))
+            {
+                return Err(self.operand_error(Fault::Fold, index, "needs a register"));
+            }
+            self.access(index, self.subject.function.operand_bytes(&self.subject.given(input)[index]), 1)?;
+            let count = if operand.writes() { &mut stores } else { &mut loads };
+            *count = count.saturating_add(1);
+        }
+        self.require((loads, stores) != (0, 0), Fault::Fold, "has no memory operand").map(|()| (loads, stores))
+    }
+
     /// Finds the target's fold for the operands that are in memory, and checks their accesses.
     fn table_fold(&self, input: InstId) -> Result<&'static Fold, CheckError> {
         let memory = self.placed.iter().enumerate().filter(|(_, operand)| in_memory(operand));
@@ -249,7 +269,7 @@ impl Site<'_> {
         for (index, operand) in memory {
             self.access(index, fold.bytes.into(), fold.align.into())?;
             // A narrow write to a register may clear the rest of it. A write to memory never does.
-            let bytes = self.value_bytes(&self.subject.given(input)[index]);
+            let bytes = self.subject.function.operand_bytes(&self.subject.given(input)[index]);
             if operand.writes() && (operand.sub != SubIndex::WHOLE || u32::from(fold.bytes) < bytes) {
                 return Err(self.operand_error(Fault::Fold, index, "only part of the value is written"));
             }
@@ -274,7 +294,7 @@ impl Site<'_> {
                         && !operand.writes()
                         && inputs.iter().all(|input| input.value().is_none()) =>
                 {
-                    (self.value_bytes(result), true)
+                    (self.subject.function.operand_bytes(result), true)
                 }
                 _ => return Err(self.operand_error(Fault::Fold, index, "that memory cannot be used in place")),
             },
@@ -293,16 +313,6 @@ impl Site<'_> {
         let given = input.map(|input| self.subject.given(input)[index]);
         let part = given.and_then(|given| Spaces::new(self.subject).part(&given));
         part.is_some_and(|part| matches!(part.pieces[..], [piece] if piece.at == 0))
-    }
-
-    /// The size of the value, or part of one, that an input operand names.
-    fn value_bytes(&self, operand: &Operand) -> u32 {
-        let Subject { function, target, .. } = self.subject;
-        match operand.value() {
-            Some(_) if operand.sub != SubIndex::WHOLE => u32::from(target.sub_index(operand.sub).bits) / 8,
-            Some(value) => target.class(function.values[value].class).spill_bytes.into(),
-            None => 0,
-        }
     }
 
     #[inline]

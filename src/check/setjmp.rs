@@ -5,13 +5,13 @@
 //! on paths where the value looks dead. It may follow the value through redefinitions: C leaves a
 //! variable that changed in between indeterminate.
 
-use super::flow::{self, Graph, NeedAfter};
+use super::flow::{self, AllocatedGraph, NeedAfter};
 use super::spaces::Spaces;
 use super::{CheckError, Fault, Subject, input_of};
 use crate::ir::{Block, InstFlags, InstId, Origin, Place, Slot, Value};
 
 /// Proves that each store to a slot in `revived` stores the value that the second return needs.
-pub(super) fn check(subject: Subject, graph: &Graph, revived: &[NeedAfter]) -> Result<(), CheckError> {
+pub(super) fn check(subject: Subject, graph: &AllocatedGraph, revived: &[NeedAfter]) -> Result<(), CheckError> {
     if revived.is_empty() {
         return Ok(());
     }
@@ -41,7 +41,7 @@ pub(super) fn check(subject: Subject, graph: &Graph, revived: &[NeedAfter]) -> R
 }
 
 /// The stores to slots that a call can follow, sorted.
-fn exposed_stores(subject: Subject, graph: &Graph) -> Vec<(Slot, Block, InstId)> {
+fn exposed_stores(subject: Subject, graph: &AllocatedGraph) -> Vec<(Slot, Block, InstId)> {
     let (code, cfg) = (&subject.allocation.code, &graph.cfg);
     let callers = cfg.blocks().filter(|&block| code.ids(block).any(|id| may_jump(subject, id)));
     let before_call =

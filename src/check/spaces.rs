@@ -5,7 +5,7 @@
 //! then [`LOST`] and [`CLEARED`], then slots, then the results of input instructions.
 
 use super::Subject;
-use super::lanes::{Lanes, Part, Region};
+use super::bits::{BitLayout, Region, ValuePart};
 use super::needs::{NAME, Need, PLACE, REGISTERS};
 use crate::ir::{InstId, Operand, Place, Slot, Value};
 use crate::target::SubIndex;
@@ -19,7 +19,7 @@ const SLOTS: u32 = REGISTERS + 2;
 #[derive(Clone, Copy)]
 pub(super) struct Spaces<'a> {
     subject: Subject<'a>,
-    pub lanes: &'static Lanes,
+    pub lanes: &'static BitLayout,
     paddings: u32,
     results: u32,
 }
@@ -28,7 +28,7 @@ impl<'a> Spaces<'a> {
     pub fn new(subject: Subject<'a>) -> Self {
         let paddings = REGISTERS + subject.function.values.len() as u32;
         let results = SLOTS + subject.allocation.slots.len() as u32;
-        Self { subject, lanes: Lanes::of(subject.target), paddings, results }
+        Self { subject, lanes: BitLayout::of(subject.target), paddings, results }
     }
 
     pub fn name_count(&self) -> u32 {
@@ -87,7 +87,7 @@ impl<'a> Spaces<'a> {
 
     /// The part of a value that an input operand names.
     #[inline]
-    pub fn part(&self, operand: &Operand) -> Option<&'static Part> {
+    pub fn part(&self, operand: &Operand) -> Option<&'static ValuePart> {
         self.lanes.part(self.subject.function.values[operand.value()?].class, operand.sub)
     }
 

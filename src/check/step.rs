@@ -2,7 +2,7 @@
 
 use fixedbitset::FixedBitSet;
 
-use super::lanes::{Piece, Region};
+use super::bits::{Piece, Region};
 use super::needs::{Cut, NAME, Need, Needs, PLACE, REGISTERS};
 use super::spaces::{CLEARED, LOST, Spaces, bits};
 use super::{CheckError, Fault, Subject, access_class, in_memory, input_of};

@@ -158,10 +158,11 @@ impl Tally {
     }
 
     fn count_slot_user(&mut self, target: &Target, inst: &Inst, operands: &[Operand]) {
-        let touches =
-            |writes| operands.iter().any(|each| matches!(each.place, Place::Slot(_)) && each.writes() == writes);
-        let (loads, stores) =
-            (i32::from(inst.loads > 0 && touches(false)), i32::from(inst.stores > 0 && touches(true)));
+        let touches = |writes, accesses: u8| {
+            let slots = operands.iter().filter(|each| matches!(each.place, Place::Slot(_)) && each.writes() == writes);
+            slots.count().min(accesses.into()) as i32
+        };
+        let (loads, stores) = (touches(false, inst.loads), touches(true, inst.stores));
         self.rest.add(inst, 1);
         self.rest.loads -= loads;
         self.rest.stores -= stores;

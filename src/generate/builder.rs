@@ -6,7 +6,7 @@
 use super::dice::Dice;
 use super::listing::{Listing, Value};
 use super::local_calls::LocalCalls;
-use super::repertoire::{Bank, Kind, Repertoire};
+use super::repertoire::{Bank, Repertoire, VariableKind};
 use super::{Generator, Recipe};
 use crate::target::Target;
 
@@ -14,7 +14,7 @@ use crate::target::Target;
 const MOST_CARRIED: usize = 5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum VariableRole {
     Constant,
     Pinned,
     Loose,
@@ -23,8 +23,8 @@ pub(super) enum Role {
 #[derive(Clone, Copy)]
 pub(super) struct Variable<'a> {
     pub value: Value,
-    pub kind: &'a Kind,
-    pub role: Role,
+    pub kind: &'a VariableKind,
+    pub role: VariableRole,
     /// The nesting depth at which it was defined.
     pub depth: u32,
     /// Whether its present value has been used. If not, replacing it would leave dead code.
@@ -90,7 +90,7 @@ impl<'a> Builder<'a> {
         // Storing the variables at the end takes about an instruction each.
         this.sequence(size.saturating_sub(pressure));
         for index in 0..this.variables.len() {
-            this.variables[index].is_read &= this.variables[index].role == Role::Constant;
+            this.variables[index].is_read &= this.variables[index].role == VariableRole::Constant;
             this.use_up(index);
         }
         this.emit(&repertoire.ret, Default::default());
@@ -109,10 +109,10 @@ impl<'a> Builder<'a> {
         self.declare(value, kind, is_constant);
     }
 
-    fn declare(&mut self, value: Value, kind: &'a Kind, is_constant: bool) {
+    fn declare(&mut self, value: Value, kind: &'a VariableKind, is_constant: bool) {
         let is_loose = self.dice.chance(self.recipe.copies) || kind.in_place.is_empty();
-        let role = if is_loose { Role::Loose } else { Role::Pinned };
-        let role = if is_constant { Role::Constant } else { role };
+        let role = if is_loose { VariableRole::Loose } else { VariableRole::Pinned };
+        let role = if is_constant { VariableRole::Constant } else { role };
         self.writable.extend((!is_constant).then_some(self.variables.len()));
         self.variables.push(Variable { value, kind, role, depth: self.depth, is_read: false });
         self.assign(self.variables.len() - 1, value);
@@ -120,12 +120,13 @@ impl<'a> Builder<'a> {
 
     /// Whether a variable can move to a new virtual register here.
     pub fn can_rename(&self, index: usize) -> bool {
-        self.variables[index].role == Role::Loose || self.variables[index].depth == self.depth
+        self.variables[index].role == VariableRole::Loose || self.variables[index].depth == self.depth
     }
 
     pub fn assign(&mut self, index: usize, value: Value) {
         let Variable { kind, role, .. } = self.variables[index];
-        self.variables[index].value = if role == Role::Pinned { self.conform(value, kind.class) } else { value };
+        self.variables[index].value =
+            if role == VariableRole::Pinned { self.conform(value, kind.class) } else { value };
         self.variables[index].is_read = false;
     }
 

@@ -2,11 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::builder::{Builder, Role};
+use super::builder::{Builder, VariableRole};
 use super::listing::Value;
 use super::repertoire::Bank;
 use super::statements::Request;
-use super::template::Piece;
+use super::template::Segment;
 
 /// The share of comparisons that a store separates from their branch.
 const FILLED_GAPS: f64 = 0.15;
@@ -23,7 +23,7 @@ pub(super) struct Label {
 impl Builder<'_> {
     /// A label that exactly one jump will lead to.
     pub fn label(&mut self) -> Label {
-        let loose = self.writable.iter().filter(|&&index| self.variables[index].role == Role::Loose);
+        let loose = self.writable.iter().filter(|&&index| self.variables[index].role == VariableRole::Loose);
         let arrivals = loose.map(|&index| (index, self.variables[index].value)).collect();
         Label { block: self.listing.new_block(), is_join: false, arrivals }
     }
@@ -79,7 +79,7 @@ impl Builder<'_> {
     pub fn branch(&mut self, taken: &mut Label, probability: f64, next: &mut Label) {
         let template = self.dice.pick(&self.repertoire.branches);
         let operands = self.choose_operands(template, Request::with_height(1));
-        let gap = template.pieces.iter().position(|piece| matches!(piece, Piece::Gap));
+        let gap = template.pieces.iter().position(|piece| matches!(piece, Segment::Gap));
         let (comparison, jump) = template.pieces.split_at(gap.unwrap_or(0));
         // Making the inputs of the store may clobber the flags, so that comes before the comparison.
         let filling = (gap.is_some() && self.dice.chance(FILLED_GAPS)).then(|| {

@@ -15,7 +15,7 @@ use super::builder::Builder;
 use super::dice::Dice;
 use super::repertoire::{Bank, Repertoire};
 use super::statements::Operands;
-use super::template::{Piece, Template};
+use super::template::{Segment, Template};
 use super::{Generator, Recipe};
 use crate::target::templates::Templates;
 use crate::target::{Machine, MachineSpec, Reg, Target, Units};
@@ -43,7 +43,7 @@ pub(super) struct LocalCalls {
 }
 
 /// The words `&symbol, mask` in a call template.
-struct Site<'a> {
+struct CallText<'a> {
     piece: usize,
     before: &'a str,
     mask: &'a str,
@@ -51,10 +51,10 @@ struct Site<'a> {
     after: &'a str,
 }
 
-impl<'a> Site<'a> {
+impl<'a> CallText<'a> {
     fn of(template: &'a Template, target: &Target) -> Option<Self> {
         template.pieces.iter().enumerate().find_map(|(index, piece)| {
-            let Piece::Text(text) = piece else { return None };
+            let Segment::Text(text) = piece else { return None };
             let (before, rest) = text.split_once('&')?;
             let rest = rest.split_once(',')?.1.trim_start();
             let (mask, after) = rest.split_at(rest.find([',', '\n'])?);
@@ -65,7 +65,7 @@ impl<'a> Site<'a> {
 
 impl LocalCalls {
     pub fn new(target: &'static Target, templates: &Templates, repertoire: &Repertoire) -> Result<Self, String> {
-        if repertoire.calls.iter().any(|template| Site::of(template, target).is_none()) {
+        if repertoire.calls.iter().any(|template| CallText::of(template, target).is_none()) {
             return Err("`local_calls` and `regcall` need `&symbol, mask` in every call template".into());
         }
         let attribute = |key| templates.attributes.split_once(key).and_then(|(_, rest)| rest.split('"').nth(2));
@@ -103,7 +103,8 @@ impl LocalCalls {
 impl<'a> Builder<'a> {
     /// Sometimes writes a call template as a call to a function of this one's group, and says whether it did.
     pub fn write_local_call(&mut self, template: &Template, operands: &Operands) -> bool {
-        let Some((local, site)) = self.local_calls.and_then(|it| Some((it, Site::of(template, self.target)?))) else {
+        let Some((local, site)) = self.local_calls.and_then(|it| Some((it, CallText::of(template, self.target)?)))
+        else {
             return false;
         };
         let Some(callee) = self.choose_callee() else { return false };

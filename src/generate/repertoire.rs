@@ -3,12 +3,12 @@
 use std::ops::Index;
 
 use super::Recipe;
-use super::template::{Piece, Template, class_named};
+use super::template::{Segment, Template, class_named};
 use crate::target::templates::{List, Templates, Text};
 use crate::target::{ClassId, Target};
 
 /// A fault in the templates, and its byte offset in their file.
-pub(super) type Fault = (usize, String);
+pub(super) type TemplateFault = (usize, String);
 
 /// Values of one bank can be copied to each other, whatever their classes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +30,7 @@ impl<T> Index<Bank> for ByBank<T> {
 }
 
 /// A class that long-lived values can have.
-pub(super) struct Kind {
+pub(super) struct VariableKind {
     pub class: ClassId,
     /// The operations that can update such a value without a copy.
     pub in_place: Vec<Template>,
@@ -38,7 +38,7 @@ pub(super) struct Kind {
 
 pub(super) struct Repertoire {
     pub banks: Banks,
-    pub kinds: ByBank<Kind>,
+    pub kinds: ByBank<VariableKind>,
     pub constants: ByBank<Template>,
     pub loads: ByBank<Template>,
     /// By the bank of the value stored.
@@ -67,21 +67,22 @@ pub(super) fn fits(target: &Target, inner: ClassId, outer: ClassId) -> bool {
 }
 
 /// What the templates of one list must be like, and how to say so.
-type Rule = (fn(&Template, &Banks) -> bool, &'static str);
+type TemplateRule = (fn(&Template, &Banks) -> bool, &'static str);
 
-const CONSTANT: Rule = (|t, _| t.result().is_some() && t.inputs().next().is_none(), "needs an {out} and no input");
-const LOAD: Rule = (
+const CONSTANT: TemplateRule =
+    (|t, _| t.result().is_some() && t.inputs().next().is_none(), "needs an {out} and no input");
+const LOAD: TemplateRule = (
     |t, banks| t.result().is_some() && t.inputs().all(|class| banks.of(class) == Bank::Integer),
     "needs a result, and only integer inputs",
 );
-const STORE: Rule = (|t, _| t.result().is_none() && t.first_input().is_some(), "needs an {in} and no result");
-const OPERATION: Rule = (
+const STORE: TemplateRule = (|t, _| t.result().is_none() && t.first_input().is_some(), "needs an {in} and no result");
+const OPERATION: TemplateRule = (
     |t, banks| t.result().is_some_and(|out| t.first_input().is_some_and(|first| banks.of(first) == banks.of(out))),
     "needs a result and a first input of the same bank; others belong in `rare`",
 );
-const RARE: Rule = (|t, _| t.result().is_some(), "needs a result");
-const BRANCH: Rule = (|t, _| t.pieces.contains(&Piece::Block), "needs a {block}");
-const ANY: Rule = (|_, _| true, "");
+const RARE: TemplateRule = (|t, _| t.result().is_some(), "needs a result");
+const BRANCH: TemplateRule = (|t, _| t.pieces.contains(&Segment::Block), "needs a {block}");
+const ANY: TemplateRule = (|_, _| true, "");
 
 struct Compiler<'a> {
     target: &'a Target,
@@ -91,20 +92,20 @@ struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
-    fn one(&self, text: &Text, (holds, otherwise): Rule) -> Result<Template, Fault> {
+    fn one(&self, text: &Text, (holds, otherwise): TemplateRule) -> Result<Template, TemplateFault> {
         let fault = |cause| (text.span().start, cause);
         let template = Template::parse(text.get_ref(), self.target).map_err(fault)?;
         if holds(&template, &self.banks) { Ok(template) } else { Err(fault(format!("this template {otherwise}"))) }
     }
 
     /// Leaves out the templates that touch an unused bank.
-    fn usable(&self, texts: &[Text], rule: Rule) -> Result<Vec<Template>, Fault> {
+    fn usable(&self, texts: &[Text], rule: TemplateRule) -> Result<Vec<Template>, TemplateFault> {
         let mut templates = texts.iter().map(|text| self.one(text, rule)).collect::<Result<Vec<_>, _>>()?;
         templates.retain(|each| each.classes.iter().flatten().all(|&class| self.used.contains(&self.banks.of(class))));
         Ok(templates)
     }
 
-    fn required(&self, list: &List, rule: Rule) -> Result<Vec<Template>, Fault> {
+    fn required(&self, list: &List, rule: TemplateRule) -> Result<Vec<Template>, TemplateFault> {
         let templates = self.usable(list.get_ref(), rule)?;
         if templates.is_empty() { Err(lacking(list, Bank::Integer)) } else { Ok(templates) }
     }
@@ -118,7 +119,7 @@ impl Compiler<'_> {
         lists
     }
 
-    fn for_each_bank(&self, list: &List, rule: Rule) -> Result<ByBank<Template>, Fault> {
+    fn for_each_bank(&self, list: &List, rule: TemplateRule) -> Result<ByBank<Template>, TemplateFault> {
         let templates = self.by_bank(self.usable(list.get_ref(), rule)?);
         self.used
             .iter()
@@ -126,24 +127,24 @@ impl Compiler<'_> {
             .map_or(Ok(templates), |&bank| Err(lacking(list, bank)))
     }
 
-    fn kind(&self, class: ClassId, operations: &[Template]) -> Kind {
+    fn kind(&self, class: ClassId, operations: &[Template]) -> VariableKind {
         let allows = |allowed: Option<ClassId>| allowed.is_some_and(|allowed| fits(self.target, class, allowed));
         let suits = |each: &&Template| each.updates_in_place && allows(each.result()) && allows(each.first_input());
-        Kind { class, in_place: operations.iter().filter(suits).cloned().collect() }
+        VariableKind { class, in_place: operations.iter().filter(suits).cloned().collect() }
     }
 }
 
-fn lacking(list: &List, bank: Bank) -> Fault {
+fn lacking(list: &List, bank: Bank) -> TemplateFault {
     let values = ["integers", "floats", "tuples"][bank as usize];
     (list.span().start, format!("this list needs an entry for {values}"))
 }
 
-fn classes(names: &[Text], target: &Target) -> Result<Vec<ClassId>, Fault> {
+fn classes(names: &[Text], target: &Target) -> Result<Vec<ClassId>, TemplateFault> {
     names.iter().map(|name| class_named(name.get_ref(), target).map_err(|cause| (name.span().start, cause))).collect()
 }
 
 impl Repertoire {
-    pub fn new(source: &Templates, target: &Target, recipe: &Recipe) -> Result<Self, Fault> {
+    pub fn new(source: &Templates, target: &Target, recipe: &Recipe) -> Result<Self, TemplateFault> {
         let (integers, mut floats) = (classes(source.integers.get_ref(), target)?, classes(&source.floats, target)?);
         let mut tuples = classes(&source.tuples, target)?;
         if integers.is_empty() {

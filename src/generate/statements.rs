@@ -1,9 +1,9 @@
 //! Statements, and the expression trees that feed them.
 
-use super::builder::{Builder, Role};
+use super::builder::{Builder, VariableRole};
 use super::listing::Value;
 use super::repertoire::{Bank, fits};
-use super::template::{IN, INOUT, OPERANDS, OUT, Piece, Template};
+use super::template::{IN, INOUT, OPERANDS, OUT, Segment, Template};
 use crate::target::ClassId;
 
 /// How many levels of temporaries a statement's inputs can have.
@@ -121,7 +121,7 @@ impl Builder<'_> {
         let templates =
             if in_place { &variable.kind.in_place } else { &self.repertoire.operations[self.bank_of_variable(index)] };
         let template = self.dice.pick(templates);
-        let first_input = Some(Input { value: variable.value, dies: variable.role == Role::Pinned });
+        let first_input = Some(Input { value: variable.value, dies: variable.role == VariableRole::Pinned });
         let request = Request { first_input, in_place, wanted: Some(variable.kind.class), height: EXPRESSION_HEIGHT };
         let result = self.result_of(template, request);
         self.assign(index, result);
@@ -222,21 +222,21 @@ impl Builder<'_> {
     }
 
     /// Writes pieces of a template. `place` is the number of its block or jump table.
-    pub fn write(&mut self, pieces: &[Piece], operands: &Operands, place: u32) {
+    pub fn write(&mut self, pieces: &[Segment], operands: &Operands, place: u32) {
         for piece in pieces {
             match *piece {
-                Piece::Text(ref text) => self.listing.text(text),
-                Piece::Operand { index, ref suffix, declares } => {
+                Segment::Text(ref text) => self.listing.text(text),
+                Segment::Operand { index, ref suffix, declares } => {
                     self.listing.number("%", operands[index].number);
                     self.listing.text(suffix);
                     if declares {
                         self.listing.class(operands[index]);
                     }
                 }
-                Piece::Number { low, high, step } => self.listing.number("", self.dice.between(low..=high) * step),
-                Piece::Block => self.listing.number("%bb.", place),
-                Piece::Table => self.listing.number("%jump-table.", place),
-                Piece::Gap => {}
+                Segment::Number { low, high, step } => self.listing.number("", self.dice.between(low..=high) * step),
+                Segment::Block => self.listing.number("%bb.", place),
+                Segment::Table => self.listing.number("%jump-table.", place),
+                Segment::Gap => {}
             }
         }
     }

@@ -17,7 +17,7 @@ pub(super) const IN: usize = 1;
 pub(super) const OUT: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Piece {
+pub(super) enum Segment {
     Text(String),
     /// A value, followed by `suffix` (its sub-register) and, where it is first defined, its class.
     Operand {
@@ -41,7 +41,7 @@ pub(super) enum Piece {
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Template {
-    pub pieces: Vec<Piece>,
+    pub pieces: Vec<Segment>,
     /// The class that each named value must be in.
     pub classes: [Option<ClassId>; OPERANDS],
     pub instructions: u32,
@@ -56,7 +56,7 @@ impl Template {
         let mut template = Self { early_clobber: text.contains("early-clobber"), ..Self::default() };
         for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
             if line == "{gap}" {
-                template.pieces.push(Piece::Gap);
+                template.pieces.push(Segment::Gap);
             } else {
                 template.add_line(line, target)?;
             }
@@ -79,8 +79,8 @@ impl Template {
             let (placeholder, after) = rest.split_once('}').ok_or("a { is never closed")?;
             self.add_text(before);
             let piece = match placeholder {
-                "block" => Piece::Block,
-                "table" => Piece::Table,
+                "block" => Segment::Block,
+                "table" => Segment::Table,
                 "gap" => return Err("{gap} needs a line of its own".into()),
                 range if range.contains("..") => number(range)
                     .ok_or_else(|| format!("{{{range}}} is not a range such as {{0..31}} or {{0..31*8}}"))?,
@@ -96,12 +96,12 @@ impl Template {
 
     fn add_text(&mut self, text: &str) {
         match self.pieces.last_mut() {
-            Some(Piece::Text(last)) => last.push_str(text),
-            _ => self.pieces.push(Piece::Text(text.into())),
+            Some(Segment::Text(last)) => last.push_str(text),
+            _ => self.pieces.push(Segment::Text(text.into())),
         }
     }
 
-    fn operand(&mut self, placeholder: &str, target: &Target) -> Result<Piece, String> {
+    fn operand(&mut self, placeholder: &str, target: &Target) -> Result<Segment, String> {
         let (value, class) =
             placeholder.split_once(':').map_or((placeholder, None), |(value, class)| (value, Some(class)));
         let (name, suffix) = value.split_at(value.find('.').unwrap_or(value.len()));
@@ -115,7 +115,7 @@ impl Template {
             (None, Some(_)) => {}
             _ => return Err(format!("give the class of {{{name}}} once, where it first appears")),
         }
-        Ok(Piece::Operand { index, suffix: suffix.into(), declares: class.is_some() && !(IN..OUT).contains(&index) })
+        Ok(Segment::Operand { index, suffix: suffix.into(), declares: class.is_some() && !(IN..OUT).contains(&index) })
     }
 
     /// The class of its result.
@@ -138,10 +138,10 @@ pub(super) fn class_named(name: &str, target: &Target) -> Result<ClassId, String
     target.class_by_name(name).ok_or_else(|| format!("the target has no register class \"{name}\""))
 }
 
-fn number(range: &str) -> Option<Piece> {
+fn number(range: &str) -> Option<Segment> {
     let (low, rest) = range.split_once("..")?;
     let (high, step) = rest.split_once('*').unwrap_or((rest, "1"));
     let (low, high, step): (i64, i64, i64) = (low.parse().ok()?, high.parse().ok()?, step.parse().ok()?);
     low.checked_mul(step).and(high.checked_mul(step))?;
-    (low <= high).then_some(Piece::Number { low, high, step })
+    (low <= high).then_some(Segment::Number { low, high, step })
 }

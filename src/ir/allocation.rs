@@ -37,7 +37,8 @@ pub enum Origin {
     /// The same with one of its opcode's alternatives, whose classes apply in place of the input's.
     Alternative(InstId),
     /// The input instruction with memory in place of a value. A copy keeps its opcode and becomes a
-    /// load or a store, chosen by the class of its register operand; any other takes its fold's opcode.
+    /// load or a store, chosen by the class of its register operand; an instruction whose
+    /// operands in memory are all `SPILLABLE` keeps its own, with a load or a store for each. Any other takes its fold's opcode.
     Folded(InstId),
     /// Marks where a copy, an implicit definition or a pure instruction was. It is `FREE` and has no operands.
     Deleted(InstId),

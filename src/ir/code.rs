@@ -43,6 +43,8 @@ bitflags! {
         const IMPLICIT = 1 << 3;
         /// Half of a definition and use pair that name one value and need one register.
         const TIED = 1 << 4;
+        /// May be a spill slot, wherever the other operands are, as a value in a stack map may.
+        const SPILLABLE = 1 << 5;
     }
 }
 

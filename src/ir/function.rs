@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Cfg, Code};
+use super::{Cfg, Code, Operand};
 use crate::index::index_type;
-use crate::target::{ClassId, Machine, OpcodeFlags, Units};
+use crate::target::{ClassId, Machine, OpcodeFlags, SubIndex, Units};
 
 index_type! {
     /// A virtual register. It may be defined many times.
@@ -104,6 +104,16 @@ impl Function {
     /// Whether size counts for more than speed.
     pub fn optimises_size(&self) -> bool {
         self.goal != Goal::Speed
+    }
+
+    /// The size of the value, or part of one, that an operand of the input names; 0 for a fixed register.
+    pub fn operand_bytes(&self, operand: &Operand) -> u32 {
+        let target = self.machine.target();
+        match operand.value() {
+            Some(_) if operand.sub != SubIndex::WHOLE => u32::from(target.sub_index(operand.sub).bits) / 8,
+            Some(value) => target.class(self.values[value].class).spill_bytes.into(),
+            None => 0,
+        }
     }
 
     /// The units that an epilogue must not restore: results, and what a tail call reads or clobbers.

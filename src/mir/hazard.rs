@@ -28,7 +28,7 @@ impl fmt::Display for Hazard {
 /// Whether a function shows a hazard.
 type Sign = fn(&Parsed) -> bool;
 
-const HAZARDS: [(Sign, Hazard); 12] = [
+const HAZARDS: [(Sign, Hazard); 13] = [
     (
         |parsed| parsed.text.blocks.iter().any(|block| block.is_landing_pad) || has_opcode(parsed, &["EH_LABEL"]),
         Hazard {
@@ -107,6 +107,18 @@ const HAZARDS: [(Sign, Hazard); 12] = [
         Hazard {
             name: "stack protector",
             cause: "MIR omits which objects must lie next to the guard, so an overrun could miss it",
+            cure: COMPILE_INSTEAD,
+        },
+    ),
+    (
+        |parsed| {
+            parsed.module.target().dialect().omits_table_entry_size
+                && !parsed.header.jump_tables.is_empty()
+                && has_opcode(parsed, &["INLINEASM"])
+        },
+        Hazard {
+            name: "jump table beside assembly",
+            cause: "MIR omits the size of a table's entries, and llc works it out again only without assembly",
             cure: COMPILE_INSTEAD,
         },
     ),

@@ -8,6 +8,7 @@ use super::header;
 use super::lex::{Kind, Line, Marks, Register};
 use super::memory::Accesses;
 use super::parsed::{InstText, MaskText, OperandText};
+use super::spillable::Spillable;
 use crate::ir::{Call, FunctionBuilder, InstId, InstSpec, InstTraits, OperandFlags, OperandSpec, Place, Value};
 use crate::target::{ClassId, Opcode, OpcodeFlags, OpcodeInfo, SubIndex, Target, Units};
 
@@ -51,11 +52,15 @@ impl<'a> Body<'a> {
     #[inline]
     fn operands(&mut self, context: &Context<'a>, line: &Line<'a>, info: &OpcodeInfo) -> Read<Seen<'a>> {
         let (mut seen, is_assembly, mut class) = (Seen::default(), line.opcode.starts_with("INLINEASM"), None);
+        let spillable = if info.is(OpcodeFlags::VARIADIC) { Spillable::of(line, context.target) } else { None };
         for (position, token) in line.operands.iter().enumerate() {
             match token.kind {
                 Kind::Register(ref register) => {
                     let class = class.filter(|_| !register.marks.contains(Marks::IMPLICIT));
-                    let operand = self.register(context, register, position, class)?;
+                    let mut operand = self.register(context, register, position, class)?;
+                    if spillable.is_some_and(|it| it.includes(line, &operand, self.builder.pending_operands())) {
+                        operand.flags |= OperandFlags::SPILLABLE;
+                    }
                     self.builder.operand(operand);
                     self.text.operands.push(OperandText { span: token.span, marks: register.marks });
                 }

@@ -24,6 +24,7 @@ mod platform;
 mod pointers;
 mod reader;
 mod repair;
+mod spillable;
 mod symbols;
 mod values;
 mod write;

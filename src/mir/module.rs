@@ -20,14 +20,14 @@ const MAX_FILE_BYTES: usize = 1 << 31;
 
 /// An opened MIR file. Clones share it.
 #[derive(Clone, Debug)]
-pub struct Module(Arc<File>);
+pub struct Module(Arc<MirFile>);
 
 #[derive(Debug)]
-struct File {
+struct MirFile {
     name: String,
     text: String,
     platform: Platform,
-    layout: Layout,
+    layout: FileLayout,
     symbols: OnceLock<Symbols>,
     preamble: OnceLock<String>,
     /// The line on which each document starts; only messages need it.
@@ -36,16 +36,16 @@ struct File {
 
 /// Where the parts of a file lie.
 #[derive(Debug, Default)]
-struct Layout {
+struct FileLayout {
     preamble_end: usize,
     ir: Span,
-    documents: Vec<Document>,
+    documents: Vec<FunctionText>,
     /// Whether the last document lacks its closing `...`.
     is_open: bool,
 }
 
 #[derive(Debug)]
-struct Document {
+struct FunctionText {
     name: Box<str>,
     /// From the line after `---`.
     span: Span,
@@ -79,12 +79,12 @@ impl Module {
         if memchr::memchr(b'\r', text.as_bytes()).is_some() {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
-        let opened = Layout::of(&text)
+        let opened = FileLayout::of(&text)
             .and_then(|layout| Ok((Platform::of(Path::new(&name), &text, layout.preamble_end, layout.ir)?, layout)));
         match opened {
             Ok((platform, layout)) => {
                 let (symbols, preamble, first_lines) = Default::default();
-                Ok(Self(Arc::new(File { name, text, platform, layout, symbols, preamble, first_lines })))
+                Ok(Self(Arc::new(MirFile { name, text, platform, layout, symbols, preamble, first_lines })))
             }
             Err(fault) => {
                 let Fault { at, reason, detail, .. } = *fault;
@@ -167,7 +167,7 @@ impl Module {
     }
 
     pub(super) fn locate(&self, index: usize, Fault { at, reason, mut detail, other_machine }: Fault) -> Unsupported {
-        let File { name, text, layout, first_lines, .. } = &*self.0;
+        let MirFile { name, text, layout, first_lines, .. } = &*self.0;
         let first_lines = first_lines.get_or_init(|| {
             let starts = layout.documents.iter().map(|document| document.span.start as usize);
             let advance = |(line, from): &mut (usize, usize), start| {
@@ -184,7 +184,7 @@ impl Module {
     }
 }
 
-impl Layout {
+impl FileLayout {
     fn of(text: &str) -> Read<Self> {
         let mut starts: Vec<usize> = memmem::find_iter(text.as_bytes(), b"\n---").map(|at| at + 1).collect();
         if text.starts_with("---") {
@@ -237,7 +237,7 @@ impl Layout {
             cursor.next_line();
         }
         self.preamble_end = self.preamble_end.min(marker);
-        self.documents.push(Document { name: yaml::unquote(yaml::scalar(&mut cursor)).into(), span });
+        self.documents.push(FunctionText { name: yaml::unquote(yaml::scalar(&mut cursor)).into(), span });
         Ok(())
     }
 }

@@ -11,13 +11,13 @@ use crate::target::{ClassId, Target};
 pub(super) struct Values<'a> {
     /// Registers numbered below this are their own entries. It follows the text's length, which bounds memory.
     direct: usize,
-    numbered: Vec<Entry<'a>>,
-    others: Vec<Entry<'a>>,
+    numbered: Vec<ValueEntry<'a>>,
+    others: Vec<ValueEntry<'a>>,
     by_name: FxHashMap<&'a str, u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Entry<'a> {
+struct ValueEntry<'a> {
     class: Option<ClassId>,
     /// Its name in the first instruction that has it; empty if none does.
     mention: &'a str,
@@ -36,12 +36,12 @@ impl<'a> Values<'a> {
         match name.parse::<usize>() {
             Ok(number) if number < self.direct => {
                 if number >= self.numbered.len() {
-                    self.numbered.resize((2 * number + 32).min(self.direct), Entry::default());
+                    self.numbered.resize((2 * number + 32).min(self.direct), ValueEntry::default());
                 }
                 number as u32
             }
             _ => *self.by_name.entry(name).or_insert_with(|| {
-                self.others.push(Entry::default());
+                self.others.push(ValueEntry::default());
                 (self.direct + self.others.len() - 1) as u32
             }),
         }
@@ -102,7 +102,7 @@ impl<'a> Values<'a> {
     }
 
     #[inline]
-    fn get(&mut self, entry: u32) -> &mut Entry<'a> {
+    fn get(&mut self, entry: u32) -> &mut ValueEntry<'a> {
         match (entry as usize).checked_sub(self.direct) {
             None => &mut self.numbered[entry as usize],
             Some(other) => &mut self.others[other],

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::{Refusal, Source, Target};
+use super::{Refusal, Target, TargetData};
 
 struct Builtin {
     name: &'static str,
@@ -17,7 +17,7 @@ macro_rules! from_llvm {
             name: $name,
             arches: &$arches,
             decode: || {
-                Target::decode(&Source {
+                Target::decode(&TargetData {
                     name: $name,
                     statements: &[
                         include_str!(concat!("data/llvm/", $family, "/", $name, ".registers.txt")),

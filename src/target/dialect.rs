@@ -25,6 +25,8 @@ pub(crate) struct Dialect {
     pub omits_save_area: bool,
     /// MIR omits that a variable-sized object is probed, without which the fixed frame is not probed either.
     pub omits_dynamic_probes: bool,
+    /// MIR omits the size of a jump table's entries.
+    pub omits_table_entry_size: bool,
     /// Words that show that writable data is addressed from a reserved register.
     pub rwpi_signs: &'static [&'static str],
     /// How the loads and stores begin whose offset counts bytes. The others count in units of at most their size.
@@ -54,6 +56,7 @@ const PLAIN: Dialect = Dialect {
     notes_clobbered_pointers: false,
     omits_save_area: false,
     omits_dynamic_probes: false,
+    omits_table_entry_size: false,
     rwpi_signs: &[],
     unscaled_accesses: &[],
     keeps_object_order: false,
@@ -110,6 +113,7 @@ const AARCH64: Dialect = Dialect {
     noted_opcodes: &["IRGstack", "MSRpstatePseudo", "MSRpstatesvcr"],
     noted_attributes: &["aarch64_", "scalable_signature"],
     omits_save_area: true,
+    omits_table_entry_size: true,
     unscaled_accesses: &["LDUR", "STUR"],
     ..PLAIN
 };

@@ -1,7 +1,7 @@
 //! How long each opcode's encodings are, for the size model. `data/README.md` gives the syntax.
 
 use super::text::{Words, known, number};
-use super::{Extensions, Opcode, OpcodeInfo, Reg, Target};
+use super::{Address, Extensions, Opcode, OpcodeInfo, Reg, Target};
 
 /// Which registers make an instruction one byte longer, if they are not cheap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -46,6 +46,8 @@ pub(crate) struct Narrowing {
     pub immediates: Option<Immediates>,
     /// Whether the short form overwrites the flags.
     pub sets_flags: bool,
+    /// Whether it becomes part of the branch that follows, which must be a short one.
+    pub joins_branch: bool,
     /// A position that must hold a stack object or the stack pointer.
     pub frame: Option<u8>,
     /// A position that must hold the zero register.
@@ -59,10 +61,9 @@ pub(crate) struct Encoding {
     /// The long form, without prefix or address.
     pub bytes: u8,
     pub prefix: Prefix,
-    /// The position of the first of an x86 address's five operands.
-    pub address: Option<u8>,
-    /// Whether an immediate follows that address.
-    pub has_immediate: bool,
+    pub address: Option<Address>,
+    /// The bytes of the constant that it loads from a pool among the code.
+    pub pooled: u8,
     /// Bytes of an inline table, for each block that the instruction can go to.
     pub per_successor: u8,
     pub narrowings: Vec<Narrowing>,
@@ -102,8 +103,9 @@ impl Target {
                 ("long", _) => encoding.bytes = number(value),
                 ("rex", _) => encoding.prefix = Prefix::Any,
                 ("vex", _) => encoding.prefix = Prefix::Last,
-                ("address", _) => encoding.address = Some(number(value)),
-                ("immediate", _) => encoding.has_immediate = true,
+                ("address", _) => encoding.address = Some(Address::at(number(value))),
+                ("immediate", _) => known(encoding.address.as_mut(), word).has_immediate = true,
+                ("pooled", _) => encoding.pooled = number(value),
                 ("per-successor", _) => encoding.per_successor = number(value),
                 (_, narrowing) => self.decode_condition(key, value, known(narrowing, word)),
             }
@@ -122,6 +124,7 @@ impl Target {
             "same" => form.same = Some((0, number(value))),
             "imm" => form.immediates = Some(Immediates::decode(value)),
             "flags" => form.sets_flags = true,
+            "branch" => form.joins_branch = true,
             "frame" => form.frame = Some(number(value)),
             "zero" => form.zero = Some(number(value)),
             _ => form.needs |= Extensions::known(key),

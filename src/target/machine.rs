@@ -10,14 +10,14 @@ use rustc_hash::FxHashMap;
 
 use super::rules::Facts;
 use super::text::{Words, known};
-use super::{ClassId, MachineSpec, Options, Refusal, Reg, SpillCode, SubIndex, Target, Units};
+use super::{ClassId, MachineOptions, MachineSpec, Refusal, Reg, SpillCode, SubIndex, Target, Units};
 
 /// However few registers a limit leaves, a narrower class keeps this many.
 const NARROW_CLASS_FLOOR: usize = 2;
 
 /// All that tells two machines of a target apart.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-struct Identity {
+struct MachineKey {
     rules: Vec<u16>,
     /// In bytes; 0 if it sets no limit to the alignment of slots.
     stack_alignment: u16,
@@ -46,7 +46,7 @@ pub struct RegisterFacts {
 #[derive(Default)]
 pub(super) struct Interned {
     processors: RwLock<FxHashMap<String, Facts>>,
-    machines: RwLock<FxHashMap<Identity, Arc<Machine>>>,
+    machines: RwLock<FxHashMap<MachineKey, Arc<Machine>>>,
 }
 
 fn intern<K: Eq + Hash, V: Clone>(map: &RwLock<FxHashMap<K, V>>, key: K, make: impl FnOnce(&K) -> V) -> V {
@@ -59,7 +59,7 @@ fn intern<K: Eq + Hash, V: Clone>(map: &RwLock<FxHashMap<K, V>>, key: K, make: i
 /// A target as one function sees it.
 pub struct Machine {
     target: &'static Target,
-    identity: Identity,
+    identity: MachineKey,
     id: usize,
     refusal: Option<&'static str>,
     reserved: Units,
@@ -74,7 +74,7 @@ pub struct Machine {
     constants: Vec<Reg>,
     costly: FixedBitSet,
     long_encoded: FixedBitSet,
-    options: Options,
+    options: MachineOptions,
     /// Per keyword and class, the last statement that applies.
     overrides: FxHashMap<(&'static str, &'static str), Words>,
     classes: Box<[OnceLock<Box<ClassView>>]>,
@@ -93,17 +93,17 @@ impl Target {
         let facts = intern(&self.interned.processors, processor, |_| self.processor_facts(spec));
         let (rules, stack_alignment) = self.rules.applying(facts, spec);
         let own_saved = spec.saved.map(Vec::from);
-        let machine = self.intern_machine(Identity { rules, stack_alignment, own_saved, ..Identity::default() });
+        let machine = self.intern_machine(MachineKey { rules, stack_alignment, own_saved, ..MachineKey::default() });
         machine.refusal.map_or(Ok(machine), |reason| Err(Refusal::new(reason)))
     }
 
-    fn intern_machine(&'static self, identity: Identity) -> Arc<Machine> {
+    fn intern_machine(&'static self, identity: MachineKey) -> Arc<Machine> {
         intern(&self.interned.machines, identity, |identity| Arc::new(Machine::new(self, identity.clone())))
     }
 }
 
 impl Machine {
-    fn new(target: &'static Target, identity: Identity) -> Self {
+    fn new(target: &'static Target, identity: MachineKey) -> Self {
         static NEXT_ID: AtomicUsize = AtomicUsize::new(0);
         let mut machine = Self {
             target,
@@ -119,7 +119,7 @@ impl Machine {
             constants: Vec::new(),
             costly: FixedBitSet::new(),
             long_encoded: FixedBitSet::new(),
-            options: Options::default(),
+            options: MachineOptions::default(),
             overrides: FxHashMap::default(),
             classes: (0..target.class_count()).map(|_| OnceLock::new()).collect(),
         };
@@ -298,7 +298,7 @@ impl Machine {
 
     /// The settings that depend on the function.
     #[inline]
-    pub(crate) fn options(&self) -> &Options {
+    pub(crate) fn options(&self) -> &MachineOptions {
         &self.options
     }
 
@@ -317,18 +317,18 @@ impl Machine {
         }
         let (kept, rest) = order.split_at(keep.min(order.len()));
         let dropped = target.units_of(rest.iter().copied()) & !target.units_of(kept.iter().copied());
-        Ok(target.intern_machine(Identity { withheld: self.identity.withheld | dropped, ..self.identity.clone() }))
+        Ok(target.intern_machine(MachineKey { withheld: self.identity.withheld | dropped, ..self.identity.clone() }))
     }
 
     /// This machine with the reserved registers, saved list and orders that a compiler gives.
     pub fn with_facts(&self, facts: RegisterFacts) -> Arc<Machine> {
         let (own_saved, told) = (Some(facts.saved.clone()), Some(Arc::new(facts)));
-        self.target.intern_machine(Identity { own_saved, told, ..self.identity.clone() })
+        self.target.intern_machine(MachineKey { own_saved, told, ..self.identity.clone() })
     }
 
     /// This machine with another list of callee-saved registers.
     pub fn with_saved(&self, saved: &[Reg]) -> Arc<Machine> {
-        self.target.intern_machine(Identity { own_saved: Some(saved.to_vec()), ..self.identity.clone() })
+        self.target.intern_machine(MachineKey { own_saved: Some(saved.to_vec()), ..self.identity.clone() })
     }
 
     /// This machine without the saved registers that overlap `passed`, the units of arguments and results.
@@ -417,6 +417,6 @@ impl fmt::Debug for Machine {
 /// For each rule, the machine to which only that rule applies.
 #[cfg(test)]
 pub(super) fn one_for_each_rule(target: &'static Target) -> impl Iterator<Item = Machine> {
-    let identity = |rule| Identity { rules: vec![rule], ..Identity::default() };
+    let identity = |rule| MachineKey { rules: vec![rule], ..MachineKey::default() };
     (0..target.rules.list.len() as u16).map(move |rule| Machine::new(target, identity(rule)))
 }

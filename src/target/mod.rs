@@ -3,6 +3,7 @@
 //! A [`Target`] holds what is true of every function; a [`Machine`] adds what follows from one
 //! function's CPU, attributes and frame.
 
+mod address;
 mod builtin;
 mod classes;
 mod counters;
@@ -31,6 +32,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
+pub(crate) use address::Address;
 pub use classes::ClassInfo;
 pub use counters::CounterCode;
 pub use described::TargetError;
@@ -43,7 +45,7 @@ pub use machine::{Machine, RegisterFacts};
 pub use opcodes::{OpcodeFlags, OpcodeInfo, OperandInfo, QuietForm};
 pub use registers::{RegInfo, SubInfo};
 pub use rules::{FramePointer, MachineSpec};
-pub(crate) use settings::{Extensions, Options, Settings, TypicalBytes};
+pub(crate) use settings::{Extensions, MachineOptions, TargetSettings, TypicalBytes};
 pub use spill::SpillCode;
 
 pub(crate) use lazy::LazyTable;
@@ -64,7 +66,7 @@ impl Refusal {
 }
 
 /// A target's data, as text.
-struct Source<'a> {
+struct TargetData<'a> {
     name: &'static str,
     statements: &'a [&'static str],
     opcodes: &'static str,
@@ -80,7 +82,7 @@ pub struct Target {
     /// A dense copy of the registers' units, which the allocator reads all the time.
     units: Vec<Units>,
     all_units: Units,
-    settings: Settings,
+    settings: TargetSettings,
     banks: Vec<Range<usize>>,
     reg_names: FxHashMap<&'static str, Reg>,
     subs: Vec<SubInfo>,
@@ -105,7 +107,7 @@ fn name_map<T, Id>(items: &[T], name: fn(&T) -> &'static str, id: fn(usize) -> I
 }
 
 impl Target {
-    fn decode(source: &Source) -> Self {
+    fn decode(source: &TargetData) -> Self {
         let (mut regs, mut subs, mut classes) = (Vec::new(), vec![SubInfo::WHOLE], Vec::new());
         let (mut masks, mut named) = (FxHashMap::default(), FxHashMap::default());
         let (mut banks, mut settings, mut rules) = (Vec::new(), Vec::new(), rules::Rules::default());
@@ -132,7 +134,7 @@ impl Target {
             description: None,
             units: regs.iter().map(|reg| reg.units).collect(),
             all_units: regs.iter().fold(Units::NONE, |all, reg| all | reg.units),
-            settings: Settings::default(),
+            settings: TargetSettings::default(),
             banks,
             reg_names: name_map(&regs, |reg| reg.name, Reg::new),
             sub_names: name_map(&subs, |sub| sub.name, SubIndex::new),
@@ -152,7 +154,7 @@ impl Target {
             rules,
         };
         target.sub_names.remove(SubInfo::WHOLE.name);
-        target.settings = Settings::decode(&target, &settings);
+        target.settings = TargetSettings::decode(&target, &settings);
         target
     }
 
@@ -163,7 +165,7 @@ impl Target {
 
     /// What holds for all its functions.
     #[inline]
-    pub(crate) fn settings(&self) -> &Settings {
+    pub(crate) fn settings(&self) -> &TargetSettings {
         &self.settings
     }
 

@@ -7,7 +7,7 @@ use super::{ClassId, Opcode, Reg, Target, Units};
 
 /// What holds for every function of a target.
 #[derive(Debug, Default)]
-pub(crate) struct Settings {
+pub(crate) struct TargetSettings {
     /// The triple for functions that name none.
     pub triple: &'static str,
     pub main_class: ClassId,
@@ -32,6 +32,8 @@ pub(crate) struct Settings {
     direct_calls: Vec<Opcode>,
     /// The classes whose copies have sizes of their own.
     pub copy_classes: Vec<ClassId>,
+    /// Registers are saved by plain stores, so the stack pointer must move first.
+    pub saves_need_frame: bool,
     pub bytes: TypicalBytes,
 }
 
@@ -46,17 +48,19 @@ pub struct TypicalBytes {
     pub copy: u32,
     /// A spill or a reload.
     pub transfer: u32,
-    /// A prologue and an epilogue, apart from the registers that they save.
+    /// Moving the stack pointer and moving it back, as the first slot or local needs.
     pub frame: u32,
     /// Saving and restoring a register.
     pub save: u32,
-    /// What that takes besides if the register is not cheap.
+    /// What the first register takes besides.
+    pub first_save: u32,
+    /// What a register takes besides if it is not cheap.
     pub costly_save: u32,
     /// What the first such register takes besides.
     pub first_costly_save: u32,
 }
 
-impl Settings {
+impl TargetSettings {
     pub(super) fn decode(target: &Target, lines: &[Words]) -> Self {
         let mut settings = Self::default();
         for mut words in lines.iter().copied() {
@@ -79,9 +83,11 @@ impl Settings {
                 "copy-bytes" => settings.bytes.copy = words.number(),
                 "transfer-bytes" => settings.bytes.transfer = words.number(),
                 "frame-bytes" => settings.bytes.frame = words.number(),
+                "saves-need-frame" => settings.saves_need_frame = true,
+                "first-save-bytes" => settings.bytes.first_save = words.number(),
                 "save-bytes" => settings.bytes.save = words.number(),
                 "costly-save-bytes" => settings.bytes.costly_save = words.number(),
-                "wide-save-bytes" => settings.bytes.first_costly_save = words.number(),
+                "first-costly-save-bytes" => settings.bytes.first_costly_save = words.number(),
                 key => known(None, key),
             }
         }
@@ -101,6 +107,8 @@ bitflags! {
         const ZCA = 1;
         const ZCB = 1 << 1;
         const ZCF = 1 << 2;
+        /// Forms that are slower, so that only `minsize` functions get them.
+        const MINSIZE = 1 << 3;
     }
 }
 
@@ -112,7 +120,7 @@ impl Extensions {
 
 /// What depends on the function.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Options {
+pub(crate) struct MachineOptions {
     /// LLVM's price for the first use of a callee-saved register, in 1/16384 of the entry frequency.
     pub first_saved_use_cost: u32,
     /// LLVM hints a destination to share its source's register, to allow a compressed form.
@@ -134,7 +142,7 @@ pub(crate) struct Options {
     pub reachable_instructions: Option<usize>,
 }
 
-impl Options {
+impl MachineOptions {
     /// Takes one `option` line.
     pub(super) fn set(&mut self, target: &Target, mut words: Words) {
         match words.word() {

@@ -42,7 +42,7 @@ fn every_line_of_the_data_decodes() {
         for opcode in (0..target.opcode_count()).map(Opcode::new) {
             assert_eq!(target.opcode_by_name(target.opcode(opcode).name), Some(opcode));
             let encoding = target.encoding(opcode);
-            assert!(encoding.narrowings.iter().all(|form| form.saves < encoding.bytes));
+            assert!(encoding.narrowings.iter().all(|form| form.saves <= encoding.bytes));
             for fold in target.folds(opcode) {
                 assert!(fold.layout.contains(&FoldOperand::Address), "{}", target.opcode(opcode).name);
             }

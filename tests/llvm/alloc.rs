@@ -1,5 +1,7 @@
 //! `overspill alloc` between two runs of stock llc.
 
+use overspill::allocator::Params;
+
 use crate::sandbox::{AARCH64, Machine, RISCV64, Sandbox, THUMB2, X86_64};
 
 fn stop(sandbox: &Sandbox, machine: Machine, source: &str, llc_flags: &str) {
@@ -94,4 +96,26 @@ fn frames_whose_layout_or_probes_mir_omits_are_refused() {
         let message = sandbox.refusal("overspill alloc in.mir -o out.mir", 2);
         assert!(message.contains(hazard) && message.contains("overspill cc"), "{message}");
     }
+}
+
+#[test]
+fn operands_that_may_stay_in_memory_need_no_register() {
+    let sandbox = Sandbox::new();
+    for source in ["stack-map.ll", "recorded_values.ll"] {
+        sandbox.run(&format!("llc-22 -O2 -max-registers-for-gc-values=4 -stop-before=greedy {source} -o in.mir"));
+        for preset in Params::PRESETS {
+            sandbox.run(&format!("overspill alloc in.mir --preset {preset} --set registers.limit=3 -o out.mir"));
+            assert!(sandbox.read("out.mir").contains(", 1, 8, %stack."), "{source} {preset}");
+            sandbox.run("llc-22 -O2 -verify-machineinstrs -start-after=virtregrewriter out.mir -filetype=null");
+        }
+    }
+}
+
+#[test]
+fn foldable_assembly_operands_compute_the_same_from_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.run("overspill alloc foldable_assembly.mir -o out.mir");
+    sandbox.run("llc-22 -O2 -verify-machineinstrs -start-after=virtregrewriter out.mir -filetype=obj -o sum.o");
+    sandbox.write("main.c", "long sum(long, long); int main(void) { __builtin_printf(\"%ld\", sum(40, 2)); }");
+    assert_eq!(sandbox.link_and_run(X86_64, "main.c sum.o"), "42");
 }

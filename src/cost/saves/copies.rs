@@ -18,7 +18,7 @@ use crate::target::{OpcodeFlags, Reg, Target, Units};
 
 /// The registers that one instruction touches, and what else it needs.
 #[derive(Clone, Copy, Default)]
-struct Effect {
+struct InstEffect {
     reads: Units,
     writes: Units,
     is_copy: bool,
@@ -30,15 +30,15 @@ pub(super) fn frame_uses_after_sinking(function: &Function, code: &Code, cfg: &C
     let rules = FrameRules::new(function);
     let mut live_ins = live_in_units(function, code, cfg);
     let mut uses = vec![FrameUse::empty(); cfg.block_count()];
-    let mut sunk: Vec<Vec<Effect>> = vec![Vec::new(); cfg.block_count()];
+    let mut sunk: Vec<Vec<InstEffect>> = vec![Vec::new(); cfg.block_count()];
     for block in cfg.blocks() {
         let insts = || code.block(block).iter().map(|inst| (inst, code.operands_of(inst)));
         if insts().any(|(inst, operands)| rules.names_frame(inst, operands)) {
             uses[block.index()] = insts().map(|(inst, operands)| rules.use_of(inst, operands)).collect();
             continue;
         }
-        let mut propagation = Propagation { function, rules: &rules, available: SmallVec::new() };
-        let own: Vec<Effect> = insts().filter_map(|(inst, operands)| propagation.step(inst, operands)).collect();
+        let mut propagation = CopyPropagation { function, rules: &rules, available: SmallVec::new() };
+        let own: Vec<InstEffect> = insts().filter_map(|(inst, operands)| propagation.step(inst, operands)).collect();
         let mut live = cfg.successors(block).fold(Units::NONE, |all, to| all | live_ins[to.index()]);
         let (mut read_later, mut written_later) = (Units::NONE, Units::NONE);
         for effect in own.into_iter().rev().chain(std::mem::take(&mut sunk[block.index()])) {
@@ -110,19 +110,19 @@ fn live_in_units(function: &Function, code: &Code, cfg: &Cfg) -> Vec<Units> {
 }
 
 /// Copy propagation through one block without calls.
-struct Propagation<'a> {
+struct CopyPropagation<'a> {
     function: &'a Function,
     rules: &'a FrameRules<'a>,
     /// Destinations and sources that still hold the same.
     available: SmallVec<[(Reg, Reg); 8]>,
 }
 
-impl Propagation<'_> {
+impl CopyPropagation<'_> {
     /// The effect of `inst` once it reads from the sources of copies; `None` if it becomes needless.
-    fn step(&mut self, inst: &Inst, operands: &[Operand]) -> Option<Effect> {
+    fn step(&mut self, inst: &Inst, operands: &[Operand]) -> Option<InstEffect> {
         let target = self.function.machine.target();
         let is_copy = inst.is(InstFlags::COPY);
-        let (mut effect, mut source) = (Effect { is_copy, ..Effect::default() }, None);
+        let (mut effect, mut source) = (InstEffect { is_copy, ..InstEffect::default() }, None);
         for operand in operands {
             let Some(reg) = named_reg(target, operand) else { continue };
             if operand.writes() {

@@ -4,6 +4,7 @@
 //! destination that is also a source, a small immediate or dead flags. The sizes are target data.
 
 mod forms;
+mod frame;
 #[cfg(test)]
 mod tests;
 mod total;
@@ -43,15 +44,15 @@ impl SizeModel {
             starts: Vec::with_capacity(code.insts.len() + 1),
             shortest: vec![0; code.insts.len()],
         };
-        let context = forms::Context::new(function, code);
+        let encoder = forms::Encoder::new(function, code);
         for block in function.cfg.blocks() {
             for id in code.ids(block) {
                 model.starts.push(model.forms.len() as u32);
                 if !code.insts[id].is(InstFlags::COPY | InstFlags::FREE) {
-                    let site = context.site(id, block);
-                    context.open_forms(site, &mut model.forms);
+                    let inst = encoder.encoded(id, block);
+                    encoder.open_forms(inst, &mut model.forms);
                     if code.insts[id].is(InstFlags::PURE) {
-                        model.shortest[id.index()] = context.bytes(site) as u8;
+                        model.shortest[id.index()] = encoder.bytes(inst) as u8;
                     }
                 }
             }

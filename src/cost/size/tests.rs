@@ -14,8 +14,9 @@ fn module(triple: &str, features: &str, body: &str) -> Module {
 
 fn bytes(triple: &str, features: &str, body: &str) -> u32 {
     let allocated = module(triple, features, body).allocated(0).unwrap();
-    let frame = if allocated.slots.is_empty() { 0 } else { allocated.function.machine.target().settings().bytes.frame };
-    code_bytes(&allocated.function, &allocated.function.code, &allocated.slots) - frame
+    let function = &allocated.function;
+    code_bytes(function, &function.code, &allocated.slots)
+        - frame::bytes(function, &function.code, !allocated.slots.is_empty())
 }
 
 fn forms(triple: &str, features: &str, body: &str) -> Vec<ShortForm> {
@@ -76,6 +77,20 @@ fn riscv_compresses_only_with_the_extension() {
     ] {
         assert_eq!(bytes("riscv64", features, line), expected, "{features} {line}");
     }
+}
+
+#[test]
+fn a_frame_grows_with_its_first_slot_and_its_first_high_register() {
+    let thumb = |line: &str| {
+        let allocated = module("thumbv7m", "+hwdiv", &format!("{line}\ntBX_RET 14, $noreg")).allocated(0).unwrap();
+        code_bytes(&allocated.function, &allocated.function.code, &allocated.slots)
+    };
+    // push {r4, lr}; mov r4, r0; pop {r4, pc}
+    assert_eq!(thumb("$r4 = COPY $r0"), 6);
+    // push.w {r8, lr}; mov r8, r0; pop.w {r8, pc}
+    assert_eq!(thumb("$r8 = COPY $r0"), 10);
+    // sub sp, #8; str r0, [sp]; add sp, #8; bx lr
+    assert_eq!(thumb("t2STRi12 $r0, %stack.0, 0, 14, $noreg :: (store (s32) into %stack.0)"), 8);
 }
 
 #[test]

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use super::Job;
+use super::WriteJob;
 use super::debug::DebugWriter;
-use super::instruction::{self, Site};
+use super::instruction::{self, LiveInst};
 use crate::ir::lowering::{Around, clobbers, defines};
 use crate::ir::{Block, CallId, Inst, InstFlags, InstId, Origin};
 use crate::mir::cursor::Cursor;
@@ -13,7 +13,7 @@ use crate::target::{Reg, Units};
 
 /// Writes the input's blocks in their order. A new block that is fallen into follows its
 /// predecessor, and the other new blocks come last.
-pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
+pub(super) fn write(job: &WriteJob, out: &mut String) -> Read<()> {
     let mut writer = BlockWriter { job, around: Vec::new(), registers: Vec::new(), debug: DebugWriter::new(job) };
     let mut last = Vec::new();
     for (block, text) in job.lowering.cfg.blocks().zip(&job.parsed.text.blocks) {
@@ -30,7 +30,7 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
 }
 
 struct BlockWriter<'a> {
-    job: &'a Job<'a>,
+    job: &'a WriteJob<'a>,
     /// Per instruction of the current block.
     around: Vec<Around>,
     registers: Vec<Reg>,
@@ -125,7 +125,7 @@ impl BlockWriter<'_> {
             let start = out.len();
             out.push_str(if is_member { "      " } else { "    " });
             let text_start = out.len();
-            instruction::write(&Site { job, id, inst, around }, origin, out)?;
+            instruction::write(&LiveInst { job, id, inst, around }, origin, out)?;
             if let Some(call) = inst.call {
                 self.update_mask(call, text_start, out);
             }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::Job;
+use super::WriteJob;
 use crate::ir::lowering::{clobbers, defines};
 use crate::ir::{Block, Inst, InstFlags, InstId, Operand, Origin, Value};
 use crate::mir::cursor::Cursor;
@@ -38,19 +38,19 @@ pub(super) fn drop_number(start: usize, out: &mut String) {
 }
 
 /// A number that no instruction has: there are fewer of them than bytes.
-fn fresh(job: &Job, number: u32) -> u64 {
+fn fresh(job: &WriteJob, number: u32) -> u64 {
     u64::from(number) + job.document.len() as u64
 }
 
 /// Gives a new number to the instruction written from `start`, whose result is now in memory.
-pub(super) fn renumber(job: &Job, start: usize, out: &mut String) {
+pub(super) fn renumber(job: &WriteJob, start: usize, out: &mut String) {
     if let Some((found, number)) = find_number(&out[start..]) {
         out.replace_range(start + found.start..start + found.end, &format!("{NUMBER}{}", fresh(job, number)));
     }
 }
 
 /// The header's records that lead from the old numbers to those of [`renumber`].
-pub(super) fn substitutions(job: &Job) -> Vec<String> {
+pub(super) fn substitutions(job: &WriteJob) -> Vec<String> {
     let code = &job.allocation.code;
     let record = |(inst, origin): (&Inst, &Origin)| {
         let Origin::Folded(input) = *origin else { return None };
@@ -65,7 +65,7 @@ pub(super) fn substitutions(job: &Job) -> Vec<String> {
 
 /// Writes a function's debug instructions as its blocks are written.
 pub(super) struct DebugWriter<'a> {
-    job: &'a Job<'a>,
+    job: &'a WriteJob<'a>,
     /// The current block's lines that are still to be written.
     pending: &'a [DebugLine],
     by_name: FxHashMap<&'a str, Value>,
@@ -78,7 +78,7 @@ pub(super) struct DebugWriter<'a> {
 }
 
 impl<'a> DebugWriter<'a> {
-    pub fn new(job: &'a Job<'a>) -> Self {
+    pub fn new(job: &'a WriteJob<'a>) -> Self {
         let text = &job.parsed.text;
         let names = if text.debug_lines.is_empty() { &[][..] } else { &text.values };
         let by_name = names.iter().zip(0..).map(|(name, value)| (&job.document[name.range()], Value(value))).collect();
@@ -143,7 +143,7 @@ impl<'a> DebugWriter<'a> {
     /// A value that is read from a register which the block has not yet written was there on entry,
     /// unless the block defined it by an instruction that is gone.
     fn find_entry_holders(&mut self, block: Block) {
-        let Job { parsed, allocation, target, .. } = self.job;
+        let WriteJob { parsed, allocation, target, .. } = self.job;
         let (mut written, mut redefined) = (Units::NONE, rustc_hash::FxHashSet::default());
         for id in allocation.code.ids(block) {
             let (inst, origin) = (&allocation.code.insts[id], allocation.origins[id.index()]);

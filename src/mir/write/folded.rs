@@ -7,14 +7,14 @@
 use std::fmt::Write;
 
 use super::debug;
-use super::instruction::Site;
+use super::instruction::LiveInst;
 use crate::ir::{InstId, Operand, Place};
 use crate::mir::cursor::offset_in;
 use crate::mir::error::Read;
 use crate::mir::lex::{Kind, Line};
 use crate::target::{Fold, FoldOperand, SubIndex};
 
-pub(super) fn write(site: &Site, input: InstId, out: &mut String) -> Read<()> {
+pub(super) fn write(site: &LiveInst, input: InstId, out: &mut String) -> Read<()> {
     let job = site.job;
     let info = job.target.opcode(job.parsed.function.code.insts[input].opcode);
     let Some((fold, memory)) = find_fold(site, input) else {
@@ -48,7 +48,7 @@ pub(super) fn write(site: &Site, input: InstId, out: &mut String) -> Read<()> {
 }
 
 /// The form that has memory where the allocation does, and that memory.
-fn find_fold(site: &Site, input: InstId) -> Option<(&'static Fold, Place)> {
+fn find_fold(site: &LiveInst, input: InstId) -> Option<(&'static Fold, Place)> {
     let job = site.job;
     let in_memory = || site.operands().iter().filter(|operand| operand.reg().is_none());
     let memory = in_memory().next()?.place;
@@ -61,7 +61,14 @@ fn find_fold(site: &Site, input: InstId) -> Option<(&'static Fold, Place)> {
     Some((job.target.fold(job.parsed.function.code.insts[input].opcode, positions)?, memory))
 }
 
-fn write_part(site: &Site, input: InstId, line: &Line, part: FoldOperand, memory: Place, out: &mut String) -> Read<()> {
+fn write_part(
+    site: &LiveInst,
+    input: InstId,
+    line: &Line,
+    part: FoldOperand,
+    memory: Place,
+    out: &mut String,
+) -> Read<()> {
     let job = site.job;
     match (part, memory) {
         (FoldOperand::Immediate(number), _) => out.push_str(&number.to_string()),
@@ -88,7 +95,7 @@ fn write_part(site: &Site, input: InstId, line: &Line, part: FoldOperand, memory
     Ok(())
 }
 
-fn write_accesses(site: &Site, fold: &Fold, memory: Place, out: &mut String) {
+fn write_accesses(site: &LiveInst, fold: &Fold, memory: Place, out: &mut String) {
     let job = site.job;
     match memory {
         Place::Source(load) => out.push_str(job.parsed.tokens(load).memory),

@@ -2,13 +2,13 @@
 
 use std::fmt::Write;
 
-use super::{Job, debug};
+use super::{WriteJob, debug};
 use crate::ir::Slot;
 use crate::mir::error::Read;
 use crate::mir::yaml::{self, Section};
 
 /// Writes everything from `---` to `body: |`.
-pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
+pub(super) fn write(job: &WriteJob, out: &mut String) -> Read<()> {
     // The name comes first, as tools that split a file into functions expect.
     out.push_str("---\n");
     let name_at = out.len();
@@ -49,7 +49,7 @@ pub(super) fn write(job: &Job, out: &mut String) -> Read<()> {
     Ok(())
 }
 
-fn slots(job: &Job) -> Vec<String> {
+fn slots(job: &WriteJob) -> Vec<String> {
     let record = |(slot, shape): (usize, &crate::ir::SlotShape)| {
         let id = job.object(Slot::new(slot));
         format!("{{ id: {id}, type: spill-slot, size: {}, alignment: {} }}", shape.bytes, shape.align)

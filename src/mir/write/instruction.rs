@@ -4,7 +4,7 @@
 //! undef %5.low:wide = OP %3      renamable $e1 = OP killed renamable $e2, implicit-def $r1
 //! ```
 
-use super::{Job, debug, folded, spill};
+use super::{WriteJob, debug, folded, spill, spillable};
 use crate::ir::lowering::{Around, IdentityCopy, defined, named, whole_registers};
 use crate::ir::{Inst, InstFlags, InstId, Operand, OperandFlags, Origin, Place};
 use crate::mir::error::Read;
@@ -13,20 +13,23 @@ use crate::mir::parsed::OperandText;
 use crate::target::{Reg, SubIndex, Units};
 
 /// An instruction of the allocation, and what is live around it.
-pub(super) struct Site<'a> {
-    pub job: &'a Job<'a>,
+pub(super) struct LiveInst<'a> {
+    pub job: &'a WriteJob<'a>,
     pub id: InstId,
     pub inst: &'a Inst,
     pub around: Around,
 }
 
 /// Writes the instruction without indentation or line break. It may write nothing.
-pub(super) fn write(site: &Site, origin: Origin, out: &mut String) -> Read<()> {
+pub(super) fn write(site: &LiveInst, origin: Origin, out: &mut String) -> Read<()> {
     let is_copy = site.inst.is(InstFlags::COPY);
     match origin {
         Origin::Deleted(_) => Ok(()),
         Origin::Inserted => spill::write(site, None, out),
         Origin::Folded(input) if is_copy => spill::write(site, Some(input), out),
+        Origin::Folded(input) if site.operands().iter().any(|it| it.flags.contains(OperandFlags::SPILLABLE)) => {
+            spillable::write(site, input, out)
+        }
         Origin::Folded(input) => folded::write(site, input, out),
         Origin::Rematerialised(input) => site.repeat(input, out),
         Origin::Alternative(input) => site.alternative(input, out),
@@ -36,7 +39,7 @@ pub(super) fn write(site: &Site, origin: Origin, out: &mut String) -> Read<()> {
     }
 }
 
-impl<'a> Site<'a> {
+impl<'a> LiveInst<'a> {
     pub fn operands(&self) -> &'a [Operand] {
         self.job.allocation.code.operands_of(self.inst)
     }
@@ -85,7 +88,7 @@ impl<'a> Site<'a> {
     }
 
     #[inline]
-    fn marks_after(&self, operand: &Operand, reg: Reg, mut marks: Marks, killed: &mut Units) -> Marks {
+    pub fn marks_after(&self, operand: &Operand, reg: Reg, mut marks: Marks, killed: &mut Units) -> Marks {
         if let Some(state) = self.around.state(self.job.machine, operand, reg, killed) {
             marks.set(Marks::UNDEF, state.is_undefined);
             marks.set(Marks::EARLY, operand.flags.contains(OperandFlags::EARLY));

@@ -9,6 +9,7 @@ mod folded;
 mod header;
 mod instruction;
 mod spill;
+mod spillable;
 
 use std::borrow::Cow;
 
@@ -26,7 +27,7 @@ use crate::target::{Machine, Reg, Target, Units};
 pub fn write_function(parsed: &Parsed, allocation: &Allocation, out: &mut String) -> Result<(), Unsupported> {
     let start = out.len();
     out.reserve(parsed.document().len());
-    let job = Job::new(parsed, allocation);
+    let job = WriteJob::new(parsed, allocation);
     if let Err(fault) = header::write(&job, out).and_then(|()| blocks::write(&job, out)) {
         out.truncate(start);
         return Err(parsed.module.locate(parsed.index, *fault));
@@ -51,7 +52,7 @@ pub(crate) fn saved_list_line(machine: &Machine) -> String {
 }
 
 /// What every part of the writer reads.
-struct Job<'a> {
+struct WriteJob<'a> {
     parsed: &'a Parsed,
     allocation: &'a Allocation,
     document: &'a str,
@@ -62,7 +63,7 @@ struct Job<'a> {
     free_block: u32,
 }
 
-impl<'a> Job<'a> {
+impl<'a> WriteJob<'a> {
     fn new(parsed: &'a Parsed, allocation: &'a Allocation) -> Self {
         let function = &parsed.function;
         Self {

@@ -1,7 +1,7 @@
 //! Copies that allocation made or changed: moves, spills and reloads.
 
 use super::debug;
-use super::instruction::Site;
+use super::instruction::LiveInst;
 use crate::ir::lowering::access_class;
 use crate::ir::{InstId, Operand, Place, Slot};
 use crate::mir::cursor::Cursor;
@@ -10,7 +10,7 @@ use crate::mir::lex::Marks;
 use crate::target::{Reg, SpillCode, SubIndex};
 
 /// Writes an inserted copy, or the copy `input` with memory on one side.
-pub(super) fn write(site: &Site, input: Option<InstId>, out: &mut String) -> Read<()> {
+pub(super) fn write(site: &LiveInst, input: Option<InstId>, out: &mut String) -> Read<()> {
     let [to, from] = site.operands() else { return site.job.unwritable(input, "a copy needs two operands") };
     match (to.place, from.place) {
         (Place::Reg(_), Place::Reg(_)) => {
@@ -20,16 +20,16 @@ pub(super) fn write(site: &Site, input: Option<InstId>, out: &mut String) -> Rea
             site.whole_registers(site.operands(), true, out);
             Ok(())
         }
-        (Place::Reg(_), Place::Slot(slot)) => Access { site, input, register: to, memory: from, slot }.write(out),
+        (Place::Reg(_), Place::Slot(slot)) => SlotAccess { site, input, register: to, memory: from, slot }.write(out),
         (Place::Slot(_), Place::Reg(_)) if !from.reads() => Ok(()),
-        (Place::Slot(slot), Place::Reg(_)) => Access { site, input, register: from, memory: to, slot }.write(out),
+        (Place::Slot(slot), Place::Reg(_)) => SlotAccess { site, input, register: from, memory: to, slot }.write(out),
         (Place::Reg(_), Place::Source(load)) if from.sub == SubIndex::WHOLE => repeat_load(site, input, load, out),
         _ => site.job.unwritable(input, "a copy needs a register on one side"),
     }
 }
 
 /// A copy from unchanging memory is the load that reads it, aimed at the copy's destination.
-fn repeat_load(site: &Site, input: Option<InstId>, load: InstId, out: &mut String) -> Read<()> {
+fn repeat_load(site: &LiveInst, input: Option<InstId>, load: InstId, out: &mut String) -> Read<()> {
     let (code, to, start) = (&site.job.parsed.function.code, &site.operands()[0], out.len());
     let mut operands = code.operands_of(&code.insts[load]).to_vec();
     let reg = site.named(to, input)?;
@@ -43,15 +43,15 @@ fn repeat_load(site: &Site, input: Option<InstId>, load: InstId, out: &mut Strin
 }
 
 /// A spill or a reload.
-struct Access<'a> {
-    site: &'a Site<'a>,
+struct SlotAccess<'a> {
+    site: &'a LiveInst<'a>,
     input: Option<InstId>,
     register: &'a Operand,
     memory: &'a Operand,
     slot: Slot,
 }
 
-impl<'a> Access<'a> {
+impl<'a> SlotAccess<'a> {
     fn write(&self, out: &mut String) -> Read<()> {
         let Self { site, register, .. } = *self;
         let job = site.job;

@@ -13,7 +13,7 @@ use std::{fmt, fs};
 
 use toml::Spanned;
 
-use super::{Source, Target};
+use super::{Target, TargetData};
 use crate::parameter::hint;
 use layout::Layout;
 use schema::{Description, Name};
@@ -39,15 +39,15 @@ impl fmt::Display for TargetError {
 }
 
 /// What is wrong at a byte offset of the description.
-struct Fault {
+struct DescriptionFault {
     at: usize,
     cause: String,
 }
 
-type Checked<T> = Result<T, Fault>;
+type Checked<T> = Result<T, DescriptionFault>;
 
 fn fault<T, U>(culprit: &Spanned<U>, cause: String) -> Checked<T> {
-    Err(Fault { at: culprit.span().start, cause })
+    Err(DescriptionFault { at: culprit.span().start, cause })
 }
 
 /// The fault of a name that is not among `known`, with the likeliest correction.
@@ -93,7 +93,7 @@ impl Target {
 
     pub(super) fn described(file: &str, text: &str) -> Result<Target, TargetError> {
         let line = |at: usize| 1 + text.bytes().take(at).filter(|&byte| byte == b'\n').count();
-        let target = translate(text).map_err(|Fault { at, cause }| TargetError {
+        let target = translate(text).map_err(|DescriptionFault { at, cause }| TargetError {
             file: file.into(),
             line: Some(line(at)),
             cause,
@@ -103,8 +103,10 @@ impl Target {
 }
 
 fn translate(text: &str) -> Checked<Target> {
-    let description: Description = toml::from_str(text)
-        .map_err(|error| Fault { at: error.span().map_or(0, |span| span.start), cause: error.message().into() })?;
+    let description: Description = toml::from_str(text).map_err(|error| DescriptionFault {
+        at: error.span().map_or(0, |span| span.start),
+        cause: error.message().into(),
+    })?;
     let name = description.name.get_ref();
     if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
         return fault(&description.name, "a machine's name consists of letters, digits, -, _ and .".into());
@@ -112,7 +114,7 @@ fn translate(text: &str) -> Checked<Target> {
     let layout = Layout::new(&description)?;
     let (opcodes, shapes) = opcodes::tables(&description, &layout)?;
     let statements = layout.statements(&description)?;
-    Ok(Target::decode(&Source {
+    Ok(Target::decode(&TargetData {
         name: name.clone().leak(),
         statements: &[statements.leak()],
         opcodes: opcodes.leak(),

@@ -10,7 +10,10 @@ fn hazard(target: &str, header: &str, body: &str) -> Option<&'static str> {
 fn each_trap_is_seen() {
     let below = "fixedStack:\n  - { id: 0, offset: -8, size: 8 }\n";
     let pool = "constants:\n  - id: 0\n    value: 'x(tpoff)'\n    isTargetSpecific: true\n";
+    let table = "jumpTable:\n  kind: label-difference32\n  entries:\n    - id: 0\n      blocks: [ '%bb.0' ]\n";
     let cases = [
+        ("aarch64", table, " INLINEASM &nop, 1", Some("jump table beside assembly")),
+        ("aarch64", below, " RET_ReallyLR", Some("argument save area")),
         ("x86-64", "", " PUSH64r undef $rax, implicit-def $rsp, implicit $rsp", Some("pushed arguments")),
         ("x86-64", "", " EH_LABEL <mcsymbol >", Some("landing pad")),
         ("x86-64", "", " INLINEASM_BR &nop, 1, 13, %bb.0", Some("asm goto")),

@@ -69,17 +69,17 @@ impl Deref for Region {
 const UNIT_BITS: u16 = 1 << 14;
 
 /// Where a target's registers lie.
-pub(super) struct Lanes {
+pub(super) struct BitLayout {
     target: &'static Target,
     units: [Piece; Units::LIMIT],
     /// Worked out on first use: most of a target's registers never appear.
-    registers: LazyTable<Layout>,
+    registers: LazyTable<RegisterBits>,
     /// By class and sub-register index.
-    parts: LazyTable<Option<Part>>,
+    parts: LazyTable<Option<ValuePart>>,
 }
 
 /// Where a part lies in the values of one class. Its pieces name no space.
-pub(super) struct Part {
+pub(super) struct ValuePart {
     pub pieces: Vec<Piece>,
     /// If it lies in only some elements of a tuple, the bits of those.
     pub elements: Option<Vec<Piece>>,
@@ -87,15 +87,15 @@ pub(super) struct Part {
     pub extends: bool,
 }
 
-struct Layout {
+struct RegisterBits {
     content: Vec<Piece>,
     footprint: Vec<Piece>,
 }
 
-impl Lanes {
+impl BitLayout {
     /// The table for `target`, which is built once and lives as long as the target does.
     pub fn of(target: &'static Target) -> &'static Self {
-        static KNOWN: Mutex<Vec<(&Target, &Lanes)>> = Mutex::new(Vec::new());
+        static KNOWN: Mutex<Vec<(&Target, &BitLayout)>> = Mutex::new(Vec::new());
         let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, lanes)) = known.iter().find(|(other, _)| std::ptr::eq(*other, target)) {
             return lanes;
@@ -137,12 +137,12 @@ impl Lanes {
     }
 
     #[inline]
-    fn layout(&self, reg: Reg) -> &Layout {
+    fn layout(&self, reg: Reg) -> &RegisterBits {
         self.registers.get_or_init(reg.index(), || {
             let shares = shares(self.target, reg);
             let unit = |share: &Piece| Piece { offset: share.offset, ..self.units[share.space as usize] };
             let content = |share: &Piece| Piece { bits: share.bits.min(unit(share).bits), ..unit(share) };
-            Layout { content: joined(shares.iter().map(content)), footprint: joined(shares.iter().map(unit)) }
+            RegisterBits { content: joined(shares.iter().map(content)), footprint: joined(shares.iter().map(unit)) }
         })
     }
 
@@ -160,14 +160,18 @@ impl Lanes {
 
     /// Part `sub` of a value of `class`, unless it has no units of its own.
     #[inline]
-    pub fn part(&self, class: ClassId, sub: SubIndex) -> Option<&Part> {
+    pub fn part(&self, class: ClassId, sub: SubIndex) -> Option<&ValuePart> {
         let target = self.target;
         let work_out = || {
             let (reg, part) =
                 target.class_members(class).iter().find_map(|&reg| Some((reg, target.sub_reg(reg, sub)?)))?;
             let (pieces, elements) = (self.locate(part, reg), target.elements_around(reg, sub));
             let elements = (elements != reg).then(|| self.locate(elements, reg));
-            (!pieces.is_empty()).then(|| Part { pieces, elements, extends: target.units(reg) == target.units(part) })
+            (!pieces.is_empty()).then(|| ValuePart {
+                pieces,
+                elements,
+                extends: target.units(reg) == target.units(part),
+            })
         };
         self.parts.get_or_init(class.index() * target.sub_index_count() + sub.index(), work_out).as_ref()
     }
@@ -257,7 +261,7 @@ mod tests {
     #[test]
     fn a_part_lies_at_the_same_bits_in_every_register_of_a_class() {
         for target in Target::builtin_names().filter_map(Target::builtin) {
-            let lanes = Lanes::of(target);
+            let lanes = BitLayout::of(target);
             for class in target.allocatable_classes() {
                 for &reg in target
                     .class_members(class)
@@ -277,7 +281,7 @@ mod tests {
     #[test]
     fn every_register_lies_within_its_units_and_holds_its_parts() {
         for target in Target::builtin_names().filter_map(Target::builtin) {
-            let lanes = Lanes::of(target);
+            let lanes = BitLayout::of(target);
             let within = |inner: Region, outer: Region| {
                 let holds = |a: &Piece, b: &Piece| a.space == b.space && a.at <= b.at && b.at + b.bits <= a.at + a.bits;
                 inner.iter().all(|piece| outer.iter().any(|whole| holds(whole, piece)))
