@@ -18,12 +18,29 @@ static inline size_t read_sample(const char *path, char *buffer) {
 }
 
 // A word at a time, so that the driver adds little to the executed counts.
-static inline void print_digest(const char *label, int setting, const char *bytes, size_t size) {
+static inline void print_digest(const char *label, int setting, const void *bytes, size_t size) {
     uint64_t digest = size;
     for (size_t at = 0; at + 8 <= size; at += 8) {
         uint64_t word;
-        memcpy(&word, bytes + at, 8);
+        memcpy(&word, (const char *)bytes + at, 8);
         digest = (digest ^ word) * 0x9e3779b97f4a7c15u + (digest >> 32);
     }
     printf("%s %d: %zu bytes, %016llx\n", label, setting, size, (unsigned long long)digest);
+}
+
+// Drivers that make their own input draw it from here, so that it is the same on every target.
+static uint32_t random_state;
+
+static inline void seed_from(const char *argument) { random_state = (uint32_t)atoi(argument) * 2654435761u + 1; }
+
+static inline uint32_t next_random(void) {
+    random_state ^= random_state << 13;
+    random_state ^= random_state >> 17;
+    random_state ^= random_state << 5;
+    return random_state;
+}
+
+static inline void fill_random(void *bytes, size_t size) {
+    for (size_t at = 0; at < size; at++)
+        ((unsigned char *)bytes)[at] = next_random() >> 24;
 }
