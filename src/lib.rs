@@ -39,6 +39,7 @@
 //! | Set a parameter by name | [`parameter::Parameters`] |
 //! | Read stored results | [`experiment::results::Run`], [`report::Study`] |
 //! | Read and write MIR | [`mir::Module`], [`mir::write_function`] |
+//! | Learn how low a cost could be | [`bound::lower_bound`] |
 //! | Check and score an allocator of your own | [`ir::Allocation`], [`check::check`], [`cost::measure`] |
 
 #![forbid(unsafe_code)]
@@ -49,6 +50,8 @@
 pub mod index;
 
 mod union_find;
+
+mod min_cut;
 
 mod files;
 
@@ -63,6 +66,8 @@ pub mod check;
 pub mod analysis;
 
 pub mod cost;
+
+pub mod bound;
 
 pub mod mir;
 

@@ -7,7 +7,6 @@ mod assign;
 mod improve;
 mod job;
 mod lower;
-mod min_cut;
 mod occupancy;
 mod outcome;
 mod params;

@@ -3,6 +3,7 @@
 //! To add a column, add a line to [`Columns::new`], and a field to [`Measurements`] if none has its value yet.
 
 use crate::allocator::{Audit, Stats};
+use crate::bound::Bound;
 use crate::cost::Parts;
 use crate::llvm::FunctionSize;
 use crate::pipeline::Score;
@@ -13,6 +14,8 @@ pub(super) struct Measurements {
     /// Of the input.
     pub(super) instructions: usize,
     pub(super) score: Score,
+    /// Absent if it was not asked for, or the function is not modelled.
+    pub(super) bound: Option<Bound>,
     /// Absent if LLVM allocated.
     pub(super) stats: Option<Stats>,
     /// Whether the variant audits its placement networks.
@@ -26,6 +29,8 @@ pub(super) struct Measurements {
 pub(super) struct OptionalColumns {
     /// Some variant audits its networks.
     pub(super) audit: bool,
+    /// The lower bound is asked for.
+    pub(super) bound: bool,
     /// Some corpus has measured block counts.
     pub(super) executed: bool,
     /// Code is built.
@@ -53,6 +58,12 @@ impl Columns {
         table.add("bare", |row| Some(row.score.cost.bare));
         for (index, part) in Parts::NAMES.into_iter().enumerate() {
             table.add(format!("cost_{part}"), move |row| Some(row.score.cost.parts.values()[index]));
+        }
+        if optional.bound {
+            table.add("bound", |row| Some(row.bound?.total));
+            for (index, part) in Parts::NAMES.into_iter().enumerate() {
+                table.add(format!("bound_{part}"), move |row| Some(row.bound?.parts.values()[index]));
+            }
         }
         for (index, &name) in Stats::COLUMNS.iter().enumerate() {
             table.add(name, move |row| row.stats.as_ref()?.values().nth(index));

@@ -6,6 +6,7 @@ use super::RunSettings;
 use super::columns::Measurements;
 use super::effects::Probe;
 use crate::allocator::Params;
+use crate::bound::{Bound, lower_bound};
 use crate::check::CheckError;
 use crate::ir::{Allocation, Function};
 use crate::llvm::LlvmOutput;
@@ -72,11 +73,15 @@ pub(super) type Publish<'p> = &'p dyn Fn(&Function, &Allocation) -> Result<(), C
 pub(super) struct Evaluator<'a> {
     function: &'a Function,
     pipeline: Pipeline<'a>,
+    bound: Option<Bound>,
 }
 
 impl<'a> Evaluator<'a> {
     pub(super) fn new(function: &'a Function, settings: &RunSettings) -> Self {
-        Self { function, pipeline: settings.pipeline(function) }
+        let mut pipeline = settings.pipeline(function);
+        let bound = || lower_bound(function, &pipeline.scoring_analyses().flow, &settings.cost);
+        let bound = settings.measure.bound.then(bound).flatten();
+        Self { function, pipeline, bound }
     }
 
     /// The row of a variant of ours. `publish` sees the checked allocation, and can still reject it.
@@ -121,6 +126,13 @@ impl<'a> Evaluator<'a> {
     }
 
     fn measurements(&self, score: Score) -> Measurements {
-        Measurements { instructions: self.function.code.insts.len(), score, stats: None, audited: false, size: None }
+        Measurements {
+            instructions: self.function.code.insts.len(),
+            score,
+            bound: self.bound,
+            stats: None,
+            audited: false,
+            size: None,
+        }
     }
 }

@@ -136,7 +136,12 @@ impl Toolchain {
     }
 
     pub(super) fn columns(&self) -> OptionalColumns {
-        OptionalColumns { audit: false, executed: self.has_counts, sizes: self.options.bytes }
+        OptionalColumns {
+            audit: false,
+            bound: self.options.bound,
+            executed: self.has_counts,
+            sizes: self.options.bytes,
+        }
     }
 
     pub(super) fn programs(&self, corpus: usize) -> &[CorpusProgram] {

@@ -7,7 +7,7 @@ use crate::parameter::parameters;
 use crate::pipeline::Status;
 
 parameters! {
-    /// What is measured beyond the cost model. All of it needs LLVM.
+    /// What is measured beyond the cost model. All but the bound need LLVM.
     pub struct Options {
         /// Code and frame bytes per function and object, from what the compiler emits.
         bytes: bool = false;
@@ -25,6 +25,8 @@ parameters! {
         budget_seconds: f64 = 60.0, 0.0..=1e6;
         /// Timed runs of each link order, of which the fastest counts.
         repeats: u32 = 3, 1..=1000;
+        /// Find a lower bound of each function's cost.
+        bound: bool = false;
         /// Leave these out, with a notice, where a tool is missing.
         optional: bool = false;
     }

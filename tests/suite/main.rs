@@ -2,6 +2,7 @@
 
 mod allocator;
 mod binary;
+mod bound;
 mod check;
 mod coalescing;
 mod cost;

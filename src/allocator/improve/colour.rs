@@ -8,8 +8,8 @@ use super::affinity::{self, Affinity, favourites};
 use super::cells::Cells;
 use crate::allocator::job::Job;
 use crate::allocator::lower::{Problem, Solution};
-use crate::allocator::min_cut::{MinCut, Node, SINK, SOURCE};
 use crate::allocator::registers::{Colour, RegSet};
+use crate::min_cut::{MinCut, Node, SINK, SOURCE};
 use crate::union_find::UnionFind;
 
 /// How many such registers are let in, the most wanted first.

@@ -11,11 +11,11 @@ use super::place::Placer;
 use super::residency::Residency;
 use crate::allocator::job::FORBIDDEN;
 use crate::allocator::lower::{Action, Location, Position, Problem};
-use crate::allocator::min_cut::{MinCut, SINK, SOURCE};
 use crate::allocator::prepare::RematKind;
 use crate::allocator::registers::{Colour, RegSet};
 use crate::analysis::{Interval, UseId};
 use crate::ir::{Block, Value};
+use crate::min_cut::{MinCut, SINK, SOURCE};
 
 /// One of the values in a contest.
 #[derive(Debug, Default)]

@@ -10,11 +10,11 @@ use super::editor::{Editor, Mark};
 use super::residency::Residency;
 use crate::allocator::job::LAST_RESORT;
 use crate::allocator::lower::{Lowering, Plan, Problem};
-use crate::allocator::min_cut::{MinCut, SOURCE};
 use crate::allocator::outcome::AllocError;
 use crate::allocator::prepare::RematKind;
 use crate::allocator::registers::{Colour, RegSet};
 use crate::ir::Value;
+use crate::min_cut::{MinCut, SOURCE};
 
 /// The most values that one move may place again because their inputs have moved.
 const MOST_REPAIRS: usize = 16;

@@ -11,10 +11,10 @@ use super::affinity;
 use super::cells::Cells;
 use super::editor::Editor;
 use crate::allocator::lower::{Link, MEMORY};
-use crate::allocator::min_cut::{MinCut, Node, SINK, SOURCE};
 use crate::allocator::prepare::RematKind;
 use crate::allocator::registers::RegSet;
 use crate::analysis::Use;
+use crate::min_cut::{MinCut, Node, SINK, SOURCE};
 
 /// What is known of a cell's place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,10 +4,10 @@
 use super::Pricing;
 use super::route::{Link, Route, Stay};
 use crate::allocator::job::{FORBIDDEN, Job, LAST_RESORT};
-use crate::allocator::min_cut::{MinCut, Node, SINK, SOURCE};
 use crate::allocator::params::SpillMode;
 use crate::analysis::Point;
 use crate::ir::EdgeKind;
+use crate::min_cut::{MinCut, Node, SINK, SOURCE};
 
 /// Where a store goes.
 #[derive(Clone, Copy, Debug)]

@@ -12,7 +12,7 @@ const CALL: &str = "CALL64pcrel32 &work, csr_64, implicit $rsp, implicit $ssp, i
 /// The nine caller-saved registers, so that nothing survives a call.
 const NO_SAVED: (&str, &str) = ("registers.limit", "9");
 
-fn function(target: &str, body: &str) -> Function {
+pub fn function(target: &str, body: &str) -> Function {
     let lines: String = body
         .lines()
         .map(|line| format!("{}{}\n", if line.trim().starts_with("bb.") { "  " } else { "    " }, line.trim()))

@@ -1,6 +1,6 @@
 //! The allocator: small functions whose best code is known, and what the presets promise.
 
-mod known_costs;
+pub mod known_costs;
 mod presets;
 
 use overspill::allocator::{Allocator, Outcome, Params};

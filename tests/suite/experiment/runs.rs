@@ -128,3 +128,14 @@ fn a_config_chooses_the_unit_and_only_scoring_sets_runs_apart() {
     assert!(!desk.expect(0, "compare files plain").contains("different scales"));
     assert!(desk.expect(0, "compare plain dear").contains("different scales"));
 }
+
+#[test]
+fn every_variant_of_a_function_gets_the_same_bound_below_its_cost() {
+    let desk = Desk::new();
+    desk.expect(0, "run small.toml --set measure.bound=true -o out");
+    let rows = desk.rows("out/functions.csv");
+    let number = |row: &super::Row, name: &str| row[name].parse::<f64>().unwrap();
+    assert!(rows.iter().all(|row| number(row, "bound") <= number(row, "cost")));
+    assert!(rows.iter().any(|row| number(row, "bound_reloads") > 0.0));
+    assert!(rows.chunks(3).all(|variants| variants.iter().all(|row| row["bound"] == variants[0]["bound"])));
+}

@@ -1,8 +1,8 @@
 //! The optimum of the two-state cost, as a minimum cut: the source's side has the register.
 
 use super::{Network, NetworkContext, Preference, Solver, Term};
-use crate::allocator::min_cut::{MinCut, Node, SINK, SOURCE};
 use crate::analysis::Bundle;
+use crate::min_cut::{MinCut, Node, SINK, SOURCE};
 
 pub(super) struct Exact;
 

@@ -8,11 +8,11 @@
 use std::ops::{AddAssign, SubAssign};
 
 /// A node of the graph.
-pub(super) type Node = u32;
+pub(crate) type Node = u32;
 /// The node that flow leaves.
-pub(super) const SOURCE: Node = 0;
+pub(crate) const SOURCE: Node = 0;
 /// The node that flow enters.
-pub(super) const SINK: Node = 1;
+pub(crate) const SINK: Node = 1;
 
 const NONE: u32 = u32::MAX;
 /// Marks a vertex that can no longer reach the sink.
@@ -42,7 +42,7 @@ struct Vertex<C> {
 
 /// A graph with capacities of type `C`, and the buffers to cut it.
 #[derive(Debug, Default)]
-pub(super) struct MinCut<C> {
+pub(crate) struct MinCut<C> {
     vertices: Vec<Vertex<C>>,
     arcs: Vec<Arc<C>>,
     queue: Vec<Node>,
