@@ -7,7 +7,7 @@ use super::{Exit, Failure, notice, print};
 use crate::llvm::{self, Cache, Program, Source, Workload};
 use crate::report::counted;
 
-/// Turn C, C++ or LLVM IR into a corpus of MIR that is safe to allocate and resume.
+/// Turn C, C++ or LLVM IR into a corpus of MIR.
 #[derive(clap::Args)]
 pub(super) struct Args {
     /// C, C++, .ll or .bc files, or a compile_commands.json.
@@ -29,6 +29,9 @@ pub(super) struct Args {
     /// Run the workload once with counters, and keep how often each block ran.
     #[arg(long)]
     count_blocks: bool,
+    /// Leave out the few optimisations after which llc could not finish what `overspill alloc` writes.
+    #[arg(long)]
+    for_alloc: bool,
     #[command(flatten)]
     compiler: CompilerArgs,
 }
@@ -36,7 +39,8 @@ pub(super) struct Args {
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let workload = workload(&args)?;
     let (mut files, mut functions, mut exit) = (0, 0, Exit::Fine);
-    for result in llvm::import(&sources(&args)?, &args.output, args.compiler.stop())? {
+    let import = if args.for_alloc { llvm::import_for_restart } else { llvm::import };
+    for result in import(&sources(&args)?, &args.output, args.compiler.stop())? {
         match result {
             Ok(imported) => {
                 show_notices(&imported);

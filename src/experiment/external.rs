@@ -1,6 +1,6 @@
 //! The parts of a step that involve LLVM: its allocators, stored block counts, objects and programs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -173,10 +173,13 @@ impl Toolchain {
         let built: Vec<_> = rows.variants.par_iter().map(build).collect();
         for (variant, built) in built.iter().enumerate().filter_map(|(variant, it)| Some((variant, it.as_ref().ok()?)))
         {
-            let mut sizes: Vec<_> =
-                rows.functions.iter().map(|(name, _)| built.sizes.as_ref()?.function(name)).collect();
             // The bytes of a function that LLVM compiled alone are not the variant's.
-            built.left.iter().for_each(|left| sizes[left.index] = None);
+            let left: HashSet<_> = built.left.iter().map(|left| &left.function).collect();
+            let sizes: Vec<_> = rows
+                .functions
+                .iter()
+                .map(|(name, _)| built.sizes.as_ref()?.function(name).filter(|_| !left.contains(name)))
+                .collect();
             for ((_, function), size) in rows.functions.iter_mut().zip(sizes) {
                 if let Ok(measurements) = &mut function[variant].result {
                     measurements.size = size;

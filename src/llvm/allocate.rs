@@ -44,6 +44,11 @@ pub(crate) fn adapted(
     rewriter.masks.adapt(index, function).unwrap_or_else(|| function.clone())
 }
 
+/// The block counts that `params` allocate `module` by, if any.
+pub(super) fn counts_for(path: &Path, module: &Module, params: &Params) -> Result<Option<Counts>, Error> {
+    (params.frequency.source == FrequencySource::Measured).then(|| Counts::require(path, module)).transpose()
+}
+
 /// Allocates the functions of one file.
 pub(super) struct Rewriter<'a> {
     params: &'a Params,
@@ -60,9 +65,7 @@ impl<'a> Rewriter<'a> {
                 "with calls.late_clobbers = false the call masks are wrong for real code; they can only be scored";
             return Err(Error::in_file(path, cause));
         }
-        let uses_counts = params.frequency.source == FrequencySource::Measured;
-        let counts = if uses_counts { Some(Counts::require(path, module)?) } else { None };
-        Ok(Self::with_counts(module, counts, params))
+        Ok(Self::with_counts(module, counts_for(path, module, params)?, params))
     }
 
     fn with_counts(module: &Module, counts: Option<Counts>, params: &'a Params) -> Self {

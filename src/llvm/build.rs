@@ -1,121 +1,121 @@
-//! Finishes a MIR file as an object, leaving to LLVM alone whatever llc cannot resume.
-//!
-//! Such functions are compiled from the original IR into a second object, and the two are joined.
-//! Where the file cannot be divided like that, LLVM compiles all of it.
+//! Builds the object of a corpus file: from its IR inside the compiler, or else by restarting llc on its MIR.
 
-use std::collections::HashSet;
-use std::iter::once;
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 
-use super::allocate::Rewriter;
+use super::allocate::{Rewriter, counts_for};
+use super::backend::Backend;
 use super::cache::Key;
-use super::llc::Llc;
-use super::mir_file::Sorted;
-use super::object::undefined_symbols;
-use super::tools::{llvm_tool, run, run_on};
-use super::{Cache, Error, LeftToLlvm, LlvmVariant, MirFile, Sizes, files};
+use super::tools::{self, Output, run_on};
+use super::{Cache, Counts, Error, LeftToLlvm, LlvmVariant, MirFile, Sizes, Stop, files};
 use crate::allocator::Params;
+use crate::ir::Function;
+use crate::parameter::Parameters;
+use crate::pipeline::Status;
+use crate::plugin::{Options, Report, Server};
+
+/// The file beside a cached object that lists the functions left to LLVM.
+const LEFT: &str = "left.json";
 
 /// Who allocates.
 #[derive(Clone, Copy, Debug)]
 pub enum Engine<'a> {
     /// overspill's allocator.
     Ours(&'a Params),
-    /// One of LLVM's, which goes straight on to the object and so keeps its slot colouring.
+    /// One of LLVM's.
     Llvm(&'a LlvmVariant),
 }
 
 /// A finished file.
 #[derive(Clone, Debug)]
 pub struct Built {
-    /// The object, in the cache. `None` if code is left to LLVM but the corpus lacks the IR for it.
+    /// The object, in the cache. `None` if the corpus lacks the IR, and llc cannot resume all of the MIR.
     pub object: Option<PathBuf>,
-    /// The sizes of what the engine allocated; `None` if LLVM compiled the whole file.
+    /// The sizes in the object; `None` if llc cannot resume any of the MIR.
     pub sizes: Option<Sizes>,
     /// The functions that the engine had no part in.
     pub left: Vec<LeftToLlvm>,
 }
 
 impl MirFile {
-    /// Allocates with `engine`, and has llc finish the object.
+    /// Compiles the file, with `engine` as the allocator.
     pub fn build(&self, engine: Engine, cache: &Cache) -> Result<Built, Error> {
-        match engine {
-            Engine::Ours(params) => {
+        match (engine, self.original_ir()?) {
+            (Engine::Ours(params), Some(ir)) => self.build_with_plugin(&ir, params, cache),
+            (Engine::Llvm(variant), Some(ir)) => {
+                let emitted = variant.compiling(self)?.emit(cache, &[ir])?;
+                Ok(Built { object: Some(emitted.path()), sizes: Some(emitted.sizes()?), left: Vec::new() })
+            }
+            (Engine::Ours(params), None) => {
                 let rewriter = Rewriter::new(&self.path, &self.module, params)?;
                 let functions =
                     self.walk_resumable(&rewriter.graph, |index, parsed| rewriter.rewrite(index, parsed))?;
-                self.finish(Llc::new(&self.settings)?.starting_after(self.facts.rewriter_pass), functions, cache)
+                let llc = Backend::llc(tools::llvm_tool("llc")?, &self.settings.clone().for_restart(self.facts)?);
+                self.resume(llc.starting_after(self.facts.rewriter_pass), functions, cache)
             }
-            Engine::Llvm(variant) => self.finish(variant.command(self)?, self.unchanged()?, cache),
+            (Engine::Llvm(variant), None) => self.resume(variant.resuming(self)?, self.unchanged()?, cache),
         }
     }
 
-    /// The object that LLVM makes with no stop and no restart, if the corpus has the IR.
-    pub(super) fn build_directly(&self, cache: &Cache) -> Result<Option<PathBuf>, Error> {
-        self.original_ir()?.map(|ir| Ok(Llc::new(&self.settings)?.unverified().emit(cache, &[ir])?.path())).transpose()
-    }
-
-    /// Runs `llc` on `functions`. If it fails, and also fails without us, the fault is LLVM's.
-    pub(super) fn finish(&self, llc: Llc, functions: Sorted<String>, cache: &Cache) -> Result<Built, Error> {
-        let failure = match self.resume(llc, functions, cache) {
-            Err(failure @ Error::Tool { .. }) => failure,
-            other => return other,
+    fn build_with_plugin(&self, ir: &[u8], params: &Params, cache: &Cache) -> Result<Built, Error> {
+        let counts = counts_for(&self.path, &self.module, params)?;
+        let stop = if self.settings.uncoalesced { Stop::BeforeCoalescer } else { Stop::BeforeAllocator };
+        let (cache, allocator) = match identity(params) {
+            Some(key) => (cache, key.with(serde_json::json!([counts, self.settings.uncoalesced]).to_string())),
+            None => (cache.private()?, Key::unique()),
         };
-        let functions = self.unchanged()?;
-        let left = functions.left.clone();
-        match self.resume(LlvmVariant::default().command(self)?, functions, cache) {
-            Err(Error::Tool { log, .. }) => {
-                let cause = format!("llc cannot resume the file: {}", log.lines().next().unwrap_or_default());
-                self.leave_whole_file(left, &cause, cache)
+        let emitted = Backend::new(&self.settings)?.emit_with(cache, &[ir], &allocator.text(), |command, folder| {
+            let adjust = counts.map(|counts| self.count_giver(counts));
+            let (output, reports) =
+                run_with_plugin(command, Options { stop, adjust, ..Options::new(params.clone()) }, ir)?;
+            files::write(&folder.join(LEFT), &[serde_json::json!(left_to_llvm(reports)?).to_string()])?;
+            Ok(output)
+        })?;
+        let list = emitted.0.join(LEFT);
+        let left = serde_json::from_slice(&files::read(&list)?).map_err(|cause| Error::in_file(&list, cause))?;
+        Ok(Built { object: Some(emitted.path()), sizes: Some(emitted.sizes()?), left })
+    }
+
+    /// Gives each function that the plugin reads the counts of its namesake in the MIR.
+    fn count_giver(&self, counts: Counts) -> Arc<dyn Fn(&mut Function) + Send + Sync> {
+        let positions: HashMap<_, _> =
+            (0..self.module.len()).map(|index| (self.module.name(index).to_owned(), index)).collect();
+        Arc::new(move |function| {
+            if let Some(&index) = positions.get(&function.name) {
+                counts.apply(index, function);
             }
-            _ => Err(failure),
-        }
-    }
-
-    fn resume(&self, llc: Llc, Sorted { resumed, left }: Sorted<String>, cache: &Cache) -> Result<Built, Error> {
-        let emit = |preamble| llc.emit(cache, &once(preamble).chain(resumed.iter().map(|f| &**f)).collect::<Vec<_>>());
-        if left.is_empty() {
-            let emitted = emit(self.module.preamble())?;
-            return Ok(Built { object: Some(emitted.path()), sizes: Some(emitted.sizes()?), left });
-        }
-        let names: HashSet<_> = left.iter().map(|left| left.function.as_str()).collect();
-        let apart = self.original_ir()?.map(|ir| self.compile_apart(&ir, &left, cache)).transpose()?;
-        let used = apart.as_deref().map(undefined_symbols).transpose()?.unwrap_or_default();
-        if resumed.is_empty() || !self.ir_text().can_part_with(&names, &used) {
-            return self.leave_whole_file(left, "shares its file with code that cannot be split off", cache);
-        }
-        let (preamble, opened) = self.ir_text().without(&names, &used);
-        let emitted = emit(&preamble)?;
-        let object = apart.map(|apart| join([&emitted.path(), &apart], &opened, cache)).transpose()?;
-        Ok(Built { object, sizes: Some(emitted.sizes()?), left })
-    }
-
-    fn compile_apart(&self, ir: &[u8], functions: &[LeftToLlvm], cache: &Cache) -> Result<PathBuf, Error> {
-        let mut extract = Command::new(llvm_tool("llvm-extract")?);
-        extract.args(functions.iter().map(|left| format!("--func={}", left.function)));
-        let extracted = run_on(&mut extract, &[ir])?.stdout;
-        Ok(Llc::new(&self.settings)?.emit(cache, &[extracted])?.path())
-    }
-
-    fn leave_whole_file(&self, mut left: Vec<LeftToLlvm>, cause: &str, cache: &Cache) -> Result<Built, Error> {
-        let known: HashSet<_> = left.iter().map(|left| left.function.clone()).collect();
-        let others = (0..self.module.len())
-            .map(|index| (index, self.module.name(index)))
-            .filter(|(_, name)| !known.contains(*name));
-        left.extend(others.map(|(index, name)| LeftToLlvm { index, function: name.into(), cause: cause.into() }));
-        Ok(Built { object: self.build_directly(cache)?, sizes: None, left })
+        })
     }
 }
 
-/// Makes one object of two, and makes the `opened` symbols local again.
-fn join(parts: [&Path; 2], opened: &[&str], cache: &Cache) -> Result<PathBuf, Error> {
-    let name = "joined.o";
-    let entry = cache.entry(Key::new("join").with_files(parts)?.with_all(opened), |folder| {
-        let (object, list) = (folder.join(name), folder.join("symbols"));
-        run(Command::new(llvm_tool("ld.lld")?).arg("-r").args(parts).arg("-o").arg(&object))?;
-        files::write(&list, &[opened.join("\n")])?;
-        run(Command::new(llvm_tool("llvm-objcopy")?).arg("--localize-symbols").arg(list).arg(object)).map(drop)
-    })?;
-    Ok(entry.join(name))
+/// A hash of all that decides how `params` allocate; `None` if that includes a policy from outside this program,
+/// or one from Rust, whose state cannot be seen.
+fn identity(params: &Params) -> Option<Key> {
+    let (entries, mut named) = (params.entries(), Params::default());
+    entries.iter().try_for_each(|entry| named.set(&entry.key, &entry.value)).ok()?;
+    let values: Vec<_> = entries.iter().map(|entry| format!("{}={}", entry.key, entry.value)).collect();
+    let is_closed = named == *params && !params.eviction.command.is_set();
+    Some(Key::new("allocator").with(tools::own_identity().filter(|_| is_closed)?).with_all(&values))
+}
+
+/// Runs llc or `clang -cc1` on `input`, with this process as its register allocator.
+pub(super) fn run_with_plugin(
+    command: &mut Command,
+    options: Options,
+    input: &[u8],
+) -> Result<(Output, Vec<Report>), Error> {
+    let server = Server::start(options)?;
+    Ok((run_on(server.load_into_llc(command), &[input])?, server.finish()))
+}
+
+/// The functions that LLVM allocated. An allocation that the checker rejected is an error, though LLVM stood in.
+pub(super) fn left_to_llvm(reports: Vec<Report>) -> Result<Vec<LeftToLlvm>, Error> {
+    let sort = |report: Report| match report.status {
+        Status::Ok => None,
+        Status::Rejected => Some(Err(Error::Rejected { function: report.function, cause: report.detail })),
+        status => Some(Ok(LeftToLlvm { function: report.function, cause: status.to_string() })),
+    };
+    reports.into_iter().filter_map(sort).collect()
 }

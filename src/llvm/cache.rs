@@ -1,6 +1,8 @@
 //! Results of llc and of workloads, kept by a hash of everything that they depend on.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
 use serde::Serialize;
@@ -21,6 +23,12 @@ impl Key {
     /// `kind` keeps different work on the same inputs apart.
     pub fn new(kind: &str) -> Self {
         Self(Sha256::new()).with(kind)
+    }
+
+    /// A key that this process never makes again.
+    pub fn unique() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self::new("unique").with(NEXT.fetch_add(1, Ordering::Relaxed).to_le_bytes())
     }
 
     pub fn with(mut self, input: impl AsRef<[u8]>) -> Self {
@@ -53,6 +61,7 @@ impl Key {
 pub struct Cache {
     root: PathBuf,
     _temporary: Option<TempDir>,
+    private: OnceLock<Box<Cache>>,
 }
 
 impl Cache {
@@ -69,12 +78,25 @@ impl Cache {
     /// A cache that is deleted when dropped.
     pub fn temporary() -> Result<Self, Error> {
         let folder = scratch()?;
-        Ok(Self { root: folder.path().into(), _temporary: Some(folder) })
+        Ok(Self { root: folder.path().into(), _temporary: Some(folder), private: OnceLock::new() })
+    }
+
+    /// A cache that ends with this value, for results that may depend on more than their keys hold.
+    pub(super) fn private(&self) -> Result<&Self, Error> {
+        if let Some(made) = self.private.get() {
+            return Ok(made);
+        }
+        let made = Self::temporary()?;
+        Ok(self.private.get_or_init(|| Box::new(made)))
     }
 
     pub(crate) fn at(root: &Path) -> Result<Self, Error> {
         let writable = fs::create_dir_all(root).and_then(|()| TempDir::new_in(root));
-        Ok(Self { root: writable.and_then(|_| root.canonicalize()).map_err(Error::io(root))?, _temporary: None })
+        Ok(Self {
+            root: writable.and_then(|_| root.canonicalize()).map_err(Error::io(root))?,
+            _temporary: None,
+            private: OnceLock::new(),
+        })
     }
 
     /// The folder for `key`, which `fill` writes if no one has yet. Failures are not kept, and a folder

@@ -78,9 +78,7 @@ pub(super) fn split_command(
 
 /// `flags` with the content of each response file in its place, and without any that would write a file.
 pub(super) fn without_outputs(directory: &Path, flags: &[String]) -> Result<Vec<String>, Error> {
-    let mut expanded = Vec::new();
-    expand(directory, flags, 0, &mut expanded)?;
-    let (mut words, mut kept) = (expanded.into_iter(), Vec::new());
+    let (mut words, mut kept) = (expanded(directory, flags)?.into_iter(), Vec::new());
     while let Some(word) = words.next() {
         let value = if lists(OPTIONS_WITH_VALUE, &word) { words.next() } else { None };
         // These hand their value to the compiler proper, which writes files too.
@@ -95,6 +93,12 @@ pub(super) fn without_outputs(directory: &Path, flags: &[String]) -> Result<Vec<
         }
     }
     Ok(kept)
+}
+
+/// `words` with the content of each response file in its place.
+pub(super) fn expanded(directory: &Path, words: &[String]) -> Result<Vec<String>, Error> {
+    let mut expanded = Vec::new();
+    expand(directory, words, 0, &mut expanded).map(|()| expanded)
 }
 
 fn expand(directory: &Path, words: &[String], depth: usize, expanded: &mut Vec<String>) -> Result<(), Error> {

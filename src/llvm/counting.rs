@@ -1,21 +1,33 @@
 //! Builds a program with a counter on every edge, runs its workload once, and keeps the counts.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
+use super::backend::Backend;
 use super::cache::scratch;
 use super::counters::{self, COUNTER_BYTES, Counters};
 use super::execute::Runner;
-use super::{Built, Cache, Counts, Error, LlvmVariant, MirFile, Program, files};
+use super::tools::run_on;
+use super::{Built, Cache, Counts, Error, LeftToLlvm, LlvmVariant, MirFile, Program, files};
+use crate::plugin::Library;
 use crate::target::CounterCode;
 
+const PASS: &str = include_str!("Counters.cpp");
 const RUNTIME: &str = include_str!("counter_runtime.c");
 
 /// The counters of one file.
 struct Plan {
     counts: Counts,
-    /// For each function that can be counted, where its counters start in the program's table.
-    functions: Vec<Option<(usize, Counters)>>,
+    /// `None` for a function that cannot be counted.
+    functions: Vec<Option<Planned>>,
+}
+
+struct Planned {
+    name: String,
+    /// Where its counters start in the program's table.
+    first: usize,
+    counters: Counters,
 }
 
 impl Program {
@@ -39,15 +51,17 @@ impl Program {
         let steps = CounterCode::of(self.facts.target).ok_or_else(unsupported)?;
         let mut plans = self.map_files(|_, file| Ok(Plan::new(file, &workload)))?;
         let mut length = 0;
-        for (first, counters) in plans.iter_mut().flat_map(|plan| plan.functions.iter_mut().flatten()) {
+        for Planned { first, counters, .. } in plans.iter_mut().flat_map(|plan| plan.functions.iter_mut().flatten()) {
             (*first, length) = (length, length + counters.len());
         }
         let built = self.map_files(|number, file| plans[number].build(file, steps, cache))?;
         let table = self.run_counting(&built, length, cache)?;
         for ((path, mut plan), built) in self.files().iter().zip(plans).zip(built) {
-            let read = |(first, counters): (usize, Counters)| counters.read(&table[first..][..counters.len()]);
-            plan.counts.functions = plan.functions.into_iter().map(|function| function.map(read)).collect();
-            built.left.iter().for_each(|left| plan.counts.functions[left.index] = None);
+            let read = |it: Planned| {
+                let has_counters = !built.left.iter().any(|left| left.function == it.name);
+                has_counters.then(|| it.counters.read(&table[it.first..][..it.counters.len()]))
+            };
+            plan.counts.functions = plan.functions.into_iter().map(|function| function.and_then(read)).collect();
             plan.counts.save(path)?;
         }
         Ok(())
@@ -82,18 +96,35 @@ impl Program {
 
 impl Plan {
     fn new(file: &MirFile, workload: &str) -> Self {
-        let plan = |index| Some((0, Counters::new(&file.module.function(index).ok()?.function.cfg)?));
+        let plan = |index| {
+            let function = file.module.function(index).ok()?.function;
+            Some(Planned { counters: Counters::new(&function.cfg)?, name: function.name, first: 0 })
+        };
         Self { counts: Counts::new(&file.module, workload), functions: (0..file.module.len()).map(plan).collect() }
     }
 
     /// Builds `file` with counters. The functions that it reports as left have none.
     fn build(&self, file: &MirFile, steps: &CounterCode, cache: &Cache) -> Result<Built, Error> {
-        let code = |index: usize| self.functions[index].as_ref().map(|(first, counters)| counters.code(steps, *first));
-        let functions = file.map_resumable(|index, parsed| {
-            let code = code(index).unwrap_or_default();
-            Ok(file.document(&counters::insert(file.module.document(index), &parsed, &code)))
+        let code = |it: &Planned| it.counters.code(steps, it.first);
+        let Some(ir) = file.original_ir()? else {
+            let functions = file.edited(|index, parsed, text| {
+                counters::insert(text, parsed, &self.functions[index].as_ref().map(code).unwrap_or_default())
+            })?;
+            return file.resume(LlvmVariant::default().resuming(file)?, functions, cache);
+        };
+        let plan: BTreeMap<_, _> = self.functions.iter().flatten().map(|it| (&it.name, code(it))).collect();
+        let plan = serde_json::json!(plan).to_string();
+        let pass = Library::build("counters", &[("Counters.cpp", PASS)])?;
+        let backend = Backend::new(&file.settings)?.loading(pass.path());
+        let emitted = backend.emit_with(cache, &[&ir], &plan, |command, _| {
+            let folder = scratch()?;
+            let path = folder.path().join("plan.json");
+            files::write(&path, &[&plan])?;
+            run_on(command.env("OVERSPILL_COUNTERS", path), &[&ir])
         })?;
-        file.finish(LlvmVariant::default().command(file)?, functions, cache)
+        let left = |name: &str| LeftToLlvm { function: name.into(), cause: "its blocks differ from the MIR's".into() };
+        let left = emitted.log()?.lines().filter_map(|line| line.strip_prefix("not counted: ")).map(left).collect();
+        Ok(Built { object: Some(emitted.path()), sizes: None, left })
     }
 }
 

@@ -1,12 +1,13 @@
-//! A MIR file with what llc needs to continue it, and which of its functions llc can continue.
+//! A MIR file with what is needed to compile its code.
 
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::ir_text::IrText;
 use super::settings::Settings;
-use super::{Error, files, llc};
-use crate::interprocedural::CallGraph;
-use crate::mir::{Module, Parsed};
+use super::{Error, backend, files};
+use crate::mir::Module;
 use crate::target::LlcFacts;
 
 /// The extension of the IR that `import` keeps beside each MIR file.
@@ -19,23 +20,17 @@ pub struct MirFile {
     pub(super) module: Module,
     pub(super) facts: &'static LlcFacts,
     pub(super) settings: Settings,
+    /// Whether the IR beside it is what it was made from, with no edit since.
+    has_source: bool,
 }
 
 /// A function whose code comes from LLVM alone, whichever allocator was asked for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LeftToLlvm {
-    /// Its position in the file.
-    pub index: usize,
     /// Its symbol.
     pub function: String,
-    /// Why it cannot be resumed or allocated.
+    /// Why overspill did not allocate it.
     pub cause: String,
-}
-
-/// A file's functions, sorted by whether llc can continue them.
-pub(super) struct Sorted<T> {
-    pub resumed: Vec<T>,
-    pub left: Vec<LeftToLlvm>,
 }
 
 impl MirFile {
@@ -46,8 +41,13 @@ impl MirFile {
 
     /// For `module`, which was read from `path`.
     pub fn new(path: &Path, module: Module) -> Result<Self, Error> {
-        let facts = llc::facts(module.target())?;
-        Ok(Self { path: path.into(), facts, settings: Settings::of(path, module.preamble(), facts)?, module })
+        let facts = backend::facts(module.target())?;
+        let settings = Settings::of(path, module.preamble(), facts)?;
+        let body = module.text().split_once('\n').unwrap_or_default().1;
+        let has_source = !settings.source.is_empty()
+            && files::companion(path, IR_EXTENSION).is_file()
+            && (settings.text.is_empty() || settings.text == Settings::hash(body));
+        Ok(Self { path: path.into(), facts, settings, has_source, module })
     }
 
     /// The functions.
@@ -58,9 +58,7 @@ impl MirFile {
     /// The same file, to be built with a section for each function.
     pub(super) fn with_function_sections(&self) -> Self {
         let mut file = self.clone();
-        if !file.settings.llc.iter().any(|flag| flag == "-function-sections") {
-            file.settings.llc.push("-function-sections".into());
-        }
+        file.settings.add_function_sections();
         file
     }
 
@@ -70,48 +68,10 @@ impl MirFile {
 
     /// The IR that it was made from, if `import` kept that.
     pub(super) fn original_ir(&self) -> Result<Option<Vec<u8>>, Error> {
-        let path = files::companion(&self.path, IR_EXTENSION);
-        (!self.settings.source.is_empty() && path.is_file()).then(|| files::read(&path)).transpose()
+        self.has_source.then(|| files::read(&files::companion(&self.path, IR_EXTENSION))).transpose()
     }
 
-    /// Applies `work`, on all cores, to each function that llc can continue.
-    pub(super) fn map_resumable<T: Send>(
-        &self,
-        work: impl Fn(usize, Parsed) -> Result<T, Error> + Sync,
-    ) -> Result<Sorted<T>, Error> {
-        self.walk_resumable(&CallGraph::new(&self.module, []), work)
-    }
-
-    /// The same, with each function after its callees in `graph`.
-    pub(super) fn walk_resumable<T: Send>(
-        &self,
-        graph: &CallGraph,
-        work: impl Fn(usize, Parsed) -> Result<T, Error> + Sync,
-    ) -> Result<Sorted<T>, Error> {
-        let results =
-            graph.callees_first(0..self.module.len(), |index| self.resumable(index).map(|parsed| work(index, parsed)));
-        let mut sorted = Sorted { resumed: Vec::with_capacity(results.len()), left: Vec::new() };
-        for (index, result) in results.into_iter().enumerate() {
-            match result {
-                Ok(done) => sorted.resumed.push(done?),
-                Err(cause) => sorted.left.push(LeftToLlvm { index, function: self.module.name(index).into(), cause }),
-            }
-        }
-        Ok(sorted)
-    }
-
-    fn resumable(&self, index: usize) -> Result<Parsed, String> {
-        let parsed = self.module.function(index).map_err(|unsupported| unsupported.reason)?;
-        parsed.resume_hazard().map_or(Ok(parsed), |hazard| Err(hazard.name.into()))
-    }
-
-    /// The resumable functions as they are, for LLVM to allocate.
-    pub(super) fn unchanged(&self) -> Result<Sorted<String>, Error> {
-        self.map_resumable(|index, _| Ok(self.document(self.module.document(index))))
-    }
-
-    /// Makes a whole YAML document that llc accepts of a function's text.
-    pub(super) fn document(&self, function: &str) -> String {
-        ["---\n", &crate::mir::repair_function(Some(self.module.target()), function), "\n"].concat()
+    pub(super) fn left(&self, index: usize, cause: String) -> LeftToLlvm {
+        LeftToLlvm { function: self.module.name(index).into(), cause }
     }
 }

@@ -1,14 +1,18 @@
 //! Everything that starts clang, llc or a built program.
 //!
 //! ```text
-//! Source --clang--> IR --llc, stopped--> MirFile --Engine--> MIR --llc, restarted--> object --> Program
-//!                    \--------- llc alone, for what a restart would break ---------/
+//! Source --clang--> optimised IR --code generator, stopped--> MirFile, for scoring
+//!                               \--code generator with the plugin--> object --> Program
+//!
+//! MirFile without its IR --Engine--> MIR --llc, restarted--> object --> Program
 //! ```
 
 mod allocate;
+mod backend;
 mod build;
 pub(crate) mod cache;
 mod command_line;
+mod compile;
 mod counters;
 mod counting;
 mod counts;
@@ -18,10 +22,11 @@ mod execute;
 mod files;
 mod import;
 mod ir_text;
-mod llc;
 mod mir_file;
+mod names;
 mod object;
 mod program;
+mod restart;
 mod settings;
 mod source;
 mod supervise;
@@ -34,13 +39,14 @@ pub(crate) use allocate::adapted;
 pub use allocate::allocate_module;
 pub use build::{Built, Engine};
 pub use cache::Cache;
+pub use compile::compile;
 pub use counts::Counts;
 pub use database::read_database;
 pub use error::Error;
 pub use execute::{Executed, Execution};
 pub(crate) use files::corpus_files;
 pub use files::write;
-pub use import::{Imported, Stop, compile, import};
+pub use import::{Imported, Stop, import, import_for_restart};
 pub use mir_file::{LeftToLlvm, MirFile};
 pub use object::{FunctionSize, Sizes};
 pub use program::{Mismatch, Program};

@@ -1,4 +1,4 @@
-//! Sizes and symbols of the objects that llc writes.
+//! The sizes of the code and the frames in an object.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -7,10 +7,7 @@ use object::{Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
 
 use super::{Error, files};
 
-/// Makes llc print the line that [`frames`] reads.
-pub(super) const FRAME_REMARKS: &str = "-pass-remarks-analysis=prologepilog";
-
-/// What llc made of one function.
+/// What the compiler made of one function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FunctionSize {
     /// Its code, with any constants placed inside it, before linker relaxation.
@@ -34,18 +31,19 @@ impl Sizes {
         self.functions.get(name.trim_start_matches('\x01')).copied()
     }
 
-    /// Reads the object at `path`; `log` is what llc printed while writing it.
+    /// Reads the object at `path`; `log` has the remarks on frames that were printed while it was written.
     pub(super) fn read(path: &Path, log: &str) -> Result<Self, Error> {
         let frames: HashMap<_, _> = frames(log).collect();
-        inspect(path, |object| {
-            let code = object.sections().filter(|section| section.kind() == SectionKind::Text);
-            let defined = object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined());
-            let functions = defined.filter_map(|symbol| {
-                let name = symbol.name().ok()?;
-                Some((name.into(), FunctionSize { bytes: symbol.size(), frame_bytes: *frames.get(name)? }))
-            });
-            Self { text_bytes: code.map(|section| section.size()).sum(), functions: functions.collect() }
-        })
+        let bytes = files::read(path)?;
+        let object =
+            object::File::parse(&*bytes).map_err(|cause| Error::Input(format!("not an ELF object: {cause}")))?;
+        let code = object.sections().filter(|section| section.kind() == SectionKind::Text);
+        let defined = object.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && !symbol.is_undefined());
+        let functions = defined.filter_map(|symbol| {
+            let name = symbol.name().ok()?;
+            Some((name.into(), FunctionSize { bytes: symbol.size(), frame_bytes: *frames.get(name)? }))
+        });
+        Ok(Self { text_bytes: code.map(|section| section.size()).sum(), functions: functions.collect() })
     }
 }
 
@@ -53,20 +51,6 @@ fn frames(log: &str) -> impl Iterator<Item = (&str, u64)> {
     log.lines().filter_map(|line| {
         let (before, name) = line.split_once(" stack bytes in function '")?;
         // A leading \x01 asks for the name to be used unmangled, and is not part of the symbol.
-        Some((name.strip_suffix('\'')?.trim_start_matches('\x01'), before.rsplit(' ').next()?.parse().ok()?))
+        Some((name.rsplit_once('\'')?.0.trim_start_matches('\x01'), before.rsplit(' ').next()?.parse().ok()?))
     })
-}
-
-/// The symbols that the object at `path` needs from elsewhere.
-pub(super) fn undefined_symbols(path: &Path) -> Result<Vec<String>, Error> {
-    inspect(path, |object| {
-        let undefined = object.symbols().filter(ObjectSymbol::is_undefined);
-        undefined.filter_map(|symbol| symbol.name().ok().map(String::from)).collect()
-    })
-}
-
-fn inspect<T>(path: &Path, read: impl FnOnce(&object::File) -> T) -> Result<T, Error> {
-    let bytes = files::read(path)?;
-    let object = object::File::parse(&*bytes).map_err(|cause| Error::Input(format!("not an ELF object: {cause}")))?;
-    Ok(read(&object))
 }

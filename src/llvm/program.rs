@@ -23,8 +23,6 @@ pub struct Program {
     pub(super) data_files: Vec<PathBuf>,
     pub(super) facts: &'static LlcFacts,
     triple: String,
-    /// Holds the results of a workload that may read anything, and so must run again next time.
-    private_cache: Option<Cache>,
     /// The run of LLVM's build, plain and counted.
     references: Mutex<[Option<Execution>; 2]>,
 }
@@ -62,7 +60,6 @@ impl Program {
         Ok(Some(Self {
             triple: sample.ir_text().triple().unwrap_or(sample.facts.triple).into(),
             facts: sample.facts,
-            private_cache: workload.inputs.is_none().then(Cache::temporary).transpose()?,
             references: Mutex::default(),
             folder,
             workload,
@@ -176,10 +173,7 @@ impl Program {
         if let Some(execution) = known()[usize::from(count)].clone().filter(|_| reuse == Reuse::Allowed) {
             return Ok(execution);
         }
-        let objects = self.map_files(|_, file| match file.build_directly(cache)? {
-            Some(object) => Ok(object),
-            None => linkable(&file.path, &file.build(Engine::Llvm(&LlvmVariant::default()), cache)?),
-        })?;
+        let objects = self.objects(&self.build(Engine::Llvm(&LlvmVariant::default()), cache)?)?;
         let execution = self.execute_objects(&objects, count, reuse, cache)?;
         known()[usize::from(count)] = Some(execution.clone());
         Ok(execution)
@@ -199,7 +193,8 @@ impl Program {
         let (folder, runner) = (scratch()?, Runner::new(self.facts, count)?);
         let executable = self.link(objects, &[], folder.path())?;
         let key = runner.key()?.with_files([executable])?.with(self.fingerprint()?);
-        let cache = self.private_cache.as_ref().unwrap_or(cache);
+        // A workload that declares no inputs may read anything.
+        let cache = if self.workload.inputs.is_some() { cache } else { cache.private()? };
         if let Some(known) = cache.recall(key.clone()).filter(|_| reuse == Reuse::Allowed) {
             return Ok(known);
         }

@@ -1,13 +1,11 @@
-//! The llc flags that belong to a MIR file. `import` stores them in a comment on the file's first line.
-//!
-//! llc ignores what a module says about its relocation model and never sees clang's flags, so
-//! both must be repeated at every stop and restart.
+//! How a MIR file's code is compiled. `import` stores this in a comment on the file's first line.
 
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use super::cache::Key;
 use super::ir_text::IrText;
 use crate::target::LlcFacts;
 
@@ -16,60 +14,39 @@ const MARKER: &str = "# overspill-import: ";
 /// LLVM's code models, by the number that a module stores.
 const CODE_MODELS: [&str; 5] = ["tiny", "small", "kernel", "medium", "large"];
 
-/// Options of `clang -cc1` that IR does not record, with llc's names. A final `=` takes a value.
-const TRANSLATED: [(&str, &str); 14] = [
-    ("-ffunction-sections", "-function-sections"),
-    ("-fdata-sections", "-data-sections"),
-    ("-fno-unique-section-names", "-unique-section-names=false"),
-    ("-femulated-tls", "-emulated-tls"),
-    ("-enable-tlsdesc", "-enable-tlsdesc"),
-    ("-fno-use-init-array", "-use-ctors"),
-    ("-fstack-size-section", "-stack-size-section"),
-    ("-mrelax-relocations=no", "-x86-relax-relocations=false"),
-    ("-mcmodel", "-code-model="),
-    ("-mlarge-data-threshold", "-large-data-threshold="),
-    ("-mtls-size", "-tls-size="),
-    ("-mfloat-abi", "-float-abi="),
-    ("-target-abi", "-target-abi="),
-    ("-exception-model", "-exception-model="),
-];
+/// Flags that overspill gives itself, and the one that `calls.ipra` replaces.
+const REFUSED: [&str; 8] =
+    ["o", "filetype", "start-before", "start-after", "stop-before", "stop-after", "run-pass", "enable-ipra"];
 
-/// Flags that overspill gives itself, or whose effect a restart would break.
-const REFUSED: [&str; 9] = [
-    "o",
-    "filetype",
-    "start-before",
-    "start-after",
-    "stop-before",
-    "stop-after",
-    "run-pass",
-    "enable-ipra",
-    "tailcallopt",
-];
-
-/// How one MIR file is to be continued.
+/// How one MIR file is to be compiled.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Settings {
     /// The source file, relative to the MIR file's folder.
     pub source: String,
-    /// Whether llc stopped before its coalescer.
+    /// Whether LLVM stopped before its coalescer.
     pub uncoalesced: bool,
+    /// The arguments of `clang -cc1` that turn the IR into clang's own object. Without any, llc compiles it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub clang: Vec<String>,
     /// Flags for every run of llc.
     pub llc: Vec<String>,
-    /// More flags for writing an object, whose header records the CPU and its features.
+    /// More flags for llc when it writes an object, whose header records the CPU and its features.
     pub emit: Vec<String>,
+    /// A hash of the text after this line, if that is just what the allocator receives when the IR is compiled.
+    /// MIR that was prepared for a restart has none.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub text: String,
 }
 
 impl Settings {
-    /// The settings that a module implies.
+    /// The flags for llc that a module implies, since llc ignores what it says about its relocation and code model.
     pub fn implied(ir: IrText, facts: &LlcFacts) -> Self {
         let relocation = if ir.flag("PIC Level").is_some_and(|level| level > 0) { "pic" } else { "static" };
         let mut llc = vec!["-O2".into(), format!("-relocation-model={relocation}")];
         llc.extend(ir.triple().is_none().then(|| format!("-mtriple={}", facts.triple)));
         let code_model = ir.flag("Code Model").and_then(|number| CODE_MODELS.get(number as usize));
         llc.extend(code_model.map(|name| format!("-code-model={name}")));
-        llc.extend(facts.flags.iter().map(|flag| flag.to_string()));
 
         // llc adds these to every function, so they must be what each has already.
         let shared = |attribute| {
@@ -79,6 +56,14 @@ impl Settings {
         let cpu = shared("target-cpu").map(|cpu| format!("-mcpu={cpu}"));
         let features = shared("target-features").map(|features| format!("-mattr={features}"));
         Self { llc, emit: cpu.into_iter().chain(features).collect(), ..Self::default() }
+    }
+
+    /// The same with the flags without which llc gives wrong code after a restart.
+    pub fn for_restart(mut self, facts: &LlcFacts) -> Result<Self, Error> {
+        check_restart_flags(&self.llc)?;
+        let missing: Vec<_> = facts.flags.iter().map(|it| it.to_string()).filter(|it| !self.llc.contains(it)).collect();
+        self.llc.extend(missing);
+        Ok(self)
     }
 
     /// The stored settings, if the text starts with any.
@@ -97,35 +82,27 @@ impl Settings {
         format!("{MARKER}{}\n", serde_json::json!(self))
     }
 
-    /// Adds what the arguments of `clang -cc1` ask of code generation.
-    pub fn follow_clang(&mut self, arguments: &[String], relocation_too: bool) -> Result<(), Error> {
-        for (position, argument) in arguments.iter().enumerate() {
-            let next = arguments.get(position + 1).map_or("", String::as_str);
-            let (name, value) = argument.split_once('=').unwrap_or((argument, next));
-            match TRANSLATED.iter().find(|(clang, _)| *clang == name || clang == argument) {
-                Some((_, llc)) if llc.ends_with('=') => self.set(format!("{llc}{value}")),
-                Some((_, llc)) => self.set(llc.to_string()),
-                None if name == "-mrelocation-model" && relocation_too => {
-                    self.set(format!("-relocation-model={value}"))
-                }
-                // clang passes the outliner's flag on by itself, and it must stay off.
-                None if name == "-mllvm" && !value.contains("machine-outliner") => self.add(&[value.into()])?,
-                None => {}
+    /// The hash that [`Self::text`] holds. Line ends do not count.
+    pub fn hash(text: &str) -> String {
+        let key = Key::new("text");
+        if text.contains('\r') { key.with(text.replace('\r', "")) } else { key.with(text) }.text()
+    }
+
+    /// Adds flags that the user gave for llc.
+    pub fn add(&mut self, flags: &[String]) {
+        self.llc.extend_from_slice(flags);
+        // The user's choice of CPU stands.
+        self.emit.retain(|flag| !flags.iter().any(|own| flag_name(own) == flag_name(flag)));
+    }
+
+    /// Gives each function a section of its own.
+    pub fn add_function_sections(&mut self) {
+        let compiles_in_clang = !self.clang.is_empty();
+        for (flags, flag) in [(&mut self.llc, "-function-sections"), (&mut self.clang, "-ffunction-sections")] {
+            if !flags.iter().any(|it| it == flag) && (compiles_in_clang || !flags.is_empty()) {
+                flags.push(flag.into());
             }
         }
-        Ok(())
-    }
-
-    /// Adds flags that the user gave.
-    pub fn add(&mut self, flags: &[String]) -> Result<(), Error> {
-        check_flags(flags)?;
-        self.llc.extend_from_slice(flags);
-        Ok(())
-    }
-
-    fn set(&mut self, flag: String) {
-        self.llc.retain(|old| flag_name(old) != flag_name(&flag));
-        self.llc.push(flag);
     }
 }
 
@@ -133,11 +110,18 @@ fn flag_name(flag: &str) -> &str {
     flag.trim_start_matches('-').split('=').next().unwrap_or_default()
 }
 
-/// Refuses llc flags that would derail the pipeline or give wrong code after a restart.
+/// Refuses flags of LLVM's that would derail the pipeline.
 pub(super) fn check_flags(flags: &[String]) -> Result<(), Error> {
+    match flags.iter().find(|flag| flag.starts_with('-') && REFUSED.contains(&flag_name(flag))) {
+        Some(flag) => Err(Error::Input(format!("LLVM's flag {flag} does not work with overspill; remove it"))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses those that give wrong code when llc is restarted from MIR.
+pub(super) fn check_restart_flags(flags: &[String]) -> Result<(), Error> {
     let outlines = |flag: &str| flag_name(flag) == "enable-machine-outliner" && !flag.ends_with("=never");
-    let refused = |flag: &&String| flag.starts_with('-') && (REFUSED.contains(&flag_name(flag)) || outlines(flag));
-    match flags.iter().find(refused) {
+    match flags.iter().find(|flag| outlines(flag) || flag_name(flag) == "tailcallopt") {
         Some(flag) => {
             Err(Error::Input(format!("llc's flag {flag} does not work across a stop and restart; remove it")))
         }
@@ -158,12 +142,9 @@ mod tests {
     }
 
     #[test]
-    fn module_and_clang_flags_reach_llc_and_read_back() {
-        let mut settings = implied("!0 = !{i32 8, !\"PIC Level\", i32 2}\n!1 = !{i32 1, !\"Code Model\", i32 3}");
-        assert_eq!(settings.llc[1..3], words("-relocation-model=pic -code-model=medium"));
-        let arguments = words("-mrelocation-model static -mcmodel=large -ffunction-sections -mllvm -x=1 -Os");
-        settings.follow_clang(&arguments, true).unwrap();
-        assert_eq!(settings.llc[2..], words("-relocation-model=static -code-model=large -function-sections -x=1"));
+    fn module_flags_reach_llc_and_read_back() {
+        let settings = implied("!0 = !{i32 8, !\"PIC Level\", i32 2}\n!1 = !{i32 1, !\"Code Model\", i32 3}");
+        assert_eq!(settings.llc[1..], words("-relocation-model=pic -code-model=medium"));
         assert_eq!(Settings::stored(&format!("{}--- |", settings.header())).unwrap().unwrap(), settings);
     }
 
@@ -175,10 +156,9 @@ mod tests {
     }
 
     #[test]
-    fn flags_that_break_a_restart_are_refused() {
-        for flag in ["-enable-ipra", "--stop-after=greedy", "-enable-machine-outliner=always"] {
-            assert!(check_flags(&words(flag)).is_err(), "{flag}");
-        }
-        assert!(check_flags(&words("-enable-machine-outliner=never -split-spill-mode=size")).is_ok());
+    fn flags_that_break_the_pipeline_or_a_restart_are_refused() {
+        assert!(check_flags(&words("--stop-after=greedy")).is_err());
+        assert!(check_restart_flags(&words("-enable-machine-outliner=always")).is_err());
+        assert!(check_restart_flags(&words("-enable-machine-outliner=never -split-spill-mode=size")).is_ok());
     }
 }

@@ -1,20 +1,35 @@
-//! Turns a source file into LLVM IR and the llc flags that go with it.
+//! Turns a source file into optimised LLVM IR, with the settings that compile it as clang would.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use super::cache::scratch;
 use super::command_line::without_outputs;
 use super::ir_text::IrText;
-use super::settings::Settings;
+use super::settings::{Settings, check_flags};
 use super::tools::{self, llvm_tool, run, run_on};
-use super::{Error, files, llc};
+use super::{Error, backend, files};
 use crate::target::{LlcFacts, Target};
 
 const CLANG_EXTENSIONS: [&str; 9] = ["c", "i", "cc", "cp", "cpp", "cxx", "c++", "C", "ii"];
 
-/// Flags by which a user overrides a module's own relocation model.
-const RELOCATION_FLAGS: [&str; 8] =
-    ["-fpic", "-fPIC", "-fpie", "-fPIE", "-fno-pic", "-fno-PIC", "-fno-pie", "-fno-PIE"];
+/// Arguments of `clang -cc1`, each with a value, that name a place or say what to read and write.
+const PLACE_OPTIONS: [&str; 4] = ["-o", "-x", "-resource-dir", "-main-file-name"];
+
+/// The starts of others that the code generator has no use for.
+const UNUSED_PREFIXES: [&str; 11] = [
+    "-cc1",
+    "-emit-",
+    "-W",
+    "-R",
+    "-fcolor-diagnostics",
+    "-fmessage-length",
+    "-fdebug-compilation-dir",
+    "-fcoverage-compilation-dir",
+    "-fprofile-instrument-use",
+    "-fprofile-sample-use",
+    "-fprofile-remapping-file",
+];
 
 /// A file of C, C++ or LLVM IR, and how to compile it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -25,15 +40,16 @@ pub struct Source {
     pub directory: PathBuf,
     /// Flags for clang.
     pub clang_flags: Vec<String>,
-    /// Extra flags for every run of llc.
+    /// Extra flags for LLVM's code generator, as llc spells them.
     pub llc_flags: Vec<String>,
 }
 
-/// A module ready for llc.
+/// A module ready for the code generator.
 pub(super) struct Ir {
     /// Bitcode or text.
     pub bytes: Vec<u8>,
     pub facts: &'static LlcFacts,
+    /// Where clang is to compile it, only clang's arguments are known yet.
     pub settings: Settings,
     /// What clang printed.
     pub warnings: String,
@@ -54,7 +70,7 @@ impl Source {
         file.extension().is_some_and(|own| CLANG_EXTENSIONS.iter().any(|extension| own == *extension))
     }
 
-    fn is_ir(&self) -> bool {
+    pub(super) fn is_ir(&self) -> bool {
         self.has_extension(&["ll", "bc"])
     }
 
@@ -64,73 +80,106 @@ impl Source {
         self.is_ir() || Self::has_clang_extension(&self.file) || self.clang_flags.iter().any(names_language)
     }
 
-    /// Runs clang on C and C++. IR is taken as it is.
+    /// `error`, as the fault of this file if a tool rejected it.
+    pub(super) fn blame(&self, error: Error) -> Error {
+        Error::blaming(&self.path(), error)
+    }
+
+    /// Runs clang's front end and optimiser on C and C++. IR is taken as it is.
     pub(super) fn to_ir(&self) -> Result<Ir, Error> {
+        if self.is_ir() {
+            return self.read_ir();
+        }
+        let (facts, settings) = self.clang_settings(None)?;
+        // Side files are named after the output, so they land in this folder too.
+        let folder = scratch()?;
+        let bitcode = folder.path().join("module.bc");
+        let mut clang = self.clang(&without_outputs(&self.directory, &self.clang_flags)?)?;
+        // The order of a value's uses sways the code generator, so it must survive the file.
+        clang.args(["-fno-lto", "-emit-llvm", "-Xclang", "-emit-llvm-uselists", "-c", "-o"]).arg(&bitcode);
+        let warnings = run(clang.arg("--").arg(&self.file)).map_err(|error| self.blame(error))?.log;
+        Ok(Ir { bytes: files::read(&bitcode)?, facts, settings, warnings })
+    }
+
+    /// llc compiles IR, unless flags for clang come with it.
+    fn read_ir(&self) -> Result<Ir, Error> {
+        let path = self.check_file()?;
+        let (bytes, text) = if self.has_extension(&["ll"]) {
+            files::read_input(&path).map(|text| (text.clone().into_bytes(), text))?
+        } else {
+            let bytes = files::read(&path)?;
+            let text = run_on(&mut Command::new(llvm_tool("llvm-dis")?), &[&bytes]);
+            (bytes, text.map_err(|error| self.blame(error))?.text())
+        };
+        let ir = IrText(&text);
+        let (facts, settings) = if self.clang_flags.is_empty() {
+            let triple = ir.triple().map_or_else(default_triple, |triple| Ok(triple.into()))?;
+            let facts = self.facts(&triple)?;
+            let mut settings = Settings::implied(ir, facts);
+            settings.llc.retain(|flag| !flag.starts_with("-mtriple="));
+            settings.llc.extend(ir.triple().is_none().then(|| format!("-mtriple={triple}")));
+            settings.add(&self.llc_flags);
+            (facts, settings)
+        } else {
+            self.clang_settings(ir.triple())?
+        };
+        Ok(Ir { bytes, facts, settings, warnings: String::new() })
+    }
+
+    fn check_file(&self) -> Result<PathBuf, Error> {
         let path = self.path();
         path.metadata().map_err(|cause| Error::in_file(&path, cause))?;
         if !self.is_supported() {
             return Err(Error::in_file(&path, "expected a C, C++, .ll or .bc file"));
         }
-        let blame = |error| Error::blaming(&path, error);
-        let (bytes, warnings) = if self.has_extension(&["ll"]) {
-            (files::read_input(&path)?.into_bytes(), String::new())
-        } else if self.is_ir() {
-            (files::read(&path)?, String::new())
-        } else {
-            let output =
-                run(self.clang()?.args(["-emit-llvm", "-c", "-o", "-", "--"]).arg(&self.file)).map_err(blame)?;
-            (output.stdout, output.log)
-        };
-        let text = if self.has_extension(&["ll"]) {
-            String::from_utf8_lossy(&bytes).into_owned()
-        } else {
-            run_on(&mut Command::new(llvm_tool("llvm-dis")?), &[&bytes]).map_err(blame)?.text()
-        };
-        let (facts, settings) = self.settings(IrText(&text))?;
-        Ok(Ir { bytes, facts, settings, warnings })
+        check_flags(&self.llc_flags).map(|()| path)
     }
 
-    fn clang(&self) -> Result<Command, Error> {
+    /// clang with `flags`, and with the flags for the code generator.
+    pub(super) fn clang(&self, flags: &[String]) -> Result<Command, Error> {
         let mut clang = Command::new(llvm_tool("clang")?);
-        let flags = without_outputs(&self.directory, &self.clang_flags)?;
         // Unoptimised code keeps every variable in memory, which leaves nothing to allocate.
-        clang.current_dir(Path::new(".").join(&self.directory)).arg("-O2").args(flags).arg("-fno-lto");
+        clang.current_dir(Path::new(".").join(&self.directory)).arg("-O2").args(flags);
+        clang.args(self.llc_flags.iter().flat_map(|flag| ["-mllvm", flag]));
         Ok(clang)
     }
 
-    fn settings(&self, ir: IrText) -> Result<(&'static LlcFacts, Settings), Error> {
-        let asks_clang = !self.is_ir() || !self.clang_flags.is_empty();
-        let arguments = if asks_clang { self.cc1_arguments(ir.triple())? } else { Vec::new() };
-        let triple = match ir.triple().or(arguments.iter().skip_while(|word| *word != "-triple").nth(1).map(|t| &**t)) {
-            Some(triple) => triple.to_owned(),
-            None => default_triple()?,
+    /// Asks clang's driver how it would compile IR under the flags. A module's own `triple` stands.
+    pub(super) fn clang_settings(&self, triple: Option<&str>) -> Result<(&'static LlcFacts, Settings), Error> {
+        let path = self.check_file()?;
+        let mut clang = self.clang(&without_outputs(&self.directory, &self.clang_flags)?)?;
+        clang.args(triple.map(|triple| format!("--target={triple}")));
+        clang.args(["-fno-lto", "-Qunused-arguments", "-###", "-c", "-o", "code.o", "-x", "ir", "-"]);
+        let log = run(&mut clang).map_err(|error| self.blame(error))?.log;
+        let line = log.lines().find(|line| line.contains("\"-cc1\"")).and_then(shlex::split);
+        let mut words =
+            line.ok_or_else(|| Error::in_file(&path, "clang does not compile this file"))?.into_iter().skip(1);
+
+        let mut settings = Settings::default();
+        while let Some(word) = words.next() {
+            if PLACE_OPTIONS.contains(&&*word) {
+                words.next();
+            } else if word != "-" && !UNUSED_PREFIXES.iter().any(|prefix| word.starts_with(prefix)) {
+                settings.clang.push(word);
+            }
+        }
+        let values = |option: &str| {
+            let pairs = settings.clang.windows(2).filter(|pair| pair[0] == option);
+            pairs.map(|pair| pair[1].clone()).collect::<Vec<_>>()
         };
-        let target = Target::for_triple(&triple).map_err(|refusal| Error::in_file(&self.path(), refusal))?;
-        let facts = llc::facts(target)?;
-        let mut settings = Settings::implied(ir, facts);
-        if ir.triple().is_none() {
-            settings.llc.retain(|flag| !flag.starts_with("-mtriple="));
-            settings.llc.push(format!("-mtriple={triple}"));
+        let (triple, llc) = (values("-triple").concat(), values("-mllvm"));
+        check_flags(&llc)?;
+        // At -O0 the code generator would never reach the allocator.
+        settings.clang.iter_mut().filter(|word| *word == "-O0").for_each(|word| *word = "-O2".into());
+        let mut settings = Settings { llc, ..settings };
+        if settings.clang.iter().any(|word| word == "-ffunction-sections") {
+            settings.add_function_sections();
         }
-        let overrides = self.clang_flags.iter().any(|flag| RELOCATION_FLAGS.contains(&flag.as_str()));
-        settings.follow_clang(&arguments, !self.is_ir() || overrides)?;
-        if self.is_ir() {
-            // The module's own ABI stands, whatever clang would choose for the triple.
-            settings.llc.retain(|flag| !flag.starts_with("-target-abi=") && !flag.starts_with("-float-abi="));
-        }
-        settings.add(&self.llc_flags)?;
-        // The user's choice of CPU is in every function by now.
-        settings.emit.retain(|flag| !self.llc_flags.iter().any(|own| own.split('=').next() == flag.split('=').next()));
-        Ok((facts, settings))
+        Ok((self.facts(&triple)?, settings))
     }
 
-    /// What clang's driver makes of the flags, with the platform's defaults filled in.
-    fn cc1_arguments(&self, triple: Option<&str>) -> Result<Vec<String>, Error> {
-        let mut clang = self.clang()?;
-        clang.args(triple.filter(|_| self.is_ir()).map(|triple| format!("--target={triple}")));
-        let log = run(clang.args(["-###", "-c", "--"]).arg(&self.file))?.log;
-        let line = log.lines().rfind(|line| line.contains("\"-cc1\""));
-        line.and_then(shlex::split).ok_or_else(|| Error::in_file(&self.path(), "clang does not compile this file"))
+    fn facts(&self, triple: &str) -> Result<&'static LlcFacts, Error> {
+        backend::facts(Target::for_triple(triple).map_err(|refusal| Error::in_file(&self.path(), refusal))?)
     }
 }
 

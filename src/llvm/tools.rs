@@ -77,6 +77,15 @@ pub(super) fn identity(tool: &Path) -> Result<Identity, Error> {
     Ok(known[tool].clone())
 }
 
+/// What tells this build of overspill from others; `None` if its file has been replaced since it started.
+pub(super) fn own_identity() -> Option<&'static str> {
+    static IDENTITY: LazyLock<Option<String>> = LazyLock::new(|| {
+        let file = env::current_exe().ok()?.metadata().ok()?;
+        Some(format!("{} {:?}", file.len(), file.modified().ok()?))
+    });
+    IDENTITY.as_deref()
+}
+
 /// A patch to the allocator often changes only a shared library, so those count too.
 fn stamps(tool: &Path) -> String {
     let libraries = run(Command::new("ldd").arg(tool)).map(|output| output.text()).unwrap_or_default();

@@ -1,14 +1,13 @@
-//! LLVM's own allocators, run on the same MIR as ours.
+//! LLVM's own allocators, run on the same code as ours.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
-use std::iter::once;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{self, PathBuf};
 
 use rayon::prelude::*;
 
+use super::backend::{Backend, COALESCER_PASS, clang_takes};
 use super::cache::Key;
-use super::llc::{COALESCER_PASS, Llc};
-use super::settings::check_flags;
+use super::settings::{check_flags, check_restart_flags};
 use super::tools::{self, llvm_tool};
 use super::{Cache, Error, MirFile};
 use crate::mir::{self, Allocated, Module};
@@ -96,18 +95,12 @@ impl LlvmVariant {
 
     /// Allocates `file`, or finds the result in `cache`.
     pub fn allocate(&self, file: &MirFile, cache: &Cache) -> Result<LlvmOutput, Error> {
-        let llc = self.command(file)?;
-        let run = |input: &[&str]| llc.clone().stop_after(file.facts.rewriter_pass, cache, input);
-        let path = run(&[&mir::repair(file.module.text())]).or_else(|whole_file_error| {
-            // One function that llc cannot parse need not cost the others their rows.
-            let functions = file.unchanged()?;
-            let left: HashSet<_> = functions.left.iter().map(|left| left.function.as_str()).collect();
-            if left.is_empty() {
-                return Err(whole_file_error);
-            }
-            let preamble = file.ir_text().without(&left, &[]).0;
-            run(&once(&preamble).chain(&functions.resumed).map(String::as_str).collect::<Vec<_>>())
-        })?;
+        // A limit must not change the input, as reserving registers from the start would.
+        let is_exact = !file.settings.text.is_empty() && self.limit.is_none();
+        let path = match file.original_ir()?.filter(|_| is_exact) {
+            Some(ir) => self.compiling(file)?.stop_after(file.facts.rewriter_pass, cache, &[ir])?,
+            None => self.allocate_mir(file, cache)?,
+        };
         let module = Module::read(path)?;
         let positions = (0..module.len()).map(|index| (module.name(index).into(), index)).collect();
         Ok(LlvmOutput { module, positions })
@@ -115,22 +108,51 @@ impl LlvmVariant {
 
     /// The arguments with which llc reads `file`, allocates it, and prints the result.
     pub(crate) fn allocating_arguments(&self, file: &MirFile) -> Result<Vec<String>, Error> {
-        Ok(self.command(file)?.with([format!("-stop-after={}", file.facts.rewriter_pass)]).arguments)
+        Ok(self.resuming(file)?.with([format!("-stop-after={}", file.facts.rewriter_pass)]).arguments)
     }
 
-    /// The command that takes `file` from where it was stopped.
-    pub(super) fn command<'a>(&self, file: &'a MirFile) -> Result<Llc<'a>, Error> {
-        check_flags(&self.flags)?;
-        let llc = Llc::own(self.program()?, &file.settings);
+    fn allocate_mir(&self, file: &MirFile, cache: &Cache) -> Result<PathBuf, Error> {
+        let (llc, pass) = (self.resuming(file)?, file.facts.rewriter_pass);
+        llc.clone().stop_after(pass, cache, &[&*mir::repair(file.module.text())]).or_else(|whole_file_error| {
+            // One function that llc cannot parse need not cost the others their rows.
+            let functions = file.unchanged()?;
+            if functions.left.is_empty() {
+                Err(whole_file_error)
+            } else {
+                llc.stop_after(pass, cache, &file.text_of(functions))
+            }
+        })
+    }
+
+    /// The command that compiles the IR of `file`: clang's own, unless the variant needs llc.
+    pub(super) fn compiling(&self, file: &MirFile) -> Result<Backend, Error> {
+        let flags = self.all_flags(file)?;
+        let backend = match self.llc.is_none() && (file.settings.clang.is_empty() || clang_takes(&flags)) {
+            true => Backend::new(&file.settings)?,
+            false => Backend::llc(self.program()?, &file.settings),
+        };
+        Ok(backend.with(flags))
+    }
+
+    /// The command that takes the MIR of `file` from where it was stopped.
+    pub(super) fn resuming(&self, file: &MirFile) -> Result<Backend, Error> {
+        check_restart_flags(&self.flags)?;
+        let llc = Backend::llc(self.program()?, &file.settings.clone().for_restart(file.facts)?);
         let llc = match (file.settings.uncoalesced, self.allocator) {
-            // Our coalescers and allocator have no scheduler between them, so LLVM's get none.
-            (true, _) => llc.starting_at(COALESCER_PASS).with(["-enable-misched=false"]),
+            (true, _) => llc.starting_at(COALESCER_PASS),
             (false, LlvmAllocator::Greedy) => llc.starting_at(file.facts.allocator_pass),
             (false, _) => llc.starting_after("machine-scheduler"),
         };
+        Ok(llc.with(self.all_flags(file)?))
+    }
+
+    fn all_flags(&self, file: &MirFile) -> Result<Vec<String>, Error> {
+        check_flags(&self.flags)?;
+        // Our coalescers and allocator have no scheduler between them, so LLVM's get none.
+        let scheduler = file.settings.uncoalesced.then(|| "-enable-misched=false".into());
         let allocator =
             (self.allocator != LlvmAllocator::Greedy).then(|| format!("-regalloc={}", self.allocator.name()));
-        Ok(llc.with(allocator).with(self.limit_flags(file)?).with(&self.flags))
+        Ok(scheduler.into_iter().chain(allocator).chain(self.limit_flags(file)?).chain(self.flags.clone()).collect())
     }
 
     /// The flags that put llc under the register limit for `file`; an error if there are none.

@@ -25,9 +25,10 @@ fn a_compilation_database_gives_each_file_its_flags() {
     let sandbox = Sandbox::new();
     sandbox.write("build/my src/a.c", PART);
     sandbox.write("build/b.cpp", PART);
+    sandbox.write("build/flags", "-ffunction-sections -MD -MF a.d -ftime-trace");
     let database = serde_json::json!([
         {"directory": sandbox.path("build"), "file": "my src/a.c",
-         "command": "cc -DNAME=first -fPIC -ffunction-sections -MD -MF a.d -c 'my src/a.c' -o a.o"},
+         "command": "cc -DNAME=first -fPIC @flags -save-temps -c 'my src/a.c' -o a.o"},
         {"directory": ".", "file": "b.cpp", "arguments": ["c++", "-DNAME=second", "-fno-pic", "-c", "b.cpp"]},
         {"directory": ".", "file": "start.S", "command": "cc -c start.S"},
     ]);
@@ -36,7 +37,27 @@ fn a_compilation_database_gives_each_file_its_flags() {
     let [a, b] = ["corpus/a.mir", "corpus/b.mir"].map(|file| sandbox.read(file));
     assert!(a.contains("@first(") && a.contains("-relocation-model=pic") && a.contains("-function-sections"));
     assert!(b.contains("@_Z6secondi(") && b.contains("-relocation-model=static"));
-    assert!(!sandbox.path("build/a.d").exists() && !sandbox.path("build/a.o").exists());
+    assert_eq!(std::fs::read_dir(sandbox.path("build")).unwrap().count(), 4);
+}
+
+#[test]
+fn another_machines_compiler_is_not_taken_for_the_hosts() {
+    let sandbox = Sandbox::new();
+    for (compiler, named) in [("ccache avr-gcc", "avr"), ("sdcc", "sdcc")] {
+        let database =
+            serde_json::json!([{"directory": ".", "file": "regcall.c", "command": format!("{compiler} -c regcall.c")}]);
+        sandbox.write("compile_commands.json", &database.to_string());
+        assert!(sandbox.refusal("overspill import compile_commands.json -o corpus", 2).contains(named));
+        assert_eq!(std::fs::read_dir(sandbox.path("corpus")).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn compile_writes_the_side_files_that_clang_would() {
+    let sandbox = Sandbox::new();
+    sandbox.run("overspill compile regcall.c -o out.o -- -MMD -fstack-usage -g -gsplit-dwarf");
+    assert!(sandbox.read("out.d").starts_with("out.o: regcall.c"));
+    assert!(sandbox.path("out.su").exists() && sandbox.path("out.dwo").exists());
 }
 
 #[test]
@@ -70,6 +91,7 @@ fn other_machines_and_harmful_flags_are_refused() {
         ("-- --target=armv7a-none-eabi", "ARM mode"),
         ("-- --target=powerpc64le-linux-gnu", "powerpc64le"),
         ("-- -mllvm -enable-ipra", "-enable-ipra"),
+        ("-- -flto=thin", "overspill cc"),
         ("--llc-flag=-no-such-flag", "-no-such-flag"),
     ] {
         let message = sandbox.refusal(&format!("overspill compile ipra-chain.c -o out.o {arguments}"), 2);

@@ -4,8 +4,10 @@
 mod page;
 
 mod alloc;
+mod builds;
 mod cases;
 mod cost;
+mod executed;
 mod explain;
 mod folds;
 mod generate;

@@ -82,7 +82,7 @@ fn a_register_limit_reaches_llvm_or_is_an_error() {
 }
 
 #[test]
-fn bytes_are_those_of_the_object_and_leave_out_llvms_functions() {
+fn bytes_are_those_of_the_object() {
     let sandbox = Sandbox::new();
     let flags = format!("{} -Os -fno-pic", THUMB2.clang);
     sandbox.run(&format!("overspill import frames.c -o corpus --run= -- {flags}"));
@@ -94,63 +94,27 @@ fn bytes_are_those_of_the_object_and_leave_out_llvms_functions() {
     let rows = sandbox.rows("out/functions.csv");
     assert_eq!(number(find(&rows, "ours", "far_locals"), "bytes"), size.parse::<f64>().unwrap());
     assert!((48_000.0..48_200.0).contains(&number(find(&rows, "ours", "far_locals"), "frame_bytes")));
-    let variadic = find(&rows, "ours", "variadic");
-    assert_eq!((&*variadic["status"], &*variadic["bytes"]), ("ok", ""));
     let programs = sandbox.rows("out/programs.csv");
     assert_eq!(programs.len(), 2);
-    assert!(programs.iter().all(|row| row["status"] == "ok" && row["llvm_alone"] == "2"), "{programs:?}");
-}
-
-#[test]
-fn block_counts_agree_with_cachegrind() {
-    let sandbox = Sandbox::new();
-    sandbox.run("overspill import pressure.c -o corpus --link=-static -- -fno-pic");
-    let head = "measure = { executed = true, counts = true }";
-    sandbox.run(command(&sandbox, head, "[[variant]]\nname = \"few\"\nregisters.limit = 5"));
-    let (functions, programs) = (sandbox.rows("out/functions.csv"), sandbox.rows("out/programs.csv"));
-    let counted = |variant: &str| {
-        let own = functions.iter().filter(|row| row["variant"] == variant);
-        own.map(|row| number(row, "executed_spills") + number(row, "executed_reloads")).sum::<f64>()
-    };
-    let accesses =
-        |variant: &str| number(programs.iter().find(|row| row["variant"] == variant).unwrap(), "memory_accesses");
-    // Saved registers and updates in place keep the two from agreeing exactly.
-    let ratio = (accesses("few") - accesses("ours")) / (counted("few") - counted("ours"));
-    assert!((0.5..1.5).contains(&ratio), "{ratio}");
-}
-
-#[test]
-fn counts_are_exact_and_are_dropped_when_the_file_changes() {
-    let sandbox = Sandbox::new();
-    let source = "volatile int sink;\nint main(void) { for (int i = 0; i < 1000; i++) if (i % 10 == 0) sink = i; }";
-    sandbox.write("loop.c", source);
-    sandbox.run("overspill import loop.c -o corpus --run= --count-blocks -- -fno-unroll-loops");
-    let load = || {
-        let path = sandbox.path("corpus/loop.mir");
-        let module = overspill::mir::Module::read(&path).unwrap();
-        let mut function = module.function(0).unwrap().function;
-        overspill::llvm::Counts::load(&path, &module).unwrap()?.apply(0, &mut function);
-        function.measured_counts.zip(function.measured_edge_counts)
-    };
-    let (mut blocks, mut edges) = load().unwrap();
-    blocks.sort();
-    edges.sort();
-    assert_eq!((blocks, edges), (vec![1, 1, 100, 1000, 1000], vec![1, 1, 100, 100, 900, 999]));
-
-    sandbox.write("loop.c", &source.replace("1000", "2000"));
-    sandbox.run("overspill import loop.c -o corpus -- -fno-unroll-loops");
-    assert_eq!(load(), None);
+    assert!(
+        programs
+            .iter()
+            .all(|row| row["status"] == "ok" && row["llvm_alone"] == "0" && number(row, "frame_bytes") > 48_000.0),
+        "{programs:?}"
+    );
 }
 
 #[test]
 fn a_program_whose_output_differs_fails_its_row() {
     let sandbox = Sandbox::new();
-    sandbox.write("answer.c", "int printf(const char *, ...);\nint main(void) { printf(\"%d\", 4242); }");
+    // The program prints a hash of its own code, which another allocator changes.
+    let main = "int main(void) { unsigned hash = 0; for (int i = 0; i < 400; i++) hash = 31 * hash + ((char *)tangled)[i];\n\
+        printf(\"%u\", hash); }";
+    sandbox.write("answer.c", &format!("#define main unused\n#include \"pressure.c\"\n#undef main\n{main}"));
     sandbox.run("overspill import answer.c -o corpus --run=");
-    sandbox.write("corpus/answer.mir", &sandbox.read("corpus/answer.mir").replace("MOV32ri 4242", "MOV32ri 4243"));
-    sandbox.refusal(command(&sandbox, "measure.output = true", ""), 1);
+    sandbox.refusal(command(&sandbox, "measure.output = true", "preset = \"size\""), 1);
     let programs = sandbox.rows("out/programs.csv");
-    assert_eq!(programs.iter().map(|row| &*row["status"]).collect::<Vec<_>>(), ["wrong output"; 2]);
+    assert_eq!(programs.iter().map(|row| &*row["status"]).collect::<Vec<_>>(), ["ok", "wrong output"]);
 }
 
 #[test]

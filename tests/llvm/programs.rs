@@ -91,7 +91,7 @@ fn cortex_m_at_minimum_size_keeps_its_sections_and_debug_information() {
     assert_eq!(sandbox.compile("pressure.c", "--preset size", flags, "ours.o"), "");
     assert_eq!(sandbox.link_and_run(THUMB2, "ours.o"), sandbox.link_and_run(THUMB2, "-O2 pressure.c"));
     let listing = sandbox.run("llvm-readelf-22 --sections --symbols --arch-specific ours.o").out;
-    assert!(listing.contains(".text.tangled") && listing.contains("cortex-m4") && !listing.contains("OUTLINED"));
+    assert!(listing.contains(".text.tangled") && listing.contains("cortex-m4") && listing.contains("OUTLINED"));
     assert!(sandbox.run("llvm-dwarfdump-22 --verify ours.o").out.contains("No errors"));
     let variable = sandbox.run("llvm-dwarfdump-22 --name=rounds ours.o").out;
     assert!(variable.contains("DW_AT_location"), "{variable}");
