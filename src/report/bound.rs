@@ -1,6 +1,6 @@
 //! How far each variant's cost is above the proven lower bound, and what that gap is made of.
 
-use super::document::{Cell, Document};
+use super::document::{GridCell, ReportText};
 use super::metric::{COST, COST_PART, Metric, ValuePair, geomean};
 use super::show::{ratio, share};
 use super::study::Study;
@@ -18,21 +18,24 @@ pub(super) fn pairs(cost: Metric, variant: usize) -> impl Iterator<Item = ValueP
 }
 
 /// Adds the table of gaps, if the run has bounds.
-pub(super) fn write(study: &Study, out: &mut Document) {
+pub(super) fn write(study: &Study, out: &mut ReportText) {
     let cost = study.basic_metric();
     if cost.name != COST || !cost.data.has_values(BOUND) {
         return;
     }
     let parts: Vec<_> = cost.data.columns.iter().filter_map(|name| name.strip_prefix(COST_PART)).collect();
-    let name = |variant: usize| ("variant".to_owned(), Cell::text(&cost.data.variants[variant].name));
+    let name = |variant: usize| ("variant".to_owned(), GridCell::text(&cost.data.variants[variant].name));
     let gap = |variant| {
         let all = || pairs(cost, variant);
         vec![
             name(variant),
-            ("ratio".into(), Cell::number(geomean(all()), ratio)),
-            ("spilling".into(), Cell::number(geomean(all().filter(|it| study.spilling.members[it.subject])), ratio)),
-            ("at the bound".into(), Cell::count(all().filter(|pair| pair.log_ratio < REACHED).count())),
-            ("out of".into(), Cell::count(all().count())),
+            ("ratio".into(), GridCell::number(geomean(all()), ratio)),
+            (
+                "spilling".into(),
+                GridCell::number(geomean(all().filter(|it| study.spilling.members[it.subject])), ratio),
+            ),
+            ("at the bound".into(), GridCell::count(all().filter(|pair| pair.log_ratio < REACHED).count())),
+            ("out of".into(), GridCell::count(all().count())),
         ]
     };
     out.heading("Modelled cost over its lower bound");
@@ -53,7 +56,7 @@ pub(super) fn write(study: &Study, out: &mut Document) {
             let at =
                 |values: &[f64], subject: usize| values.get(subject).copied().filter(|it| !it.is_nan()).unwrap_or(0.0);
             let gap = weighted(&|pair| at(ours, pair.subject) - at(bound, pair.subject));
-            (part.replace('_', " "), Cell::number((whole > 0.0).then(|| gap / whole), share))
+            (part.replace('_', " "), GridCell::number((whole > 0.0).then(|| gap / whole), share))
         };
         std::iter::once(name(variant)).chain(parts.iter().map(part)).collect::<Vec<_>>()
     };

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::comparison::{Comparison, Figures, VariantFigures};
-use super::document::{Cell, Document};
+use super::document::{GridCell, ReportText};
 use super::metric::{COST, ValuePair};
 use super::show::{amount, capitalised, percent, ratio};
 use super::statistics::correlation;
@@ -16,12 +16,11 @@ use crate::experiment::results::Table;
 /// The model must promise at least this much for the real share of a gain to mean anything.
 const PROMISE: f64 = 0.9;
 
-pub(super) fn document(study: &Study, comparisons: &Comparisons) -> Document {
-    let mut out = Document::default();
+pub(super) fn document(study: &Study, comparisons: &Comparisons) -> ReportText {
+    let mut out = ReportText::default();
     comparisons.main().into_iter().for_each(|comparison| measure(comparison, &mut out));
-    if let Some((cost, real)) =
-        comparisons.find(Table::Functions, COST).zip(comparisons.find(Table::Programs, "memory_accesses"))
-    {
+    let real = ["memory_accesses", "counted_accesses"].into_iter().find_map(|it| comparisons.find(Table::Programs, it));
+    if let Some((cost, real)) = comparisons.find(Table::Functions, COST).zip(real) {
         prediction(cost, real, &mut out);
     }
     bound::write(study, &mut out);
@@ -29,11 +28,11 @@ pub(super) fn document(study: &Study, comparisons: &Comparisons) -> Document {
     out
 }
 
-fn measure(comparison: &Comparison, out: &mut Document) {
+fn measure(comparison: &Comparison, out: &mut ReportText) {
     let (metric, mut corpora) = (comparison.metric, compared_corpora(comparison));
     let all = metric.data.corpora.len();
     corpora.extend((corpora.len() > 1).then(|| (all, "all".into())));
-    let mut table = |title: &str, cell: &dyn Fn(&Figures) -> Cell| {
+    let mut table = |title: &str, cell: &dyn Fn(&Figures) -> GridCell| {
         let cell = |rival: &VariantFigures, corpus: usize| cell(rival.by_corpus.get(corpus).unwrap_or(&rival.overall));
         out.table(format!("{}: {title}", capitalised(&metric.title())), across(comparison, "corpus", &corpora, cell));
     };
@@ -44,14 +43,14 @@ fn measure(comparison: &Comparison, out: &mut Document) {
     };
     table(&kind, &|it| starred(comparison.headline(it)));
     if metric.is_per_program() {
-        table("the worst program", &|it| Cell::number(it.worst.map(ValuePair::ratio), ratio));
+        table("the worst program", &|it| GridCell::number(it.worst.map(ValuePair::ratio), ratio));
     } else if metric.name == COST {
-        table("ratio of totals", &|it| Cell::number(it.totals.map(|it| it.ratio), ratio));
-        table("the functions that spill", &|it| Cell::number(it.spilling, ratio));
-        table("the same, without callee-saved registers", &|it| Cell::number(it.bare, ratio));
+        table("ratio of totals", &|it| GridCell::number(it.totals.map(|it| it.ratio), ratio));
+        table("the functions that spill", &|it| GridCell::number(it.spilling, ratio));
+        table("the same, without callee-saved registers", &|it| GridCell::number(it.bare, ratio));
         let slots =
             |it: &Figures| it.with_slots.filter(|it| it.0 > 0).map(|(theirs, ours)| ours as f64 / theirs as f64);
-        table("functions with spill slots, as a multiple of the baseline's", &|it| Cell::number(slots(it), amount));
+        table("functions with spill slots, as a multiple of the baseline's", &|it| GridCell::number(slots(it), amount));
     }
     let mut note = format!(
         "Ratios are to {}. A star marks a clear difference, by {}.",
@@ -68,7 +67,7 @@ fn measure(comparison: &Comparison, out: &mut Document) {
 }
 
 /// How a program's ratio of modelled cost compares with its ratio of a `real` measure.
-fn prediction(cost: &Comparison, real: &Comparison, out: &mut Document) {
+fn prediction(cost: &Comparison, real: &Comparison, out: &mut ReportText) {
     let programs = real.metric.data;
     let mut points = vec![Vec::new(); programs.corpora.len()];
     for VariantFigures { pairing, .. } in real.rivals() {
@@ -88,13 +87,13 @@ fn prediction(cost: &Comparison, real: &Comparison, out: &mut Document) {
         let shares: Vec<_> = points.iter().filter(|it| it.0 < PROMISE.ln()).map(|(model, real)| real / model).collect();
         let two_places = |number: f64| format!("{number:.2}");
         vec![
-            ("corpus", Cell::text(corpus)),
-            ("points", Cell::count(points.len())),
-            ("same direction", Cell::count(points.iter().filter(|(model, real)| model * real > 0.0).count())),
-            ("correlation", Cell::number(correlation(points), two_places)),
+            ("corpus", GridCell::text(corpus)),
+            ("points", GridCell::count(points.len())),
+            ("same direction", GridCell::count(points.iter().filter(|(model, real)| model * real > 0.0).count())),
+            ("correlation", GridCell::number(correlation(points), two_places)),
             (
                 "real share of a gain",
-                Cell::number((!shares.is_empty()).then(|| Data::new(shares).median()), two_places),
+                GridCell::number((!shares.is_empty()).then(|| Data::new(shares).median()), two_places),
             ),
         ]
     };

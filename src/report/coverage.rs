@@ -1,6 +1,6 @@
 //! How much of the built code LLVM compiled alone. That code is the same under every variant, and waters down a result.
 
-use super::measurements::{Measurements, Presence};
+use super::measurements::{PairedTable, Presence};
 use super::show::{counted, share};
 use super::study::Study;
 use crate::experiment::results::Table;
@@ -24,9 +24,9 @@ pub(super) fn sentence(study: &Study) -> Option<String> {
     let all = built_functions(&study.tables[0], data, variant).max(alone);
     let mut text =
         format!("LLVM compiled {} of the built functions alone ({alone} of {all})", share(alone as f64 / all as f64));
-    let [_, theirs, ours] = COLUMNS.map(|column| sum(variant, column));
+    let [_, theirs, whole] = COLUMNS.map(|column| sum(variant, column));
     if theirs > 0.0 {
-        text += &format!(", which are {} of the code's bytes", share(theirs / (theirs + ours)));
+        text += &format!(", which are {} of the code's bytes", share(theirs / whole));
     }
     let untouched = data.variants[variant].presence.iter().filter(|&&it| it == Presence::LeftToLlvm).count();
     if untouched > 0 {
@@ -36,7 +36,7 @@ pub(super) fn sentence(study: &Study) -> Option<String> {
 }
 
 /// How many functions are in the objects or programs that `variant` built.
-fn built_functions(functions: &Measurements, built: &Measurements, variant: usize) -> usize {
+fn built_functions(functions: &PairedTable, built: &PairedTable, variant: usize) -> usize {
     let place = |data, subject| match built.table {
         Table::Programs => super::units::build_of(data, subject),
         _ => (data.key(subject)[0], data.key(subject)[1]),

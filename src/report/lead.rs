@@ -8,10 +8,14 @@ use crate::experiment::results::{Manifest, Table, VariantRecord};
 type Measure = &'static [(Table, &'static str)];
 
 const TIME: Measure = &[(Table::Programs, SECONDS)];
-const INSTRUCTIONS: Measure =
-    &[(Table::Programs, "executed_instructions"), (Table::Functions, "executed_instructions")];
+const INSTRUCTIONS: Measure = &[
+    (Table::Programs, "executed_instructions"),
+    (Table::Programs, "counted_instructions"),
+    (Table::Functions, "executed_instructions"),
+];
 const ACCESSES: Measure = &[
     (Table::Programs, "memory_accesses"),
+    (Table::Programs, "counted_accesses"),
     (Table::Functions, "memory_accesses"),
     (Table::Functions, "executed_reloads"),
 ];

@@ -27,8 +27,8 @@ pub(super) enum Presence {
 
 /// What a row is about: a function, an object file or a program.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Subject {
-    /// Its entry of [`Measurements::files`].
+pub(super) struct RowSubject {
+    /// Its entry of [`PairedTable::files`].
     pub file: usize,
     pub name: Box<str>,
 }
@@ -36,7 +36,7 @@ pub(super) struct Subject {
 /// The file that holds a subject. A program is its own file.
 #[derive(Debug)]
 pub(super) struct SubjectFile {
-    /// Its entry of [`Measurements::corpora`].
+    /// Its entry of [`PairedTable::corpora`].
     pub corpus: usize,
     pub name: String,
 }
@@ -71,11 +71,11 @@ impl Series {
 }
 
 #[derive(Debug)]
-pub(super) struct Measurements {
+pub(super) struct PairedTable {
     pub table: Table,
     pub corpora: Vec<CorpusSpan>,
     pub files: Vec<SubjectFile>,
-    pub subjects: Vec<Subject>,
+    pub subjects: Vec<RowSubject>,
     /// In the manifest's order.
     pub variants: Vec<Series>,
     pub columns: Vec<String>,
@@ -90,7 +90,7 @@ pub(super) fn metrics(run: &Run, table: Table) -> Result<Vec<String>, StoreError
     Ok(run.rows(table)?.columns().filter(measured).map(String::from).collect())
 }
 
-impl Measurements {
+impl PairedTable {
     /// Reads the columns of `table` that are `wanted`.
     pub fn read(run: &Run, table: Table, wanted: impl Fn(&str) -> bool) -> Result<Self, StoreError> {
         let mut rows = run.rows(table)?;
@@ -189,7 +189,7 @@ struct RowPairer<'a> {
     variant_named: FxHashMap<&'a str, usize>,
     /// Files by corpus and name, and subjects, each numbered as it is first seen.
     files: FxHashMap<(String, String), usize>,
-    subjects: FxHashMap<Subject, usize>,
+    subjects: FxHashMap<RowSubject, usize>,
     /// The key and the subject of the row before, which most rows repeat.
     last: ([String; 3], Option<usize>),
     variants: Vec<Series>,
@@ -229,7 +229,7 @@ impl RowPairer<'_> {
         }
         let (files, subjects) = (self.files.len(), self.subjects.len());
         let file = *self.files.entry((key[0].into(), key[1].into())).or_insert(files);
-        let subject = *self.subjects.entry(Subject { file, name: key[2].into() }).or_insert(subjects);
+        let subject = *self.subjects.entry(RowSubject { file, name: key[2].into() }).or_insert(subjects);
         for series in self.variants.iter_mut().filter(|_| subject == subjects) {
             series.presence.push(Presence::Absent);
             series.values.iter_mut().for_each(|values| values.push(f64::NAN));
@@ -239,7 +239,7 @@ impl RowPairer<'_> {
     }
 
     /// Orders corpora as the manifest does, and files and subjects by name.
-    fn in_order(mut self, manifest: &Manifest, table: Table, columns: Vec<String>) -> Measurements {
+    fn in_order(mut self, manifest: &Manifest, table: Table, columns: Vec<String>) -> PairedTable {
         let rank: FxHashMap<_, _> = manifest.corpora.iter().map(|it| it.name.as_str()).zip(0..).collect();
         let mut found: Vec<_> = self.files.into_iter().collect();
         found.sort_by_cached_key(|(key, _)| (rank.get(key.0.as_str()).copied().unwrap_or(usize::MAX), key.clone()));
@@ -255,9 +255,9 @@ impl RowPairer<'_> {
         found.sort_unstable();
         let sources: Vec<_> = found.iter().map(|it| Some(it.2)).collect();
         self.variants.iter_mut().for_each(|series| series.rearrange(&sources));
-        let subjects: Vec<_> = found.into_iter().map(|(file, name, _)| Subject { file, name }).collect();
+        let subjects: Vec<_> = found.into_iter().map(|(file, name, _)| RowSubject { file, name }).collect();
         let start = |corpus: usize| subjects.partition_point(|it| files[it.file].corpus < corpus);
         corpora.iter_mut().enumerate().for_each(|(at, corpus)| corpus.subjects = start(at)..start(at + 1));
-        Measurements { table, corpora, files, subjects, variants: self.variants, columns }
+        PairedTable { table, corpora, files, subjects, variants: self.variants, columns }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::measurements::{Measurements, Presence};
+use super::measurements::{PairedTable, Presence};
 use super::statistics::log_ratio;
 use crate::experiment::results::Table;
 
@@ -18,10 +18,10 @@ pub(super) const BARE: &str = "bare";
 
 /// Whether a column counts what a workload executed.
 pub(super) fn is_executed(name: &str) -> bool {
-    name.starts_with("executed_") || name.starts_with("memory_") || name.ends_with("cycles")
+    ["executed_", "memory_", "counted_"].iter().any(|it| name.starts_with(it)) || name.ends_with("cycles")
 }
 
-/// A variant and the baseline it is held against, as entries of [`Measurements::variants`].
+/// A variant and the baseline it is held against, as entries of [`PairedTable::variants`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Pairing {
     pub variant: usize,
@@ -59,7 +59,7 @@ pub(super) fn geomean(pairs: impl Iterator<Item = ValuePair>) -> Option<f64> {
 /// A column of measurements.
 #[derive(Clone, Copy)]
 pub(super) struct Metric<'a> {
-    pub data: &'a Measurements,
+    pub data: &'a PairedTable,
     pub name: &'a str,
 }
 
@@ -99,6 +99,8 @@ impl<'a> Metric<'a> {
             _ if self.is_modelled_cost() => format!("modelled {name}"),
             (_, SECONDS) => "run time".into(),
             (_, "frame_bytes") => "stack frame bytes".into(),
+            (_, "counted_instructions") => "executed instructions (by block counts)".into(),
+            (_, "counted_accesses") => "memory accesses (by block counts)".into(),
             (Table::Timings, _) => "allocation time".into(),
             (Table::Objects, _) => format!("object {name}"),
             (Table::Programs, "bytes") => "program bytes".into(),

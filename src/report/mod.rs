@@ -8,6 +8,7 @@
 
 mod bound;
 pub mod chart;
+mod columns;
 mod comparison;
 mod corpus_tables;
 mod coverage;

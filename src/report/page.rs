@@ -3,7 +3,7 @@
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::chart::Chart;
-use super::document::Document;
+use super::document::ReportText;
 use super::show::printable;
 use super::study::{Comparisons, Study};
 use super::{function_table, tables, verdict};
@@ -42,7 +42,7 @@ pub(super) fn report(study: &Study, comparisons: &Comparisons, charts: &[(String
     let body = html! {
         main.report {
             h1 { (printable(&title)) }
-            section #verdict { h2 { "Verdict" } (Document::html(&verdict)) }
+            section #verdict { h2 { "Verdict" } (ReportText::html(&verdict)) }
             section #charts {
                 @for (name, chart) in charts {
                     figure role="img" aria-label=(chart.title()) data-chart=(name) { (PreEscaped(chart.svg())) }

@@ -2,7 +2,7 @@
 
 use super::bound::{self, BOUND};
 use super::comparison::highest;
-use super::document::{Cell, Document, Grid};
+use super::document::{Grid, GridCell, ReportText};
 use super::metric::{COST, Metric, ValuePair, geomean};
 use super::show::{capitalised, ratio};
 use super::study::Study;
@@ -42,18 +42,18 @@ impl<'a> BestVariants<'a> {
     }
 }
 
-pub(super) fn against_best(study: &Study) -> Document {
-    let (metric, mut out) = (study.basic_metric(), Document::default());
+pub(super) fn against_best(study: &Study) -> ReportText {
+    let (metric, mut out) = (study.basic_metric(), ReportText::default());
     let (data, best) = (metric.data, BestVariants::new(metric));
-    let name = |variant: usize| Cell::text(&data.variants[variant].name);
+    let name = |variant: usize| GridCell::text(&data.variants[variant].name);
     let overall = |variant| {
         let sum = |side: fn(ValuePair) -> f64| best.pairs(variant).map(side).sum::<f64>();
         let totals = Some(sum(|pair| pair.candidate) / sum(|pair| pair.baseline)).filter(|it| it.is_finite());
         vec![
             ("variant", name(variant)),
-            ("ratio", Cell::number(if metric.adds_up() { totals } else { geomean(best.pairs(variant)) }, ratio)),
-            ("best or equal", Cell::count(best.pairs(variant).filter(|pair| pair.log_ratio == 0.0).count())),
-            ("out of", Cell::count(best.pairs(variant).count())),
+            ("ratio", GridCell::number(if metric.adds_up() { totals } else { geomean(best.pairs(variant)) }, ratio)),
+            ("best or equal", GridCell::count(best.pairs(variant).filter(|pair| pair.log_ratio == 0.0).count())),
+            ("out of", GridCell::count(best.pairs(variant).count())),
         ]
     };
     out.heading(format!("{} against the best variant for each {}", capitalised(&metric.title()), data.noun()));
@@ -75,15 +75,15 @@ pub(super) fn against_best(study: &Study) -> Document {
     out
 }
 
-pub(super) fn against_bound(study: &Study) -> Result<Document, StoreError> {
-    let (cost, mut out) = (study.basic_metric(), Document::default());
+pub(super) fn against_bound(study: &Study) -> Result<ReportText, StoreError> {
+    let (cost, mut out) = (study.basic_metric(), ReportText::default());
     if cost.name != COST || !cost.data.has_values(BOUND) {
         let cause = "only the cost has a lower bound, and only in a run with `measure.bound = true`";
         return Err(StoreError::invalid(&study.run.path, cause));
     }
     bound::write(study, &mut out);
     let furthest = |variant: usize| {
-        let name = ("variant".into(), Cell::text(&cost.data.variants[variant].name));
+        let name = ("variant".into(), GridCell::text(&cost.data.variants[variant].name));
         let pairs = highest(bound::pairs(cost, variant), study.options.top, |pair| pair.log_ratio);
         pairs.into_iter().map(move |pair| [vec![name.clone()], pair_cells(cost, &pair, BOUND)].concat())
     };

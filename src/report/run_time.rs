@@ -10,7 +10,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Conclusion, Finding};
-use super::measurements::Measurements;
+use super::measurements::PairedTable;
 use super::metric::{Pairing, SECONDS};
 use super::statistics::{LogRatio, Sample};
 use crate::experiment::results::{Run, StoreError, Table};
@@ -31,7 +31,7 @@ pub(super) struct LayoutTimes {
 
 impl LayoutTimes {
     /// Reads the times of the `programs` that have a result in `seconds`.
-    pub fn read(run: &Run, programs: &Measurements) -> Result<Self, StoreError> {
+    pub fn read(run: &Run, programs: &PairedTable) -> Result<Self, StoreError> {
         let mut rows = run.rows(Table::Times)?;
         let names = ["corpus", "program", "variant", "role", "layout", SECONDS];
         let columns: Vec<_> = names.iter().map(|name| rows.column(name)).collect::<Result<_, _>>()?;

@@ -3,7 +3,7 @@
 //! Most functions fit in the registers, and pull every mean towards 1. The subset that does not must not be chosen by
 //! a variant under test: one that spills to avoid saving a register would fill it with the very functions that it helps.
 
-use super::measurements::{Measurements, USES_SLOTS};
+use super::measurements::{PairedTable, USES_SLOTS};
 use crate::experiment::results::Manifest;
 
 /// A subset of the functions that is the same for every variant and every choice of baseline.
@@ -16,7 +16,7 @@ pub(super) struct SpillingSubset {
 
 impl SpillingSubset {
     /// LLVM's own greedy allocator decides where it ran. Elsewhere, every variant must use a slot.
-    pub fn choose(manifest: &Manifest, data: &Measurements) -> Self {
+    pub fn choose(manifest: &Manifest, data: &PairedTable) -> Self {
         let referee = manifest.variants.iter().position(|it| it.is_stock_llvm());
         let columns: Vec<_> = (0..data.variants.len()).map(|variant| data.values(variant, USES_SLOTS)).collect();
         let is_member = |subject: usize| {

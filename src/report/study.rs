@@ -2,18 +2,15 @@
 
 use std::path::Path;
 
+use super::columns::{MetricName, locate, metrics, read, unknown};
 use super::comparison::Comparison;
-use super::measurements::{self, Measurements, USES_SLOTS};
-use super::metric::{BARE, COST, COST_PART, Metric, Pairing, SECONDS, is_executed};
+use super::measurements::PairedTable;
+use super::metric::{COST, Metric, Pairing, SECONDS};
 use super::run_time::LayoutTimes;
 use super::spilling::SpillingSubset;
-use super::{bound, coverage, lead, units};
+use super::{lead, units};
 use crate::experiment::Unit;
 use crate::experiment::results::{Run, StoreError, Table};
-use crate::parameter::hint;
-
-/// Counts of inserted instructions, which the breakdown shows beside the parts of the cost.
-pub(super) const COUNTS: [&str; 4] = ["reloads", "spills", "copies", "remats"];
 
 /// What to compare.
 #[derive(Clone, Debug, clap::Args)]
@@ -46,9 +43,6 @@ impl Default for Options {
     }
 }
 
-/// A table and one of its columns.
-type MetricName = (Table, String);
-
 /// Stored results, read and paired.
 pub struct Study {
     pub(super) run: Run,
@@ -60,7 +54,7 @@ pub struct Study {
     /// Whether the baselines come from an older run.
     pub(super) across_runs: bool,
     /// The tables that were read, functions first.
-    pub(super) tables: Vec<Measurements>,
+    pub(super) tables: Vec<PairedTable>,
     /// By table, each subject's unit.
     units: Vec<Vec<usize>>,
     /// What to compare. The first is the metric that was asked for, or the cost.
@@ -118,6 +112,10 @@ impl Study {
         study.pairings = (0..).zip(baselines).map(|(variant, baseline)| Pairing { variant, baseline }).collect();
         study.notices.clone_from(&study.run.manifest.notices);
         study.notices.extend(study.run.manifest.shard.map(|shard| format!("This is only shard {shard} of the run.")));
+        let lead = lead::wanted(&study.run.manifest);
+        if options.metric.is_none() && !lead.is_empty() && study.metrics.iter().all(|(_, name)| name != lead) {
+            study.notices.push(format!("The config's `lead` is `{lead}`, but this run has no such column."));
+        }
         Ok(Self { baseline, layouts, ..study })
     }
 
@@ -174,7 +172,7 @@ impl Study {
     fn new(
         run: Run,
         options: &Options,
-        tables: Vec<Measurements>,
+        tables: Vec<PairedTable>,
         metrics: Vec<MetricName>,
     ) -> Result<Self, StoreError> {
         Ok(Self {
@@ -240,12 +238,6 @@ impl Study {
     }
 }
 
-fn unknown(run: &Run, what: &str, given: &str, known: &[String]) -> StoreError {
-    let hint = hint(given, known.iter().map(String::as_str));
-    let cause = format!("no {what} is called `{given}` (there are {}){hint}", known.join(", "));
-    StoreError::invalid(&run.path, cause)
-}
-
 fn shown(run: &Run, wanted: &[String]) -> Result<Vec<bool>, StoreError> {
     let variants = &run.manifest.variants;
     if let Some(stray) = wanted.iter().find(|&name| variants.iter().all(|it| it.name != *name && it.group != *name)) {
@@ -254,57 +246,4 @@ fn shown(run: &Run, wanted: &[String]) -> Result<Vec<bool>, StoreError> {
         return Err(unknown(run, "variant", stray, &groups));
     }
     Ok(variants.iter().map(|it| wanted.is_empty() || wanted.contains(&it.name) || wanted.contains(&it.group)).collect())
-}
-
-/// The table and column that `metric` names: the first table that has it, or the one in front, as in `objects.bytes`.
-fn locate(run: &Run, metric: &str) -> Result<MetricName, StoreError> {
-    let mut tables = [Table::Functions, Table::Timings, Table::Programs, Table::Objects];
-    // These names have always meant what a whole program executed.
-    if metric == "executed_instructions" || metric.starts_with("memory_") {
-        tables.swap(0, 2);
-    }
-    let mut known = Vec::new();
-    for table in tables {
-        for column in measurements::metrics(run, table)? {
-            let qualified = format!("{}.{column}", table.file_name().trim_end_matches(".csv"));
-            if metric == column || metric == qualified {
-                return Ok((table, column));
-            }
-            known.push(if known.contains(&column) { qualified } else { column });
-        }
-    }
-    run.rows(Table::Functions)?;
-    Err(unknown(run, "metric", metric, &known))
-}
-
-/// `metric`; by default the cost, the sizes and whatever was measured on real code. Allocation time is no default, so
-/// that equal runs publish equal bytes.
-fn metrics(run: &Run, metric: Option<&str>) -> Result<Vec<MetricName>, StoreError> {
-    let mut metrics = vec![locate(run, metric.unwrap_or(COST))?];
-    for table in [Table::Functions, Table::Objects, Table::Programs].into_iter().filter(|_| metric.is_none()) {
-        let is_default = |name: &String| {
-            let is_size = name.ends_with("bytes") && !name.starts_with(coverage::LLVM_ALONE);
-            is_size || is_executed(name) || name == SECONDS || name != COST && name == lead::wanted(&run.manifest)
-        };
-        metrics.extend(measurements::metrics(run, table)?.into_iter().filter(is_default).map(|name| (table, name)));
-    }
-    Ok(metrics)
-}
-
-/// The table of functions, which says what is one program, and the tables that hold `metrics`.
-fn read(run: &Run, metrics: &[MetricName]) -> Result<Vec<Measurements>, StoreError> {
-    let mut tables = vec![Table::Functions];
-    tables.extend(metrics.iter().map(|(table, _)| *table));
-    tables.dedup();
-    let is_about_cost = metrics[0].1 == COST;
-    let read_one = |table: Table| {
-        Measurements::read(run, table, |column| {
-            let explains_cost = [COST_PART, BARE, bound::BOUND].iter().any(|it| column.starts_with(it));
-            metrics.iter().any(|it| it.0 == table && it.1 == column)
-                || column == USES_SLOTS
-                || coverage::COLUMNS.contains(&column)
-                || is_about_cost && (explains_cost || COUNTS.contains(&column))
-        })
-    };
-    tables.into_iter().map(read_one).collect()
 }

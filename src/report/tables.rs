@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::comparison::{Comparison, Figures, VariantFigures, highest};
-use super::document::{Cell, Document, Grid};
+use super::document::{Grid, GridCell, ReportText};
 use super::finding::{Conclusion, Finding};
-use super::measurements::Measurements;
+use super::measurements::PairedTable;
 use super::metric::{Metric, ValuePair};
 use super::show::{amount, capitalised, counted, demangle, ratio, share};
 use super::study::{Comparisons, Study};
@@ -18,11 +18,11 @@ const DETAILED: usize = 6;
 const REASONS: usize = 20;
 
 /// A table's row, each cell with the title of its column.
-type Cells = Vec<(String, Cell)>;
+type GridRow = Vec<(String, GridCell)>;
 
 /// What `run` and `compare` print.
-pub(super) fn printed(study: &Study, comparisons: &Comparisons) -> Document {
-    let mut out = Document::default();
+pub(super) fn printed(study: &Study, comparisons: &Comparisons) -> ReportText {
+    let mut out = ReportText::default();
     out.heading(title(study));
     verdict::write(study, comparisons, &mut out);
     write(study, comparisons, &mut out);
@@ -40,7 +40,7 @@ pub(super) fn title(study: &Study) -> String {
 }
 
 /// The tables that the terminal and the page share.
-pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut Document) {
+pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut ReportText) {
     let (lead, basic) = (comparisons.lead(), comparisons.basic());
     if basic.rivals().next().is_none() {
         baseline_alone(basic, out);
@@ -65,87 +65,87 @@ pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut Document
 }
 
 /// A table with a row for each rival: its name, then `cells`.
-fn by_variant(comparison: &Comparison, cells: impl Fn(&VariantFigures) -> Cells) -> Grid {
-    let name = |rival: &VariantFigures| ("variant".into(), Cell::text(comparison.name(rival.pairing.variant)));
+fn by_variant(comparison: &Comparison, cells: impl Fn(&VariantFigures) -> GridRow) -> Grid {
+    let name = |rival: &VariantFigures| ("variant".into(), GridCell::text(comparison.name(rival.pairing.variant)));
     comparison.rivals().map(|rival| [vec![name(rival)], cells(rival)].concat()).collect()
 }
 
-fn row<const N: usize>(cells: [(&str, Cell); N]) -> Cells {
+fn row<const N: usize>(cells: [(&str, GridCell); N]) -> GridRow {
     cells.into_iter().map(|(title, cell)| (title.into(), cell)).collect()
 }
 
 /// A ratio, with a star if it is a clear difference.
-pub(super) fn starred(finding: Option<Finding>) -> Cell {
+pub(super) fn starred(finding: Option<Finding>) -> GridCell {
     let mark = if Conclusion::of(finding).is_difference() { '*' } else { ' ' };
-    Cell::number(finding.map(|it| it.ratio), |number| format!("{}{mark}", ratio(number)))
+    GridCell::number(finding.map(|it| it.ratio), |number| format!("{}{mark}", ratio(number)))
 }
 
 const STAR: &str = "A star marks a clear difference from the baseline.";
 
-fn baseline_alone(comparison: &Comparison, out: &mut Document) {
+fn baseline_alone(comparison: &Comparison, out: &mut ReportText) {
     let (data, mut rows) = (comparison.metric.data, Vec::new());
     for variant in &comparison.variants {
         rows.extend(data.corpora.iter().zip(&variant.by_corpus).map(|(corpus, figures)| {
             row([
-                ("variant", Cell::text(comparison.name(variant.pairing.variant))),
-                ("corpus", Cell::text(&corpus.name)),
-                (&format!("{}s", data.noun()), Cell::count(figures.pairs())),
-                ("at zero", Cell::count(figures.both_zero)),
-                (&format!("total {}", comparison.metric.name), Cell::number(Some(figures.total), amount)),
+                ("variant", GridCell::text(comparison.name(variant.pairing.variant))),
+                ("corpus", GridCell::text(&corpus.name)),
+                (&format!("{}s", data.noun()), GridCell::count(figures.pairs())),
+                ("at zero", GridCell::count(figures.both_zero)),
+                (&format!("total {}", comparison.metric.name), GridCell::number(Some(figures.total), amount)),
             ])
         }));
     }
     out.grid(rows.into_iter().collect());
 }
 
-fn overall(comparison: &Comparison, out: &mut Document) {
+fn overall(comparison: &Comparison, out: &mut ReportText) {
     out.heading(format!("{} against {}", capitalised(&comparison.metric.title()), comparison.baseline));
     let any_left_out = comparison.rivals().any(|rival| rival.overall.left_out() > 0);
     let p = |p: f64| if p < 0.001 { "<0.001".into() } else { format!("{p:.3}") };
     out.grid(by_variant(comparison, |VariantFigures { overall, .. }| {
         let finding = comparison.headline(overall);
         let interval = match finding.and_then(|it| it.interval) {
-            Some((low, high)) => Cell::figure(format!("{} to {}", ratio(low), ratio(high)), low),
-            None => Cell::number(None, ratio),
+            Some((low, high)) => GridCell::figure(format!("{} to {}", ratio(low), ratio(high)), low),
+            None => GridCell::number(None, ratio),
         };
         let mut cells = row([
-            ("ratio", Cell::number(finding.map(|it| it.ratio), ratio)),
+            ("ratio", GridCell::number(finding.map(|it| it.ratio), ratio)),
             ("95% interval", interval),
-            ("p", Cell::number(finding.and_then(|it| it.corrected_p), p)),
-            ("verdict", Cell::text(Conclusion::of(finding).word())),
-            ("wins", Cell::count(overall.wins)),
-            ("ties", Cell::count(overall.ties)),
-            ("losses", Cell::count(overall.losses)),
+            ("p", GridCell::number(finding.and_then(|it| it.corrected_p), p)),
+            ("verdict", GridCell::text(Conclusion::of(finding).word())),
+            ("wins", GridCell::count(overall.wins)),
+            ("ties", GridCell::count(overall.ties)),
+            ("losses", GridCell::count(overall.losses)),
         ]);
         if comparison.metric.is_per_program() {
-            cells.push(("worst".into(), Cell::number(overall.worst.map(ValuePair::ratio), ratio)));
+            cells.push(("worst".into(), GridCell::number(overall.worst.map(ValuePair::ratio), ratio)));
         }
-        cells.extend(any_left_out.then(|| ("left out".into(), Cell::count(overall.left_out()))));
+        cells.extend(any_left_out.then(|| ("left out".into(), GridCell::count(overall.left_out()))));
         cells
     }));
     out.note(verdict::method(comparison));
 }
 
 /// The ratios that [`overall`] does not give.
-fn other_ratios(comparison: &Comparison, out: &mut Document) {
+fn other_ratios(comparison: &Comparison, out: &mut ReportText) {
     let (metric, noun) = (comparison.metric, comparison.metric.data.noun());
     let any = |has: fn(&Figures) -> bool| comparison.rivals().any(|it| has(&it.overall));
     let spilling = !metric.adds_up() && any(|it| it.spilling.is_some());
     let (bare, slots) = (any(|it| it.bare.is_some()), !metric.adds_up() && any(|it| it.with_slots.is_some()));
     out.grid(by_variant(comparison, |VariantFigures { overall, .. }| {
-        let mut cells = Cells::new();
+        let mut cells = GridRow::new();
         cells.extend(
-            slots.then(|| ("with slots".into(), Cell::number(overall.with_slots.map(|it| it.1 as f64), amount))),
+            slots.then(|| ("with slots".into(), GridCell::number(overall.with_slots.map(|it| it.1 as f64), amount))),
         );
-        cells.extend(spilling.then(|| ("spilling".into(), Cell::number(overall.spilling, ratio))));
-        cells.extend(bare.then(|| ("bare".into(), Cell::number(overall.bare, ratio))));
+        cells.extend(spilling.then(|| ("spilling".into(), GridCell::number(overall.spilling, ratio))));
+        cells.extend(bare.then(|| ("bare".into(), GridCell::number(overall.bare, ratio))));
         let (title, other) = if metric.adds_up() { ("geomean", overall.geomean) } else { ("totals", overall.totals) };
         let (subject, fraction) = overall.largest.unzip();
         let name = subject.map(|subject| demangle(&metric.data.subjects[subject].name));
         cells.extend(row([
-            (title, Cell::number(other.map(|it| it.ratio), ratio)),
-            ("share", Cell::number(fraction, share)),
-            ("of largest", Cell::text(name.unwrap_or_default())),
+            (title, GridCell::number(other.map(|it| it.ratio), ratio)),
+            ("share", GridCell::number(fraction, share)),
+            ("of largest", GridCell::text(name.unwrap_or_default())),
         ]));
         cells
     }));
@@ -172,11 +172,11 @@ pub(super) fn across(
     comparison: &Comparison,
     title: &str,
     names: &[(usize, String)],
-    cell: impl Fn(&VariantFigures, usize) -> Cell,
+    cell: impl Fn(&VariantFigures, usize) -> GridCell,
 ) -> Grid {
     let line = |(position, name): &(usize, String)| {
         let cells = comparison.rivals().map(|rival| (comparison.name(rival.pairing.variant), cell(rival, *position)));
-        std::iter::once((title, Cell::text(name))).chain(cells).collect::<Vec<_>>()
+        std::iter::once((title, GridCell::text(name))).chain(cells).collect::<Vec<_>>()
     };
     names.iter().map(line).collect()
 }
@@ -186,7 +186,7 @@ fn crossed(
     comparison: &Comparison,
     title: &str,
     names: &[(usize, String)],
-    cell: impl Fn(&VariantFigures, usize) -> Cell,
+    cell: impl Fn(&VariantFigures, usize) -> GridCell,
 ) -> Grid {
     let width = |names: &mut dyn Iterator<Item = &str>| names.map(|name| name.len().max(7) + 2).sum::<usize>();
     let rivals = width(&mut comparison.rivals().map(|rival| comparison.name(rival.pairing.variant)));
@@ -204,7 +204,7 @@ pub(super) fn compared_corpora(comparison: &Comparison) -> Vec<(usize, String)> 
     names.filter(|(corpus, _)| comparison.rivals().any(|rival| rival.by_corpus[*corpus].pairs() > 0)).collect()
 }
 
-fn by_corpus(comparison: &Comparison, out: &mut Document) {
+fn by_corpus(comparison: &Comparison, out: &mut ReportText) {
     let corpora = compared_corpora(comparison);
     if comparison.metric.data.corpora.len() > 1 && !corpora.is_empty() {
         let cell = |rival: &VariantFigures, corpus: usize| starred(comparison.headline(&rival.by_corpus[corpus]));
@@ -213,7 +213,7 @@ fn by_corpus(comparison: &Comparison, out: &mut Document) {
     }
 }
 
-fn each_program(comparison: &Comparison, out: &mut Document) {
+fn each_program(comparison: &Comparison, out: &mut ReportText) {
     let programs = comparison.by_subject();
     if programs.len() < 2 {
         return;
@@ -230,7 +230,7 @@ fn each_program(comparison: &Comparison, out: &mut Document) {
     });
 }
 
-fn in_brief(others: &[&Comparison], out: &mut Document) {
+fn in_brief(others: &[&Comparison], out: &mut ReportText) {
     let Some(first) = others.first() else { return };
     out.heading("Other measures");
     out.grid(by_variant(first, |rival| {
@@ -246,7 +246,7 @@ fn in_brief(others: &[&Comparison], out: &mut Document) {
     out.note(format!("{what} {STAR}"));
 }
 
-fn failures(data: &Measurements, out: &mut Document) {
+fn failures(data: &PairedTable, out: &mut ReportText) {
     let mut reasons: BTreeMap<&str, (usize, Vec<&str>)> = BTreeMap::new();
     for series in &data.variants {
         for (reason, count) in &series.failures {
@@ -261,7 +261,7 @@ fn failures(data: &Measurements, out: &mut Document) {
     out.heading(format!("Failed rows of {}", data.table.file_name()));
     let line = |(reason, (rows, variants)): (_, &(usize, Vec<&str>))| {
         let variants = if variants.len() > 2 { counted(variants.len(), "variant") } else { variants.join(", ") };
-        row([("reason", Cell::text(reason)), ("rows", Cell::count(*rows)), ("under", Cell::text(variants))])
+        row([("reason", GridCell::text(reason)), ("rows", GridCell::count(*rows)), ("under", GridCell::text(variants))])
     };
     out.grid(highest(reasons.iter(), REASONS, |(_, (rows, _))| *rows as f64).into_iter().map(line).collect());
     if reasons.len() > REASONS {
@@ -270,21 +270,21 @@ fn failures(data: &Measurements, out: &mut Document) {
 }
 
 /// The cells that say which function a pair is, and how it moved.
-pub(super) fn pair_cells(metric: Metric, pair: &ValuePair, against: &str) -> Cells {
+pub(super) fn pair_cells(metric: Metric, pair: &ValuePair, against: &str) -> GridRow {
     let [corpus, file, name] = metric.data.key(pair.subject);
     let mut cells = row([
-        (metric.data.noun(), Cell::text(demangle(name))),
-        ("in", Cell::text(if metric.data.corpora.len() > 1 { format!("{corpus}/{file}") } else { file.into() })),
-        (against, Cell::number(Some(pair.baseline), amount)),
-        ("value", Cell::number(Some(pair.candidate), amount)),
-        ("ratio", Cell::number(Some(pair.ratio()), ratio)),
+        (metric.data.noun(), GridCell::text(demangle(name))),
+        ("in", GridCell::text(if metric.data.corpora.len() > 1 { format!("{corpus}/{file}") } else { file.into() })),
+        (against, GridCell::number(Some(pair.baseline), amount)),
+        ("value", GridCell::number(Some(pair.candidate), amount)),
+        ("ratio", GridCell::number(Some(pair.ratio()), ratio)),
     ]);
-    cells.extend(metric.adds_up().then(|| ("change".into(), Cell::number(Some(metric.movement(pair)), amount))));
+    cells.extend(metric.adds_up().then(|| ("change".into(), GridCell::number(Some(metric.movement(pair)), amount))));
     cells
 }
 
 /// The functions that moved most in each direction, from the best to the worst.
-fn movers(comparison: &Comparison, top: usize, out: &mut Document) {
+fn movers(comparison: &Comparison, top: usize, out: &mut ReportText) {
     let metric = comparison.metric;
     let limit = if comparison.rivals().count() > DETAILED { 2 } else { DETAILED };
     for VariantFigures { pairing, .. } in comparison.extremes(limit) {

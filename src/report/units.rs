@@ -7,7 +7,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use super::measurements::Measurements;
+use super::measurements::PairedTable;
 use crate::experiment::Unit;
 use crate::experiment::results::{CorpusRecord, Manifest, Table};
 use crate::union_find::UnionFind;
@@ -19,7 +19,7 @@ const FEWEST_SHARED: usize = 3;
 const MOST_DEFINERS: usize = 64;
 
 /// The corpus and the folder of one build of a program.
-pub(super) fn build_of(data: &Measurements, subject: usize) -> (&str, &str) {
+pub(super) fn build_of(data: &PairedTable, subject: usize) -> (&str, &str) {
     let [corpus, file, _] = data.key(subject);
     match data.table {
         // A corpus that is a single program gives it its own name.
@@ -35,7 +35,7 @@ fn number<K: Hash + Eq>(known: &mut FxHashMap<K, usize>, key: K) -> usize {
 }
 
 /// For each of `tables`, the unit of each subject. One of them should be the table of functions.
-pub(super) fn assign(manifest: &Manifest, tables: &[Measurements], unit: Unit) -> Vec<Vec<usize>> {
+pub(super) fn assign(manifest: &Manifest, tables: &[PairedTable], unit: Unit) -> Vec<Vec<usize>> {
     let mut builds = FxHashMap::default();
     let by_subject: Vec<Vec<_>> =
         tables.iter().map(|data| data.all().map(|it| number(&mut builds, build_of(data, it))).collect()).collect();
@@ -57,7 +57,7 @@ pub(super) fn assign(manifest: &Manifest, tables: &[Measurements], unit: Unit) -
         let symbols = data.subjects.iter().zip(builds).map(|(function, &build)| (&*function.name, build));
         unite_by_symbols(symbols.filter(|&(_, build)| is_source[build]).collect(), &mut same);
     }
-    let units = |(data, builds): (&Measurements, Vec<usize>)| {
+    let units = |(data, builds): (&PairedTable, Vec<usize>)| {
         let mut known = FxHashMap::default();
         let unit_of = |(subject, build): (usize, usize)| {
             let [_, file, name] = data.key(subject);

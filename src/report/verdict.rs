@@ -2,7 +2,7 @@
 
 use super::comparison::{Comparison, Figures, VariantFigures};
 use super::coverage;
-use super::document::Document;
+use super::document::ReportText;
 use super::finding::{Conclusion, Finding};
 use super::measurements::Presence;
 use super::metric::Pairing;
@@ -14,7 +14,7 @@ const SENTENCES: usize = 6;
 
 type Counter = fn(&Figures) -> usize;
 
-pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut Document) {
+pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut ReportText) {
     let (lead, main) = (comparisons.lead(), comparisons.main());
     let mut rivals: Vec<_> = lead.rivals().collect();
     if rivals.is_empty() {

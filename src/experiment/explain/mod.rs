@@ -46,7 +46,7 @@ impl Product {
 }
 
 /// What one variant made of the function.
-pub(crate) struct Side {
+pub(crate) struct ExplainedSide {
     pub name: String,
     /// With the saved list and the call masks that this side had.
     pub function: Function,
@@ -62,7 +62,7 @@ pub struct Explanation {
     pub(crate) file: String,
     /// With the frequencies that every side is scored with.
     pub(crate) flow: FlowAnalysis,
-    pub(crate) sides: Vec<Side>,
+    pub(crate) sides: Vec<ExplainedSide>,
     /// What went wrong: a side that failed, or one that is not what the run stored.
     pub problems: Vec<String>,
     /// Whether a side could not be allocated.
@@ -211,7 +211,7 @@ impl Explanation {
         for (&edge, cost) in edges.iter().zip(block_costs.split_off(function.cfg.block_count())) {
             block_costs[function.cfg.edge(edge).from.index()] += cost;
         }
-        self.sides.push(Side { name, function, product, cost, block_costs });
+        self.sides.push(ExplainedSide { name, function, product, cost, block_costs });
     }
 
     /// Says so where a side is not what the run stored, as after a change to the allocator.
@@ -228,7 +228,8 @@ impl Explanation {
         let columns = [rows.column("corpus")?, rows.column("file")?, rows.column("function")?];
         let (variant, status, cost) = (rows.column("variant")?, rows.column("status")?, rows.column("cost")?);
         while let Some(row) = rows.next_row()? {
-            let is_this = |side: &&Side| side.name == row.text(variant) && columns.map(|it| row.text(it)) == key;
+            let is_this =
+                |side: &&ExplainedSide| side.name == row.text(variant) && columns.map(|it| row.text(it)) == key;
             let Some(side) = self.sides.iter().find(is_this) else { continue };
             let now = side.cost.total;
             if row.number(cost)?.is_none_or(|stored| (stored - now).abs() > TOLERANCE.max(now * 1e-6)) {

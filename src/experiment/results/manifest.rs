@@ -117,7 +117,7 @@ impl VariantRecord {
     pub(crate) fn is_stock_llvm(&self) -> bool {
         let steers = |(key, value): (&String, &toml::Value)| {
             let is_empty = value.as_array().is_some_and(Vec::is_empty) || value.as_str() == Some("");
-            !is_empty && (key == "llc_flags" || key.ends_with(".formula") || key.ends_with(".command"))
+            !is_empty && (key == "llc_flags" || [".formula", ".guard", ".command"].iter().any(|it| key.ends_with(it)))
         };
         self.llvm.as_ref().is_some_and(|it| it.starts_with("greedy")) && !self.parameters.iter().any(steers)
     }

@@ -21,7 +21,12 @@
     return { cells, variant, flags, words: `${name} ${place}`.toLowerCase() };
   });
   const collator = new Intl.Collator("en", { numeric: true });
-  const amount = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, useGrouping: false });
+  const amount = new Intl.NumberFormat("en", {
+    maximumSignificantDigits: 4,
+    maximumFractionDigits: 0,
+    roundingPriority: "morePrecision",
+    useGrouping: false,
+  });
   let limit = PAGE;
 
   function sort(column, sign) {

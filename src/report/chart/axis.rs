@@ -68,17 +68,17 @@ impl Scale {
     }
 
     /// An axis that has room for `values`. An even one that starts at zero starts there exactly.
-    pub(in crate::report) fn over(self, values: impl IntoIterator<Item = f64>) -> Axis {
+    pub(in crate::report) fn over(self, values: impl IntoIterator<Item = f64>) -> ChartAxis {
         let (low, high) = self.extent(values);
         let padding = (high - low) * PADDING;
         let start = if self.spacing == Spacing::Linear && low == 0.0 { 0.0 } else { low - padding };
-        Axis { scale: self, start, end: high + padding, named: Vec::new() }
+        ChartAxis { scale: self, start, end: high + padding, named: Vec::new() }
     }
 }
 
 /// A scale with a range.
 #[derive(Clone, Debug)]
-pub(in crate::report) struct Axis {
+pub(in crate::report) struct ChartAxis {
     scale: Scale,
     start: f64,
     end: f64,
@@ -86,7 +86,7 @@ pub(in crate::report) struct Axis {
     named: Vec<(f64, String)>,
 }
 
-impl Axis {
+impl ChartAxis {
     /// Names from left to right, at 0, 1, 2 and so on.
     pub fn categories(label: impl Into<String>, names: Vec<String>) -> Self {
         let axis = Self { scale: Scale::linear(label), start: -0.6, end: names.len() as f64 - 0.4, named: Vec::new() };
@@ -181,7 +181,7 @@ fn compact(value: f64) -> String {
     }
 }
 
-impl Ranged for Axis {
+impl Ranged for ChartAxis {
     type FormatOption = DefaultFormatting;
     type ValueType = f64;
 

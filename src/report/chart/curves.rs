@@ -1,6 +1,6 @@
 //! Line charts of any data.
 
-use super::{Axis, Chart, Mark, Panel, Pen, Scale, Xy};
+use super::{Chart, ChartAxis, ChartMark, Panel, Pen, Scale, Xy};
 
 /// A curve with more points has no markers.
 const MARKED_UP_TO: usize = 24;
@@ -63,13 +63,13 @@ impl Curve {
 }
 
 /// Curves on the axis `x`, and on whatever range of `y` they need.
-pub(in crate::report) fn curve_panel(x: Axis, y: Scale, curves: &[Curve]) -> Panel {
+pub(in crate::report) fn curve_panel(x: ChartAxis, y: Scale, curves: &[Curve]) -> Panel {
     let mut panel = Panel::new("", x, y.over(curves.iter().flat_map(Curve::ys)));
     for (index, curve) in curves.iter().enumerate() {
         let pen = curve.pen(index, 0);
         let shown = |&(x, y): &Xy| panel.x.shows(x) && panel.y.shows(y);
         let points: Vec<_> = curve.points.iter().copied().filter(shown).collect();
-        panel.marks.extend(curve.intervals.iter().map(|&(x, (low, high))| Mark::Rule([(x, low), (x, high)], pen)));
+        panel.marks.extend(curve.intervals.iter().map(|&(x, (low, high))| ChartMark::Rule([(x, low), (x, high)], pen)));
         if !curve.scattered {
             panel.line(&points, pen);
         }
@@ -77,7 +77,7 @@ pub(in crate::report) fn curve_panel(x: Axis, y: Scale, curves: &[Curve]) -> Pan
             let marked: Vec<_> = curve.points.iter().enumerate().filter(|(_, point)| points.contains(point)).collect();
             panel
                 .marks
-                .extend(marked.into_iter().map(|(number, &point)| Mark::Marker(point, curve.pen(index, number))));
+                .extend(marked.into_iter().map(|(number, &point)| ChartMark::Marker(point, curve.pen(index, number))));
         } else if curve.scattered {
             panel.cloud(points.into_iter(), 96, pen);
         }
@@ -110,7 +110,7 @@ mod tests {
         let points = || (0..200_000).map(|i| (f64::from(i), if i == 77_777 { 9.0 } else { f64::from(i % 7) }));
         let curves = [Curve::new("line", points()), Curve::scattered("dots", points())];
         let chart = Chart::lines("title", Scale::linear("x"), Scale::linear("y"), &curves);
-        assert!(matches!(&chart.panels[0].marks[0], Mark::Line(kept, _) if kept.contains(&(77_777.0, 9.0))));
+        assert!(matches!(&chart.panels[0].marks[0], ChartMark::Line(kept, _) if kept.contains(&(77_777.0, 9.0))));
         assert!(chart.svg().len() < 150_000, "{}", chart.svg().len());
     }
 }

@@ -6,7 +6,7 @@ use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::sheet::{ABOVE_PANEL, BELOW_PANEL, KEY, MARGIN, Sheet, fitted, fitted_alike};
 use super::theme::{FRAME, GRID, MarkerShape, Pen, TextRole};
-use super::{Axis, Chart, Mark, Panel, Xy};
+use super::{Chart, ChartAxis, ChartMark, Panel, Xy};
 
 /// Between a label and what it labels.
 const GAP: u32 = 6;
@@ -39,13 +39,13 @@ fn widest<'a>(texts: impl Iterator<Item = &'a String>) -> u32 {
 }
 
 /// `axis` with the ticks that an upright axis has room for, each label in at most `width`.
-fn upright(axis: &Axis, height: u32, width: u32) -> Axis {
+fn upright(axis: &ChartAxis, height: u32, width: u32) -> ChartAxis {
     let (values, labels): (Vec<_>, Vec<_>) = axis.ticks(height as usize / 36).into_iter().unzip();
     axis.clone().with_ticks(values.into_iter().zip(fitted_alike(labels.iter(), width)).collect())
 }
 
 /// `axis` with the ticks that a level axis has room for. Of labels that would touch, the later goes.
-fn level(axis: &Axis, width: u32) -> Axis {
+fn level(axis: &ChartAxis, width: u32) -> ChartAxis {
     let mut ticks = axis.ticks(width as usize / 52);
     let (room, mut free) = ((width / ticks.len().max(1) as u32).max(64), -f64::from(2 * MARGIN));
     ticks.retain_mut(|(value, label)| {
@@ -74,7 +74,7 @@ impl<B: DrawingBackend> Canvas<B> {
         let ys: Vec<_> =
             panels.iter().map(|panel| upright(&panel.y, height, (sheet.size.0 * 2 / 5).min(250))).collect();
         let title = if panels[0].y.label().is_empty() { 0 } else { TextRole::Label.height() + GAP };
-        let labels = widest(ys.iter().flat_map(Axis::labels)) + GAP + title;
+        let labels = widest(ys.iter().flat_map(ChartAxis::labels)) + GAP + title;
         let gutter = |column: usize| if column == 0 || panels[0].y.names() == 0 { labels } else { 0 };
         let right = |column: usize| {
             let asides = panels.get(column).into_iter().flat_map(|panel| &panel.asides).map(|(_, text)| text);
@@ -118,11 +118,11 @@ impl<B: DrawingBackend> Canvas<B> {
             self.root.draw(&PathElement::new(points, self.stroke(pen.colour, width)))
         };
         panel.marks.iter().try_for_each(|mark| match mark {
-            Mark::Line(points, pen) => path(points, pen, 2),
-            Mark::Rule(ends, pen) => path(ends, pen, 1),
-            Mark::Marker(at, pen) => self.marker(place(at), *pen, 4, 1.0),
-            Mark::Dot(at, pen, opacity) => self.marker(place(at), *pen, 2, *opacity),
-            Mark::Bar(corners, pen) => {
+            ChartMark::Line(points, pen) => path(points, pen, 2),
+            ChartMark::Rule(ends, pen) => path(ends, pen, 1),
+            ChartMark::Marker(at, pen) => self.marker(place(at), *pen, 4, 1.0),
+            ChartMark::Dot(at, pen, opacity) => self.marker(place(at), *pen, 2, *opacity),
+            ChartMark::Bar(corners, pen) => {
                 self.root.draw(&Rectangle::new(corners.each_ref().map(place), pen.colour.filled()))
             }
         })?;

@@ -23,7 +23,7 @@ use std::path::{Path, PathBuf};
 
 use plotters::prelude::{BitMapBackend, SVGBackend};
 
-pub(super) use axis::Axis;
+pub(super) use axis::ChartAxis;
 pub use axis::Scale;
 pub use curves::Curve;
 pub(super) use curves::{curve_panel, legend_of};
@@ -59,7 +59,7 @@ pub(super) type Xy = (f64, f64);
 
 /// Something drawn in a panel, in the data's coordinates.
 #[derive(Clone, Debug)]
-pub(super) enum Mark {
+pub(super) enum ChartMark {
     Line(Vec<Xy>, Pen),
     /// A thin line, such as an interval or the line of no change.
     Rule([Xy; 2], Pen),
@@ -73,9 +73,9 @@ pub(super) enum Mark {
 #[derive(Clone, Debug)]
 pub(super) struct Panel {
     pub title: String,
-    pub x: Axis,
-    pub y: Axis,
-    pub marks: Vec<Mark>,
+    pub x: ChartAxis,
+    pub y: ChartAxis,
+    pub marks: Vec<ChartMark>,
     /// Text to the right of the panel, by height.
     pub asides: Vec<(f64, String)>,
     /// Text beside points, shown where there is room.
@@ -86,11 +86,11 @@ pub(super) struct Panel {
 
 impl Panel {
     /// An empty panel, but for the line at 1 on an axis of ratios.
-    pub fn new(title: impl Into<String>, x: Axis, y: Axis) -> Self {
+    pub fn new(title: impl Into<String>, x: ChartAxis, y: ChartAxis) -> Self {
         let mut marks = Vec::new();
         let ((left, right), (bottom, top)) = (x.ends(), y.ends());
-        marks.extend(x.is_ratio().then_some(Mark::Rule([(1.0, bottom), (1.0, top)], Pen::BASELINE)));
-        marks.extend(y.is_ratio().then_some(Mark::Rule([(left, 1.0), (right, 1.0)], Pen::BASELINE)));
+        marks.extend(x.is_ratio().then_some(ChartMark::Rule([(1.0, bottom), (1.0, top)], Pen::BASELINE)));
+        marks.extend(y.is_ratio().then_some(ChartMark::Rule([(left, 1.0), (right, 1.0)], Pen::BASELINE)));
         Self { title: title.into(), x, y, marks, asides: Vec::new(), tags: Vec::new(), stacked: 1 }
     }
 
@@ -106,7 +106,7 @@ impl Panel {
             kept.extend(picks.map(|pick| run[pick]));
         }
         kept.dedup();
-        self.marks.push(Mark::Line(kept, pen));
+        self.marks.push(ChartMark::Line(kept, pen));
     }
 
     /// Adds points. Those in one of `cells` by `cells` squares share a dot, darker the more they are.
@@ -119,7 +119,7 @@ impl Panel {
         }
         let opacity = |count: u32| f64::from((12 + 2 * count.ilog2()).min(20)) / 20.0;
         let filled = squares.into_iter().filter(|&(_, count)| count > 0);
-        self.marks.extend(filled.map(|(point, count)| Mark::Dot(point, pen, opacity(count))));
+        self.marks.extend(filled.map(|(point, count)| ChartMark::Dot(point, pen, opacity(count))));
     }
 }
 

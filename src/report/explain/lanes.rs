@@ -34,7 +34,7 @@ pub(super) struct RangeBar {
     pub value: Option<Value>,
 }
 
-pub(super) struct Lanes {
+pub(super) struct LaneChart {
     pub lanes: Vec<Lane>,
     /// How many slots have no lane.
     pub hidden_slots: usize,
@@ -164,7 +164,7 @@ fn live_out(map: &ColumnMap, code: &Code, successors: &[Vec<usize>]) -> Vec<Colu
     live
 }
 
-impl Lanes {
+impl LaneChart {
     pub fn new(function: &Function, product: &Product) -> Self {
         let (code, mut lanes) = (product.code(), Vec::new());
         let (map, hidden_slots) = ColumnMap::new(function, code, &mut lanes);
@@ -288,7 +288,7 @@ mod tests {
         for limit in [0, 3, 4, 5] {
             params.registers.limit = limit;
             let (outcome, trace) = Allocator::default().explain(&function, &analyses, &params).unwrap();
-            let lanes = Lanes::new(&function, &Product::Ours { allocation: outcome.allocation, trace });
+            let lanes = LaneChart::new(&function, &Product::Ours { allocation: outcome.allocation, trace });
             for block in function.cfg.blocks().skip(1) {
                 let mut drawn: Vec<_> =
                     lanes.bars(block).iter().filter(|bar| bar.halves.start == 0).map(|bar| bar.value).collect();

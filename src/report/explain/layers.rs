@@ -24,7 +24,7 @@ pub(super) struct Drawing {
 
 /// A node or a bend.
 #[derive(Clone, Default)]
-struct Item {
+struct LayerItem {
     layer: usize,
     x: f64,
     width: f64,
@@ -34,7 +34,7 @@ struct Item {
 
 /// Draws `count` nodes. Each of `edges` goes from a lower number to a higher.
 pub(super) fn draw(count: usize, edges: &[(usize, usize)]) -> Drawing {
-    let mut items = vec![Item { width: NODE_WIDTH, ..Item::default() }; count];
+    let mut items = vec![LayerItem { width: NODE_WIDTH, ..LayerItem::default() }; count];
     let mut order: Vec<_> = (0..edges.len()).collect();
     order.sort_by_key(|&edge| edges[edge]);
     for (from, to) in order.iter().map(|&edge| edges[edge]) {
@@ -49,7 +49,7 @@ pub(super) fn draw(count: usize, edges: &[(usize, usize)]) -> Drawing {
             break;
         }
         let first = items.len();
-        items.extend(crossed.map(|layer| Item { layer, width: BEND_WIDTH, ..Item::default() }));
+        items.extend(crossed.map(|layer| LayerItem { layer, width: BEND_WIDTH, ..LayerItem::default() }));
         chains[edge] = [from].into_iter().chain(first..items.len()).chain([to]).collect();
         for link in chains[edge].windows(2) {
             items[link[0]].neighbours[1].push(link[1]);
@@ -63,7 +63,7 @@ pub(super) fn draw(count: usize, edges: &[(usize, usize)]) -> Drawing {
     Drawing { nodes: (0..count).map(spot).collect(), routes }
 }
 
-fn arrange(items: &mut [Item]) {
+fn arrange(items: &mut [LayerItem]) {
     let mut layers = vec![Vec::new(); items.iter().map(|item| item.layer + 1).max().unwrap_or(0)];
     (0..items.len()).for_each(|item| layers[items[item].layer].push(item));
     for sweep in 0..2 * SWEEPS {
@@ -89,7 +89,7 @@ fn arrange(items: &mut [Item]) {
 
 /// Puts a layer's items in order as near their wishes as they can be. Items that would overlap
 /// form a run, which sits at the mean of its members' wishes.
-fn space_out(items: &mut [Item], wishes: &[(usize, f64)]) {
+fn space_out(items: &mut [LayerItem], wishes: &[(usize, f64)]) {
     let mut runs: Vec<(f64, usize)> = Vec::new();
     let mut packed = 0.0;
     for &(item, wish) in wishes {

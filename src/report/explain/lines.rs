@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::lanes::Lanes;
-use crate::experiment::explain::{Product, Side};
+use super::lanes::LaneChart;
+use crate::experiment::explain::{ExplainedSide, Product};
 use crate::ir::{Code, InstFlags, InstId, Operand, Origin, Place, Value};
 use crate::mir::Parsed;
 use crate::report::show::printable;
@@ -26,8 +26,8 @@ pub(super) type CodeLine = (&'static str, Vec<LinePart>);
 
 pub(super) struct LineWriter<'a> {
     pub parsed: &'a Parsed,
-    pub side: &'a Side,
-    pub lanes: &'a Lanes,
+    pub side: &'a ExplainedSide,
+    pub lanes: &'a LaneChart,
 }
 
 impl LineWriter<'_> {

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde::Serialize;
 
 use super::decisions::short_label;
-use super::lanes::{Lanes, RangeBar};
+use super::lanes::{LaneChart, RangeBar};
 use super::lines::{CodeLine, LineWriter};
 use super::overview::{difference, signed};
 use crate::experiment::explain::Explanation;
@@ -35,7 +35,7 @@ struct Passage {
 pub(super) fn html(explanation: &Explanation) -> Markup {
     let (parsed, sides) = (&explanation.parsed, &explanation.sides);
     let cfg = &parsed.function.cfg;
-    let lanes: Vec<_> = sides.iter().map(|side| Lanes::new(&side.function, &side.product)).collect();
+    let lanes: Vec<_> = sides.iter().map(|side| LaneChart::new(&side.function, &side.product)).collect();
     let writers: Vec<_> = sides.iter().zip(&lanes).map(|(side, lanes)| LineWriter { parsed, side, lanes }).collect();
     let mut on_edge = vec![vec![None; sides.len()]; cfg.edges().len()];
     for (position, side) in sides.iter().enumerate() {
@@ -56,7 +56,7 @@ pub(super) fn html(explanation: &Explanation) -> Markup {
         p.note { "Each lane is a register or a spill slot, and each bar a live range in it. Grey bars hold no known value." }
         label { input #show-lanes type="checkbox" checked; " Show the lanes" }
         div.listing {
-            div.sides.heads { @for (side, Lanes { lanes, hidden_slots, .. }) in sides.iter().zip(&lanes) { div {
+            div.sides.heads { @for (side, LaneChart { lanes, hidden_slots, .. }) in sides.iter().zip(&lanes) { div {
                 h3 { (printable(&side.name)) @if *hidden_slots > 0 { span.note { " (" (hidden_slots) " more slots have no lane)" } } }
                 div.lanes style={ "--lanes:" (lanes.len()) } { @for lane in lanes { span.slot[lane.is_slot] { (lane.name) } } }
             } } }
@@ -113,7 +113,7 @@ fn passages(block: Block, heading: Markup, writers: &[LineWriter], allocated: &[
 }
 
 /// The bars of `block`, with those of one register's units joined.
-fn bars(lanes: &Lanes, block: Block) -> Vec<DrawnBar> {
+fn bars(lanes: &LaneChart, block: Block) -> Vec<DrawnBar> {
     let mut bars: Vec<_> = lanes.bars(block).iter().collect();
     bars.sort_by_key(|bar| (bar.halves.start, bar.halves.end, bar.value, bar.column));
     let lane_of = |bar: &RangeBar| lanes.lanes.partition_point(|lane| lane.columns.end <= bar.column);

@@ -7,9 +7,9 @@ use maud::{Markup, html};
 use super::decisions::{DecisionLog, short_label};
 use super::{ExplainView, details};
 use crate::cost::Parts;
-use crate::experiment::explain::{Explanation, Side};
+use crate::experiment::explain::{ExplainedSide, Explanation};
 use crate::report::comparison::highest;
-use crate::report::document::{Cell, Document, Grid};
+use crate::report::document::{Grid, GridCell, ReportText};
 use crate::report::show::{amount, counted, printable};
 
 /// How many blocks are listed by name.
@@ -22,7 +22,7 @@ const PARTING: &str = "The first decision that differs";
 const LEAD_UP: &str = "It is the last step shown for each side. The steps before it lead up to it.";
 
 pub(super) fn text(view: &ExplainView) -> String {
-    let mut document = Document::default();
+    let mut document = ReportText::default();
     document.heading(view.title());
     write(view.explanation, &mut document);
     let Some(parting) = parting(view) else {
@@ -42,7 +42,7 @@ pub(super) fn text(view: &ExplainView) -> String {
 }
 
 pub(super) fn html(view: &ExplainView) -> Markup {
-    let mut document = Document::default();
+    let mut document = ReportText::default();
     write(view.explanation, &mut document);
     html! {
         @for problem in &view.explanation.problems { p.problem { (printable(problem)) } }
@@ -76,7 +76,7 @@ fn parting<'v, 'a>(view: &'v ExplainView<'a>) -> Option<Vec<(&'v str, &'v Decisi
     Some(view.logs().zip(view.parting.clone()?).map(|((name, log), steps)| (name, log, steps)).collect())
 }
 
-fn write(explanation: &Explanation, out: &mut Document) {
+fn write(explanation: &Explanation, out: &mut ReportText) {
     let function = &explanation.parsed.function;
     let sizes = [
         (function.cfg.block_count(), "block"),
@@ -99,7 +99,7 @@ fn write(explanation: &Explanation, out: &mut Document) {
 }
 
 /// The first side's cost, less the second's if there is one.
-pub(super) fn difference(sides: &[Side], cost: impl Fn(&Side) -> f64) -> f64 {
+pub(super) fn difference(sides: &[ExplainedSide], cost: impl Fn(&ExplainedSide) -> f64) -> f64 {
     let difference = sides.first().map_or(0.0, &cost) - sides.get(1).map_or(0.0, &cost);
     if difference.abs() < NEGLIGIBLE { 0.0 } else { difference }
 }
@@ -109,21 +109,22 @@ pub(super) fn signed(number: f64) -> String {
 }
 
 /// A cell for each side, and one for their difference.
-fn compared(sides: &[Side], figure: impl Fn(&Side) -> f64) -> impl Iterator<Item = (&str, Cell)> {
-    let difference = (sides.len() == 2).then(|| ("difference", Cell::number(Some(difference(sides, &figure)), signed)));
-    sides.iter().map(move |side| (side.name.as_str(), Cell::number(Some(figure(side)), amount))).chain(difference)
+fn compared(sides: &[ExplainedSide], figure: impl Fn(&ExplainedSide) -> f64) -> impl Iterator<Item = (&str, GridCell)> {
+    let difference =
+        (sides.len() == 2).then(|| ("difference", GridCell::number(Some(difference(sides, &figure)), signed)));
+    sides.iter().map(move |side| (side.name.as_str(), GridCell::number(Some(figure(side)), amount))).chain(difference)
 }
 
-fn kinds(sides: &[Side]) -> Grid {
-    let row = |name: &str, figure: &dyn Fn(&Side) -> f64| {
-        [("figure", Cell::text(name))].into_iter().chain(compared(sides, figure)).collect::<Vec<_>>()
+fn kinds(sides: &[ExplainedSide]) -> Grid {
+    let row = |name: &str, figure: &dyn Fn(&ExplainedSide) -> f64| {
+        [("figure", GridCell::text(name))].into_iter().chain(compared(sides, figure)).collect::<Vec<_>>()
     };
     let mut rows = vec![row("cost", &|side| side.cost.total)];
     for (part, name) in Parts::NAMES.iter().enumerate() {
         rows.push(row(&format!("cost: {}", name.replace('_', " ")), &|side| side.cost.parts.values()[part]));
     }
-    let counts = |side: &Side| [side.cost.reloads, side.cost.spills, side.cost.copies, side.cost.remats];
-    for (count, name) in crate::report::study::COUNTS.iter().enumerate() {
+    let counts = |side: &ExplainedSide| [side.cost.reloads, side.cost.spills, side.cost.copies, side.cost.remats];
+    for (count, name) in crate::report::columns::COUNTS.iter().enumerate() {
         rows.push(row(&format!("count: {name}"), &|side| counts(side)[count].into()));
     }
     rows.into_iter().collect()
@@ -133,24 +134,28 @@ fn kinds(sides: &[Side]) -> Grid {
 fn blocks(explanation: &Explanation) -> Grid {
     let (sides, cfg) = (&explanation.sides[..], &explanation.parsed.function.cfg);
     let named = highest(cfg.blocks(), BLOCKS, |it| difference(sides, |side| side.block_costs[it.index()]).abs());
-    let row = |name: Cell, frequency: Option<f64>, figure: &dyn Fn(&Side) -> f64| {
-        let place = [("block", name), ("frequency", Cell::number(frequency, amount))];
+    let row = |name: GridCell, frequency: Option<f64>, figure: &dyn Fn(&ExplainedSide) -> f64| {
+        let place = [("block", name), ("frequency", GridCell::number(frequency, amount))];
         place.into_iter().chain(compared(sides, figure)).collect::<Vec<_>>()
     };
     let mut rows = Vec::new();
     for &block in &named {
-        let name = Cell::text(short_label(&explanation.parsed, block)).linked(format!("#b{}", block.0));
+        let name = GridCell::text(short_label(&explanation.parsed, block)).linked(format!("#b{}", block.0));
         let frequency = explanation.flow.frequencies.relative()[block.index()];
         rows.push(row(name, Some(frequency), &|side| side.block_costs[block.index()]));
     }
-    let others =
-        |side: &Side| cfg.blocks().filter(|it| !named.contains(it)).map(|it| side.block_costs[it.index()]).sum();
-    rows.push(row(Cell::text("other blocks"), None, &others));
-    rows.push(row(Cell::text("callee saves"), None, &|side| side.cost.parts.callee_saves));
+    let others = |side: &ExplainedSide| {
+        cfg.blocks().filter(|it| !named.contains(it)).map(|it| side.block_costs[it.index()]).sum()
+    };
+    rows.push(row(GridCell::text("other blocks"), None, &others));
+    rows.push(row(GridCell::text("callee saves"), None, &|side| side.cost.parts.callee_saves));
     if sides.iter().any(|side| side.cost.clamped) {
-        let raised =
-            |side: &Side| side.cost.total - side.cost.parts.callee_saves - side.block_costs.iter().sum::<f64>();
-        rows.push(row(Cell::text("raised to zero"), None, &|side| if side.cost.clamped { raised(side) } else { 0.0 }));
+        let raised = |side: &ExplainedSide| {
+            side.cost.total - side.cost.parts.callee_saves - side.block_costs.iter().sum::<f64>()
+        };
+        rows.push(row(GridCell::text("raised to zero"), None, &|side| {
+            if side.cost.clamped { raised(side) } else { 0.0 }
+        }));
     }
     rows.into_iter().collect()
 }

@@ -1,11 +1,11 @@
 //! What each variant's cost is made of.
 
 use super::rows;
-use crate::report::chart::{Axis, Chart, Mark, Panel, Pen, Scale};
+use crate::report::chart::{Chart, ChartAxis, ChartMark, Panel, Pen, Scale};
+use crate::report::columns::COUNTS;
 use crate::report::comparison::Comparison;
 use crate::report::metric::{COST, COST_PART, Pairing};
 use crate::report::show::share;
-use crate::report::study::COUNTS;
 
 pub(super) fn chart(comparison: &Comparison) -> Option<Chart> {
     let columns = &comparison.metric.data.columns;
@@ -54,14 +54,14 @@ fn stack(comparison: &Comparison, pairing: Pairing, columns: &[String]) -> Vec<f
     columns.iter().map(|column| total(pairing.variant, column) / if whole > 0.0 { whole } else { 1.0 }).collect()
 }
 
-fn panel(title: &str, y: Axis, stacks: &[Vec<f64>], pens: &[Pen]) -> Panel {
+fn panel(title: &str, y: ChartAxis, stacks: &[Vec<f64>], pens: &[Pen]) -> Panel {
     let (mut bars, mut ends) = (Vec::new(), vec![0.0, 1.0]);
     for (row, stack) in stacks.iter().enumerate() {
         let (mut left, mut right) = (0.0, 0.0);
         for (&length, &pen) in stack.iter().zip(pens).filter(|(length, _)| **length != 0.0) {
             let end = if length < 0.0 { &mut left } else { &mut right };
             let (from, to) = (f64::min(*end, *end + length), f64::max(*end, *end + length));
-            bars.push(Mark::Bar([(from, row as f64 - 0.34), (to, row as f64 + 0.34)], pen));
+            bars.push(ChartMark::Bar([(from, row as f64 - 0.34), (to, row as f64 + 0.34)], pen));
             *end += length;
         }
         ends.extend([left, right]);

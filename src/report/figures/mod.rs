@@ -7,7 +7,7 @@ mod ratios;
 mod sweeps;
 mod trade_off;
 
-use super::chart::{Axis, Chart, Pen};
+use super::chart::{Chart, ChartAxis, Pen};
 use super::comparison::{Comparison, VariantFigures};
 use super::metric::COST;
 use super::show::file_stem;
@@ -81,7 +81,7 @@ fn suffix(study: &Study) -> String {
 }
 
 /// The variants that get a row, in the config's order; the axis that names them; and a remark if some are left out.
-fn rows<'a>(comparison: &'a Comparison, with_baselines: bool) -> (Vec<&'a VariantFigures>, Axis, &'static str) {
+fn rows<'a>(comparison: &'a Comparison, with_baselines: bool) -> (Vec<&'a VariantFigures>, ChartAxis, &'static str) {
     let crowded = comparison.rivals().count() > ROWS;
     let mut rows = if crowded { comparison.extremes(ROWS) } else { comparison.rivals().collect() };
     let baselines = comparison.variants.iter().filter(|it| it.pairing.is_baseline()).take(ROWS);
@@ -90,7 +90,7 @@ fn rows<'a>(comparison: &'a Comparison, with_baselines: bool) -> (Vec<&'a Varian
     }
     rows.sort_by_key(|variant| variant.pairing.variant);
     let names = rows.iter().map(|variant| comparison.name(variant.pairing.variant).into()).collect();
-    (rows, Axis::rows(names), if crowded { " Only the lowest and the highest variants are shown." } else { "" })
+    (rows, ChartAxis::rows(names), if crowded { " Only the lowest and the highest variants are shown." } else { "" })
 }
 
 /// Which of `distances` from the baseline deserve a closer panel of their own, because others dwarf them.

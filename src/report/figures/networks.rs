@@ -3,7 +3,7 @@
 use super::ROWS;
 use crate::allocator::Audit;
 use crate::experiment::results::{StoreError, Table};
-use crate::report::chart::{Axis, Chart, Curve, Mark, Panel, Pen, Scale};
+use crate::report::chart::{Chart, ChartAxis, ChartMark, Curve, Panel, Pen, Scale};
 use crate::report::statistics::Sample;
 use crate::report::study::Study;
 
@@ -75,9 +75,9 @@ fn shares(title: &str, variants: &[Audited], count: fn(&Audit) -> u64) -> Chart 
     };
     let rows: Vec<_> = variants.iter().map(percentages).collect();
     let x = Scale::linear("% of networks").over(rows.iter().flatten().copied().chain([0.0]));
-    let mut panel = Panel::new("", x, Axis::rows(variants.iter().map(|it| it.name.into()).collect()));
+    let mut panel = Panel::new("", x, ChartAxis::rows(variants.iter().map(|it| it.name.into()).collect()));
     for ((y, [share, low, high]), Audited { pen, .. }) in (0..).map(f64::from).zip(rows).zip(variants) {
-        panel.marks.extend([Mark::Line(vec![(low, y), (high, y)], *pen), Mark::Marker((share, y), *pen)]);
+        panel.marks.extend([ChartMark::Line(vec![(low, y), (high, y)], *pen), ChartMark::Marker((share, y), *pen)]);
         panel.asides.push((y, if share == 0.0 { "0".into() } else { format!("{share:.2} ({low:.2}–{high:.2})") }));
     }
     Chart::new(title, vec![panel], 1).with_note("With 95% intervals by function.")

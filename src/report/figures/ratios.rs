@@ -1,7 +1,7 @@
 //! Ratios with their intervals: overall, by corpus and by program.
 
 use super::{DISTINCT, ROWS, crowd, rows};
-use crate::report::chart::{Axis, Chart, Mark, Panel, Pen, Scale};
+use crate::report::chart::{Chart, ChartAxis, ChartMark, Panel, Pen, Scale};
 use crate::report::comparison::{Comparison, VariantFigures};
 use crate::report::finding::Finding;
 use crate::report::show::{capitalised, counted, ratio};
@@ -12,7 +12,7 @@ const PANELS: usize = 12;
 const AXIS: &str = "ratio (lower is better)";
 
 /// A row of a panel.
-type Entry = (Option<Finding>, Pen);
+type ForestRow = (Option<Finding>, Pen);
 
 /// What an axis must have room for. An interval over two or three units can be vast, and may run off the panel.
 fn ends(finding: Option<Finding>) -> impl Iterator<Item = f64> {
@@ -24,13 +24,13 @@ fn ends(finding: Option<Finding>) -> impl Iterator<Item = f64> {
 }
 
 /// Draws a ratio and its interval at the height `y`.
-fn mark(panel: &mut Panel, y: f64, (finding, pen): Entry) {
+fn mark(panel: &mut Panel, y: f64, (finding, pen): ForestRow) {
     let Some(finding) = finding else { return };
-    panel.marks.extend(finding.interval.map(|(low, high)| Mark::Line(vec![(low, y), (high, y)], pen)));
-    panel.marks.push(Mark::Marker((finding.ratio, y), pen));
+    panel.marks.extend(finding.interval.map(|(low, high)| ChartMark::Line(vec![(low, y), (high, y)], pen)));
+    panel.marks.push(ChartMark::Marker((finding.ratio, y), pen));
 }
 
-fn forest(title: &str, x: Axis, y: Axis, entries: impl IntoIterator<Item = Entry>) -> Panel {
+fn forest(title: &str, x: ChartAxis, y: ChartAxis, entries: impl IntoIterator<Item = ForestRow>) -> Panel {
     let mut panel = Panel::new(title, x, y);
     entries.into_iter().enumerate().for_each(|(row, entry)| mark(&mut panel, row as f64, entry));
     panel
@@ -46,9 +46,9 @@ fn note(comparison: &Comparison) -> String {
 
 pub(super) fn overall(comparison: &Comparison, pens: &[Pen]) -> Chart {
     let (rows, y, remark) = rows(comparison, false);
-    let mut entries: Vec<Entry> =
+    let mut entries: Vec<ForestRow> =
         rows.iter().map(|it| (comparison.headline(&it.overall), pens[it.pairing.variant])).collect();
-    let panel = |title, entries: &[Entry]| {
+    let panel = |title, entries: &[ForestRow]| {
         forest(title, Scale::ratio(AXIS).over(entries.iter().flat_map(|it| ends(it.0))), y.clone(), entries.to_vec())
     };
     let aside = |it: Finding| format!("{} {}", ratio(it.ratio), it.conclusion.word());
@@ -74,7 +74,7 @@ pub(super) fn by_corpus(comparison: &Comparison, pens: &[Pen]) -> Option<Chart> 
     let x = Scale::ratio("ratio").over(all);
     // The longer list gives the rows, and the shorter the panels.
     let (panels, hidden): (Vec<_>, _) = if corpora.len() > rows.len() {
-        let y = Axis::rows(corpora.iter().take(ROWS).map(|corpus| corpus.name.clone()).collect());
+        let y = ChartAxis::rows(corpora.iter().take(ROWS).map(|corpus| corpus.name.clone()).collect());
         let panel = |it: &&VariantFigures| {
             let entries = (0..corpora.len().min(ROWS)).map(|corpus| entry(it, corpus));
             forest(comparison.name(it.pairing.variant), x.clone(), y.clone(), entries)
@@ -105,7 +105,7 @@ pub(super) fn by_program(comparison: &Comparison, pens: &[Pen]) -> Option<Chart>
     let x = Scale::ratio(AXIS).over(all);
     let (panel, legend) = if rows.len() <= DISTINCT && by_program.len() <= ROWS {
         let names = by_program.iter().map(|(program, _)| metric.data.label(*program)).chain(["geometric mean".into()]);
-        let (mut panel, mut legend) = (Panel::new("", x, Axis::rows(names.collect())), Vec::new());
+        let (mut panel, mut legend) = (Panel::new("", x, ChartAxis::rows(names.collect())), Vec::new());
         for (index, variant) in rows.iter().enumerate() {
             let (pen, shift) = (pens[variant.pairing.variant], 0.7 * ((index as f64 + 0.5) / rows.len() as f64 - 0.5));
             for (row, finding) in own(variant).chain([variant.overall.geomean]).enumerate() {
@@ -117,7 +117,7 @@ pub(super) fn by_program(comparison: &Comparison, pens: &[Pen]) -> Option<Chart>
     } else {
         let mut panel = Panel::new("", x, variants);
         for (row, variant) in (0..).map(f64::from).zip(&rows) {
-            panel.marks.extend(own(variant).flatten().map(|it| Mark::Marker((it.ratio, row), Pen::MUTED)));
+            panel.marks.extend(own(variant).flatten().map(|it| ChartMark::Marker((it.ratio, row), Pen::MUTED)));
             mark(&mut panel, row, (variant.overall.geomean, pens[variant.pairing.variant]));
         }
         (panel, vec![("a program".into(), Pen::MUTED)])

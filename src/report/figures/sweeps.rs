@@ -5,7 +5,7 @@ use toml::Value;
 use super::grouped;
 use crate::experiment::plain;
 use crate::experiment::results::{Manifest, Settings};
-use crate::report::chart::{Axis, Chart, Curve, Pen, Scale, curve_panel, legend_of};
+use crate::report::chart::{Chart, ChartAxis, Curve, Pen, Scale, curve_panel, legend_of};
 use crate::report::comparison::{Comparison, Figures, VariantFigures};
 use crate::report::finding::Finding;
 use crate::report::show::capitalised;
@@ -65,7 +65,7 @@ pub(super) fn curves(manifest: &Manifest, comparison: &Comparison, pens: &[Pen])
 
 /// The axis of a parameter, and where each stop is on it. Numbers that an even scale would crowd get a
 /// logarithmic one, or are set out as names if they include zero.
-fn positions(key: &str, stops: &[SweepPoint]) -> (Axis, Vec<f64>) {
+fn positions(key: &str, stops: &[SweepPoint]) -> (ChartAxis, Vec<f64>) {
     let mut names: Vec<_> = grouped(stops.iter().map(|it| (plain(it.value), number(it.value)))).into_iter().collect();
     if let Some(numbers) = stops.iter().map(|stop| number(stop.value)).collect::<Option<Vec<_>>>() {
         names.sort_by(|a, b| a.1[0].partial_cmp(&b.1[0]).unwrap_or(std::cmp::Ordering::Equal));
@@ -82,7 +82,7 @@ fn positions(key: &str, stops: &[SweepPoint]) -> (Axis, Vec<f64>) {
     let names: Vec<_> = names.into_iter().map(|(name, _)| name).collect();
     let place = |stop: &SweepPoint| names.iter().position(|name| *name == plain(stop.value)).unwrap_or(0) as f64;
     let places = stops.iter().map(place).collect();
-    (Axis::categories(key, names), places)
+    (ChartAxis::categories(key, names), places)
 }
 
 fn sweep(comparison: &Comparison, key: &str, stops: &[SweepPoint]) -> Chart {

@@ -132,11 +132,10 @@ impl Sample {
         let variance = squares().sum::<f64>() * (units - 1) as f64 / units as f64;
         // The error is known no better than the few units that decide it allow: the heaviest ones, those
         // that differ at all, and those that move the statistic most.
-        let mut freedom = effective_count(self.units.iter().map(weight)) - 1.0;
-        freedom = freedom.min(self.units.iter().filter(|unit| statistic(unit) != 0.0).count() as f64 - 1.0);
-        if units > FEW {
-            freedom = freedom.min(effective_count(squares()).max(LEAST_FOR_TAILS));
-        }
+        let differing = self.units.iter().filter(|unit| statistic(unit) != 0.0).count() as f64 - 1.0;
+        let deciding =
+            if units > FEW { differing.min(effective_count(squares())).max(LEAST_FOR_TAILS) } else { differing };
+        let freedom = deciding.min(effective_count(self.units.iter().map(weight)) - 1.0);
         let error = (units > 1 && variance.is_finite()).then(|| variance.sqrt());
         Some(LogRatio { value, error, freedom: freedom.max(1.0), units })
     }

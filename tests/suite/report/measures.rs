@@ -161,7 +161,7 @@ fn executed_counts_rank_by_what_is_lost_and_not_by_ratio() {
 #[test]
 fn the_share_that_llvm_compiled_alone_is_told() {
     let objects = "corpus,file,target,variant,status,bytes,llvm_alone,llvm_alone_bytes
-c,a,t,old,ok,40,0,0\nc,a,t,new,ok,36,0,0\nc,b,t,old,compiled by LLVM alone,,1,10\nc,b,t,new,compiled by LLVM alone,,1,10\n";
+c,a,t,old,ok,40,0,0\nc,a,t,new,ok,36,0,0\nc,b,t,old,compiled by LLVM alone,10,1,10\nc,b,t,new,compiled by LLVM alone,10,1,10\n";
     let run = run(&VARIANTS, &[("functions.csv", BUILT), ("objects.csv", objects)], |_| {});
     let printed = overspill::report::publish(run.path()).unwrap().replace('\n', " ");
     for text in [printed, read_to_string(run.path().join("report.html")).unwrap()] {
