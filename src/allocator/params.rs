@@ -308,6 +308,17 @@ impl Params {
         self.formulas().try_for_each(|(key, formula)| formula.check(&self.constants).map_err(|cause| (key, cause)))
     }
 
+    /// Rejects two ways of choosing evictions at once.
+    pub(crate) fn check_eviction(&self) -> Result<(), String> {
+        let eviction = &self.eviction;
+        if eviction.command.is_set() && eviction.formula.get().or(eviction.guard.get()).is_some() {
+            return Err(
+                "eviction.command makes the evictions, so eviction.formula and eviction.guard cannot be set too".into(),
+            );
+        }
+        Ok(())
+    }
+
     /// The keys of the constants that its formulas use.
     pub(crate) fn constants_in_use(&self) -> impl Iterator<Item = String> {
         self.formulas().flat_map(|(_, formula)| &formula.constants).map(|name| format!("constants.{name}"))

@@ -24,6 +24,7 @@ impl Params {
         if self.registers.limit == 0 && !self.registers.class.is_empty() {
             return Err("registers.class needs a registers.limit".into());
         }
+        self.check_eviction()?;
         self.coalescing.validate()
     }
 

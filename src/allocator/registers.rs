@@ -129,6 +129,8 @@ pub struct Superclass {
     pub(super) slot: Option<SlotShape>,
     /// The target's allocation priority for the class.
     pub(super) priority: u8,
+    /// The registers that are the lower and the upper half of a pair, where some instructions gain by that.
+    pub(super) pairs: Vec<[Colour; 2]>,
     /// By colour: the parts that other values could have. Empty unless the registers are tuples whose lanes are tracked.
     parts: Vec<Vec<(Lanes, u64)>>,
     first_unit: usize,
@@ -178,6 +180,7 @@ impl Superclass {
                 })
                 .collect(),
             priority: target.class(class).priority,
+            pairs: pairs_among(machine, &regs),
             parts: parts_of(machine, &regs, first_unit),
             first_unit,
             masks,
@@ -242,6 +245,19 @@ impl Superclass {
         let overlapping = self.blocked(self.in_bank(target.units(reg)));
         overlapping.iter().find(|&colour| target.sub_reg(self.regs[colour], sub) == Some(reg))
     }
+}
+
+fn pairs_among(machine: &Machine, regs: &[Reg]) -> Vec<[Colour; 2]> {
+    let target = machine.target();
+    let halves = |&pair: &Reg| {
+        let half = |is_lower: bool| {
+            let mut parts =
+                target.sub_regs(pair).iter().filter(|part| (target.sub_index(part.0).offset_bits == 0) == is_lower);
+            parts.find_map(|part| regs.iter().position(|&reg| reg == part.1)).map(Colour::new)
+        };
+        Some([half(true)?, half(false)?])
+    };
+    machine.options().pair_class.iter().flat_map(|&class| target.class_members(class)).filter_map(halves).collect()
 }
 
 /// The lanes and units of each register's parts that are allocatable registers of their own.

@@ -98,6 +98,10 @@ impl Effects {
 
 /// `params` with another value of `key`, if that is different and valid.
 fn twin(params: &Params, key: &str, value: &Value) -> Option<Params> {
+    // A program would be asked twice about one function, and recording is not meant to change code.
+    if params.eviction.command.is_set() || key == "eviction.record" {
+        return None;
+    }
     let mut twin = params.clone();
     (twin.set(key, value).is_ok() && twin != *params && twin.validate().is_ok()).then_some(twin)
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::RunSettings;
 use super::columns::Measurements;
 use super::effects::Probe;
-use crate::allocator::Params;
 use crate::bound::{Bound, lower_bound};
+use crate::allocator::{EvictionRecord, Params};
 use crate::check::CheckError;
 use crate::ir::{Allocation, Function};
 use crate::llvm::LlvmOutput;
@@ -58,11 +58,12 @@ pub(super) struct FunctionRow {
     pub(super) time: Option<Duration>,
     /// The watched keys that were first seen here to change this function.
     pub(super) changed_by: Vec<usize>,
+    pub(super) evictions: Vec<EvictionRecord>,
 }
 
 impl FunctionRow {
     pub(super) fn failed(failure: RowFailure) -> Self {
-        Self { result: Err(failure), time: None, changed_by: Vec::new() }
+        Self { result: Err(failure), time: None, changed_by: Vec::new(), evictions: Vec::new() }
     }
 }
 
@@ -102,13 +103,14 @@ impl<'a> Evaluator<'a> {
         };
         let changed_by = probes.iter().filter(differs).map(|probe| probe.key).collect();
         let time = checked.as_ref().ok().map(|checked| checked.time);
+        let evictions = checked.as_ref().map(|checked| checked.evictions.clone()).unwrap_or_default();
         let result = RowFailure::catch(|| {
             let checked = checked?;
             publish(self.function, checked.allocation()).map_err(PipelineError::Rejected)?;
             let (score, stats, audited) = (self.pipeline.score(&checked), Some(checked.stats), params.placement.audit);
             Ok(Measurements { stats, audited, ..self.measurements(score) })
         });
-        FunctionRow { time: time.filter(|_| result.is_ok()), result, changed_by }
+        FunctionRow { time: time.filter(|_| result.is_ok()), result, changed_by, evictions }
     }
 
     /// The row for what LLVM made of the function.
@@ -122,7 +124,7 @@ impl<'a> Evaluator<'a> {
             let score = self.pipeline.score_code(&after.code, &[]);
             Ok(self.measurements(score))
         });
-        FunctionRow { result, time: None, changed_by: Vec::new() }
+        FunctionRow { result, time: None, changed_by: Vec::new(), evictions: Vec::new() }
     }
 
     fn measurements(&self, score: Score) -> Measurements {

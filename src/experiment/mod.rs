@@ -25,6 +25,7 @@ mod corpus;
 mod counted;
 mod effects;
 mod evaluate;
+mod evictions;
 pub(crate) mod explain;
 mod external;
 pub(crate) mod measured;

@@ -32,7 +32,9 @@ pub(super) fn manifest(session: &Session, layout: &Layout) -> Result<Manifest, R
         variants: variants.iter().map(variant).collect(),
         ..Manifest::default()
     };
-    manifest.id = id(&manifest, &session.toolchain.fingerprints)?;
+    let policy_files = variants.iter().flat_map(|it| it.params.eviction.command.files()).map(|path| file_hash(&path));
+    let fingerprints: Vec<_> = session.toolchain.fingerprints.iter().cloned().chain(policy_files).collect();
+    manifest.id = id(&manifest, &fingerprints)?;
     manifest.config.clone_from(&experiment.config);
     manifest.overrides.clone_from(&experiment.overrides);
     manifest.keys.clone_from(&session.effects.keys);

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use toml::Value;
 
-use super::Variant;
 use super::assignment::plain;
 use super::columns::Columns;
 use super::evaluate::RowFailure;
@@ -12,6 +11,7 @@ use super::measured::{Column, OBJECT_COLUMNS, program_columns};
 use super::results::cell::Lines;
 use super::results::{Table, Tally};
 use super::session::{Session, StepRows};
+use super::{Variant, evictions};
 use crate::pipeline::Status;
 
 /// How many failures of one status are told in full.
@@ -62,6 +62,7 @@ impl<'a> Layout<'a> {
             toolchain.columns().sizes.then_some(Table::Objects),
             toolchain.has_programs().then_some(Table::Programs),
             timed.then_some(Table::Times),
+            experiment.variants.iter().any(|it| it.params.eviction.record).then_some(Table::Evictions),
         ];
         let tables = [Table::Functions, Table::Timings].into_iter().chain(optional.into_iter().flatten()).collect();
         Self { columns, swept: swept.into_iter().cloned().collect(), tables, program_columns: program_columns(timed) }
@@ -75,6 +76,7 @@ impl<'a> Layout<'a> {
                 Table::Timings => vec!["alloc_ns"],
                 Table::Objects | Table::Programs => self.built_columns(table).iter().map(|(name, _)| *name).collect(),
                 Table::Times => vec!["seconds", "cycles"],
+                Table::Evictions => evictions::names(self.columns),
             };
             let mut lines = Lines::default();
             table.key_columns().iter().chain(&rest).for_each(|name| lines.text(name));
@@ -100,6 +102,8 @@ impl<'a> Layout<'a> {
             text.tables.push((*table, lines.take()));
         }
         text.tables.extend((!step.times.is_empty()).then(|| (Table::Times, times(step))));
+        let has_evictions = self.tables.contains(&Table::Evictions);
+        text.tables.extend(has_evictions.then(|| (Table::Evictions, evictions::rows(step, self.columns))));
         text
     }
 

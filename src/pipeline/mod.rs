@@ -23,7 +23,7 @@ pub use score::Score;
 pub use status::Status;
 
 use crate::allocator::trace::Trace;
-use crate::allocator::{AllocError, Allocator, Params, Stats};
+use crate::allocator::{AllocError, Allocator, EvictionRecord, Params, Stats};
 use crate::analysis::{Analyses, FrequencySource};
 use crate::check::{CheckError, check};
 use crate::cost::{SizeModel, Weights};
@@ -66,6 +66,8 @@ pub struct Checked {
     accepted: Rc<Accepted>,
     /// What the allocator did.
     pub stats: Stats,
+    /// The decisions that `eviction.record` asked for.
+    pub evictions: Vec<EvictionRecord>,
     /// The time of the analyses and the allocation, without the check.
     pub time: Duration,
 }
@@ -133,7 +135,12 @@ impl<'a> Pipeline<'a> {
         catching(|| {
             let (outcome, time) =
                 self.with_allocator(params, |allocator, analyses| allocator.allocate(function, analyses, params))?;
-            Ok(Checked { accepted: self.accept(outcome.allocation)?, stats: outcome.stats, time })
+            Ok(Checked {
+                accepted: self.accept(outcome.allocation)?,
+                stats: outcome.stats,
+                evictions: outcome.evictions,
+                time,
+            })
         })
     }
 

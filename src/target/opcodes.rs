@@ -117,6 +117,8 @@ pub struct OpcodeInfo {
     pub implicit_uses: Vec<Reg>,
     /// Two positions whose registers can be swapped with no other change.
     pub commute: Option<(u8, u8)>,
+    /// Two positions that make one access if their registers are the two halves of a pair, in this order.
+    pub pair: Option<(u8, u8)>,
     /// What to repeat in its place where its implicit definitions are live.
     pub quiet: Option<QuietForm>,
     /// Other opcodes with the same meaning and operands, but other classes.
@@ -255,6 +257,7 @@ impl Target {
             "writes" => info.implicit_defs = items.map(|name| self.known_reg(name)).collect(),
             "reads" => info.implicit_uses = items.map(|name| self.known_reg(name)).collect(),
             "commute" => info.commute = value.split_once(',').map(|(a, b)| (number(a), number(b))),
+            "pair" => info.pair = value.split_once(',').map(|(a, b)| (number(a), number(b))),
             "alternatives" => info.alternatives = items.map(|name| self.known_opcode(name)).collect(),
             _ => known(None, key),
         }

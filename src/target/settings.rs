@@ -129,6 +129,8 @@ pub(crate) struct MachineOptions {
     pub no_shrink_wrap: bool,
     /// The parts of a tuple live and die one by one.
     pub tracks_lanes: bool,
+    /// The registers whose halves an opcode with a `pair` wants.
+    pub pair_class: Option<ClassId>,
     /// Arguments and results leave the saved list.
     pub dynamic_list: bool,
     pub extensions: Extensions,
@@ -150,6 +152,7 @@ impl MachineOptions {
             "hints-short-forms" => self.hints_short_forms = true,
             "no-shrink-wrap" => self.no_shrink_wrap = true,
             "tracks-lanes" => self.tracks_lanes = true,
+            "pair-class" => self.pair_class = Some(target.known_class(words.word())),
             "dynamic-list" => self.dynamic_list = true,
             "extension" => self.extensions |= Extensions::known(words.0),
             "keepable" => self.keepable = target.reg_list(words),

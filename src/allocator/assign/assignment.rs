@@ -2,6 +2,7 @@
 
 use std::ops::ControlFlow;
 
+use super::pairs;
 use super::ranges::RangeId;
 use super::snapshot::Snapshot;
 use crate::allocator::registers::Colour;
@@ -39,7 +40,8 @@ impl Assignment {
         self.entries[value.index()].is_whole
     }
 
-    /// Whether `value` lends dead lanes of its register to another value, or borrows some. Only such values overlap.
+    /// Whether `value` lends dead lanes of its register to another value, or borrows some, or is half of a
+    /// register pair.
     /// Code that thinks in whole registers must leave them where they are, and treat their registers as fixed.
     #[inline]
     #[allow(dead_code)]
@@ -64,6 +66,17 @@ impl Assignment {
             self.entries.push(Entry { segments: Span::new(first, self.segments.len()), is_whole, is_pinned: false });
         }
         now.ranges.since(0).filter(|&id| !now.ranges.by_lane(id).is_empty()).for_each(|id| self.pin_around(now, id));
+        if now.job.machine.options().pair_class.is_some() {
+            now.ranges.since(0).for_each(|id| self.pin_pair(now, id));
+        }
+    }
+
+    /// Pins the value of `id` if it is in one half of a pair, with its mate in the other.
+    fn pin_pair(&mut self, now: &Snapshot, id: RangeId) {
+        let Some(colour) = now.matrix.colour(id) else { return };
+        let mut placed = pairs::mates(now, id).filter(|mate| now.matrix.colour(mate.range).is_some());
+        self.entries[now.ranges[id].value.index()].is_pinned |=
+            placed.any(|mate| mate.suitable(now).any(|it| it == colour));
     }
 
     /// Pins the value of `id` and those in its dead lanes, if anything is there.

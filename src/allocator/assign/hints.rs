@@ -1,5 +1,6 @@
 //! The registers that would save a range a copy or a longer encoding.
 
+use super::pairs;
 use super::ranges::{CopyPartner, RangeId};
 use super::snapshot::Snapshot;
 use crate::allocator::registers::{Colour, RegSet, bits};
@@ -48,6 +49,9 @@ impl Hints {
                 });
             }
         }
+        if !now.superclass(id).pairs.is_empty() {
+            self.gather_pairs(now, id);
+        }
         if now.job.machine.hints_short_forms() {
             self.gather_short_forms(now, id);
         }
@@ -75,6 +79,15 @@ impl Hints {
             None => self.list.push(hint),
         }
         self.set |= RegSet::single(hint.colour);
+    }
+
+    /// Adds the registers that would make one access of two, without bringing a callee-saved one into use.
+    fn gather_pairs(&mut self, now: &Snapshot, id: RangeId) {
+        let open = now.ranges[id].allowed & !now.untouched_saved(id);
+        for colour in pairs::mates(now, id).flat_map(|mate| mate.suitable(now)).filter(|&colour| open.contains(colour))
+        {
+            self.add(Hint { colour, fixed: false, frequency: 0.0 });
+        }
     }
 
     /// Adds the registers that would make a destination the same as its source in a short encoding.

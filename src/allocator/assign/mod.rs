@@ -12,6 +12,7 @@ mod hint_recolouring;
 mod hints;
 mod last_chance;
 mod matrix;
+mod pairs;
 mod queue;
 mod ranges;
 mod snapshot;

@@ -124,6 +124,7 @@ fn mistakes_are_named() {
         ("eviction.guard", "evictor.wieght", "did you mean `evictor.weight`?"),
         ("eviction.formula", "victim.weight", "did you mean `weight`?"),
         ("eviction.formula", "sum(max(size))", "cannot hold another"),
+        ("queue.formula", "block.size", "exists only in `splitting.formula`"),
         ("constants.size", "1", "already use that name"),
     ] {
         let mut params = Params::default();
@@ -144,7 +145,12 @@ fn any_text_parses_or_is_refused() {
 #[test]
 fn the_manual_has_every_name() {
     let manual = include_str!("../../../docs/policies.md");
-    for name in vocabulary(Role::Cost).filter(|name| !name.contains('.')).chain(functions().map(String::from)) {
+    for name in [Role::Cost, Role::SplitCost]
+        .into_iter()
+        .flat_map(vocabulary)
+        .filter(|name| !name.starts_with("evictor."))
+        .chain(functions().map(String::from))
+    {
         assert!(manual.contains(&format!("`{name}`")) || manual.contains(&format!("`{name}(")), "{name}");
     }
 }
@@ -185,6 +191,21 @@ fn the_scale_of_weights_does_not_matter() {
     for function in real("thumb2") {
         assert!(allocate(&function, &Params::default()).allocation == allocate(&function, &scaled).allocation);
     }
+}
+
+#[test]
+fn formulas_say_whether_and_where_to_split() {
+    let mut moved = 0;
+    for function in generated("x86-64", 8) {
+        let with = |key, text| allocate(&function, &params(&[(key, text)]));
+        let plain = allocate(&function, &Params::default());
+        assert_eq!(with("splitting.guard", "0").stats.splits, 0);
+        assert!(with("splitting.guard", "size > 0").allocation == plain.allocation);
+        assert!(with("splitting.formula", "block.frequency").allocation == plain.allocation);
+        moved += usize::from(with("splitting.formula", "uses / (1 + block.loop_depth)").allocation != plain.allocation);
+        with("splitting.formula", "if(block.uses, 0 / 0, inf) * (block.size - 5)");
+    }
+    assert!(moved > 0);
 }
 
 #[test]

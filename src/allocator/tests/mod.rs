@@ -1,4 +1,5 @@
 //! What the policies do to whole functions.
 
+mod advisors;
 mod eviction;
 mod formulas;

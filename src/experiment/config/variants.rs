@@ -91,6 +91,7 @@ impl Expansion<'_> {
         for item in &point.items {
             keys.extend(item.offer("", &mut params)?.then(|| item.key.clone()));
         }
+        params.eviction.command.folder = params.eviction.command.is_set().then(|| self.absolute(".".as_ref()));
         let name = format!("{group}{}", point.suffix);
         if let Err((key, cause)) = params.check_formulas()
             && let Some(formula) = point.get(key)

@@ -42,11 +42,14 @@ pub enum Table {
     Programs,
     /// A row per program, variant and link order, if programs were timed.
     Times,
+    /// A row per candidate of each eviction, if a variant has `eviction.record`.
+    Evictions,
 }
 
 impl Table {
     /// Every table.
-    pub const ALL: [Self; 5] = [Self::Functions, Self::Timings, Self::Objects, Self::Programs, Self::Times];
+    pub const ALL: [Self; 6] =
+        [Self::Functions, Self::Timings, Self::Objects, Self::Programs, Self::Times, Self::Evictions];
 
     /// Its name in the run's folder.
     pub const fn file_name(self) -> &'static str {
@@ -56,6 +59,7 @@ impl Table {
             Self::Objects => "objects.csv",
             Self::Programs => "programs.csv",
             Self::Times => "times.csv",
+            Self::Evictions => "evictions.csv",
         }
     }
 
@@ -67,6 +71,7 @@ impl Table {
             Self::Objects => &["corpus", "file", "target", "variant", "status"],
             Self::Programs => &["corpus", "program", "target", "variant", "status"],
             Self::Times => &["corpus", "program", "target", "variant", "role", "layout"],
+            Self::Evictions => &["corpus", "file", "function", "variant", "decision", "column"],
         }
     }
 }

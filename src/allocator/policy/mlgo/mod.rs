@@ -4,6 +4,6 @@ mod observation;
 mod program;
 
 pub use observation::EvictionRecord;
-pub(crate) use observation::{DECLINE, Observation};
+pub(crate) use observation::{DECLINE, FEATURES, Observation};
 pub use program::PolicyCommand;
 pub(crate) use program::Program;

@@ -1,5 +1,6 @@
 //! A policy in another process. Whatever that process does, a question ends in a legal answer or an error, in time.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
@@ -37,9 +38,17 @@ impl PolicyCommand {
         Ok(Self { text: text.into(), words, folder: None })
     }
 
-    /// The program and its arguments. Empty if there is no command.
-    pub fn words(&self) -> &[String] {
-        &self.words
+    /// The files that its answers probably depend on: those that it names, and their neighbours of the same
+    /// extension, such as a script's modules.
+    pub fn files(&self) -> BTreeSet<PathBuf> {
+        let folder = self.folder.as_deref().unwrap_or(Path::new("."));
+        let paths = self.words.iter().map(|word| folder.join(word.split_once('=').map_or(&**word, |flag| flag.1)));
+        let with_neighbours = |file: PathBuf| {
+            let entries = file.parent().and_then(|parent| parent.read_dir().ok()).into_iter().flatten().flatten();
+            let is_alike = |other: &PathBuf| other.extension().is_some() && other.extension() == file.extension();
+            entries.map(|entry| entry.path()).filter(is_alike).chain([file.clone()]).collect::<Vec<_>>()
+        };
+        paths.filter(|path| path.is_file()).flat_map(with_neighbours).collect()
     }
 
     /// Whether there is a command.
