@@ -197,8 +197,12 @@ impl<'a> Job<'a> {
     #[inline]
     pub fn last_gap(&self, block: Block, value: Value) -> Point {
         let span = self.points.block(block);
-        let Some(exit) = span.early_exit else { return span.last_gap };
-        let cfg = &self.function.cfg;
+        span.early_exit.map_or(span.last_gap, |exit| self.gap_before_exit(block, value, exit))
+    }
+
+    #[cold]
+    fn gap_before_exit(&self, block: Block, value: Value, exit: Point) -> Point {
+        let (cfg, span) = (&self.function.cfg, self.points.block(block));
         let mut early = cfg.outgoing(block).map(|id| cfg.edge(id)).filter(|edge| edge.kind == EdgeKind::Early);
         let taken = early.any(|edge| self.liveness.is_live(value, self.points.block(edge.to).start));
         if taken { self.points.gap_before(exit) } else { span.last_gap }

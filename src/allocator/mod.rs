@@ -42,6 +42,10 @@ pub use policy::plugin::{Plugin, Registry};
 pub use policy::priority::Priority;
 pub use policy::view::{RangeView, Stage};
 
+/// The name that [`NetworkContext`] was released under.
+#[doc(hidden)]
+pub type Terrain<'a> = NetworkContext<'a>;
+
 use self::job::Job;
 use self::trace::{Recorder, Trace};
 use crate::analysis::Analyses;

@@ -137,8 +137,8 @@ pub struct Superclass {
     masks: Vec<u64>,
     units: u64,
     by_class: Vec<RegSet>,
-    /// For each byte of a unit mask, the registers that those units block.
-    blocked_by: Vec<[RegSet; 256]>,
+    /// For each byte of a unit mask, two bytes to an entry: the registers that those units block.
+    blocked_by: Vec<[[RegSet; 256]; 2]>,
 }
 
 impl Superclass {
@@ -153,8 +153,8 @@ impl Superclass {
         let having =
             |test: &dyn Fn(Reg) -> bool| RegSet(regs.iter().rev().fold(0, |set, &reg| set << 1 | u64::from(test(reg))));
         let saved_units = machine.callee_saved().iter().fold(Units::NONE, |all, &reg| all | target.units(reg));
-        let mut blocked_by = vec![[RegSet::NONE; 256]; (64 - units.leading_zeros() as usize).div_ceil(8)];
-        for (byte, table) in blocked_by.iter_mut().enumerate() {
+        let mut blocked_by = vec![[[RegSet::NONE; 256]; 2]; (64 - units.leading_zeros() as usize).div_ceil(16)];
+        for (byte, table) in blocked_by.iter_mut().flatten().enumerate() {
             for bit in 0..8 {
                 let blocked = having(&|reg| target.units(reg).0 >> first_unit >> (8 * byte + bit) & 1 != 0);
                 for low in 0..1 << bit {
@@ -223,11 +223,9 @@ impl Superclass {
     /// The registers that overlap the units `busy`.
     #[inline]
     pub(super) fn blocked(&self, busy: u64) -> RegSet {
-        let mut rest = busy & self.units;
-        let mut blocked = RegSet::NONE;
-        for table in &self.blocked_by {
-            blocked |= table[usize::from(rest as u8)];
-            rest >>= 8;
+        let (bytes, mut blocked) = ((busy & self.units).to_le_bytes(), RegSet::NONE);
+        for (pair, tables) in bytes.chunks_exact(2).zip(&self.blocked_by) {
+            blocked |= tables[0][usize::from(pair[0])] | tables[1][usize::from(pair[1])];
         }
         blocked
     }
@@ -278,8 +276,7 @@ fn parts_of(machine: &Machine, regs: &[Reg], first_unit: usize) -> Vec<Vec<(Lane
             |&(sub, part)| Some((Lanes::exactly(target, sub)?, (target.units(part).0 >> first_unit) as u64));
         allocatable.filter_map(described).collect()
     };
-    let is_tuple =
-        machine.tracks_lanes() && std::env::var_os("LANES").is_some() && regs.iter().any(|&reg| of(reg).len() > 1);
+    let is_tuple = machine.tracks_lanes() && regs.iter().any(|&reg| of(reg).len() > 1);
     if is_tuple { regs.iter().map(|&reg| of(reg)).collect() } else { Vec::new() }
 }
 

@@ -43,7 +43,7 @@ struct Effect {
 }
 
 impl Effect {
-    #[inline]
+    #[inline(always)]
     fn of(function: &Function, inst: &Inst) -> Self {
         let target = function.machine.target();
         let mut effect = Self::default();

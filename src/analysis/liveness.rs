@@ -6,7 +6,7 @@ use bitflags::bitflags;
 
 use super::{Interval, Point, Points};
 use crate::index::{Span, index_type};
-use crate::ir::{Block, Function, InstFlags, InstId, OperandFlags, Value};
+use crate::ir::{Block, Cfg, Function, InstFlags, InstId, OperandFlags, Value};
 use crate::target::ClassId;
 
 index_type! {
@@ -77,12 +77,12 @@ pub struct Liveness {
 impl Liveness {
     pub(super) fn new(function: &Function, points: &Points) -> Self {
         let mut liveness = Self::with_uses(function);
-        let mut walk = Walk::new(function.cfg.block_count());
+        let mut walk = Walk::new(&function.cfg);
         for value in (0..function.values.len()).map(Value::new) {
             let uses = &liveness.uses[liveness.use_spans[value.index()].range()];
             let first = liveness.intervals.len();
             let mut out = Intervals { list: &mut liveness.intervals, first };
-            walk.trace(function, points, value, uses, &mut out);
+            walk.trace(points, value, uses, &mut out);
             liveness.interval_spans.push(Span::new(first, liveness.intervals.len()));
         }
         liveness
@@ -239,16 +239,32 @@ struct Walk {
     marks: Vec<Marks>,
     seen: Vec<u64>,
     pending: Vec<Block>,
+    /// Every block's predecessors, side by side.
+    predecessors: Vec<Block>,
+    predecessor_spans: Vec<Span>,
 }
 
 impl Walk {
-    fn new(blocks: usize) -> Self {
+    fn new(cfg: &Cfg) -> Self {
+        let (blocks, mut predecessors) = (cfg.block_count(), Vec::with_capacity(cfg.edges().len()));
+        let list = |block| {
+            let first = predecessors.len();
+            predecessors.extend(cfg.predecessors(block));
+            Span::new(first, predecessors.len())
+        };
+        let predecessor_spans = cfg.blocks().map(list).collect();
         let nobody = Value(u32::MAX);
         let marks = vec![Marks { seen: nobody, live_out: nobody }; blocks];
-        Self { marks, seen: vec![0; blocks.div_ceil(64)], pending: Vec::with_capacity(blocks) }
+        Self {
+            marks,
+            seen: vec![0; blocks.div_ceil(64)],
+            pending: Vec::with_capacity(blocks),
+            predecessors,
+            predecessor_spans,
+        }
     }
 
-    fn trace(&mut self, function: &Function, points: &Points, value: Value, uses: &[Use], out: &mut Intervals) {
+    fn trace(&mut self, points: &Points, value: Value, uses: &[Use], out: &mut Intervals) {
         let (Some(first), Some(last)) = (uses.first(), uses.last()) else { return };
         let (mut lowest, mut highest) = (points.block_at(first.point), points.block_at(last.point));
         if lowest == highest && !first.access.contains(Access::READ) {
@@ -260,10 +276,12 @@ impl Walk {
                 self.pending.push(block);
             }
         }
+        let (marks, seen) = (&mut self.marks[..], &mut self.seen[..]);
         while let Some(block) = self.pending.pop() {
-            for before in function.cfg.predecessors(block) {
-                self.marks[before.index()].live_out = value;
-                if self.visit(before, value) {
+            for &before in &self.predecessors[self.predecessor_spans[block.index()].range()] {
+                let marks = std::mem::replace(&mut marks[before.index()], Marks { seen: value, live_out: value });
+                if marks.seen != value {
+                    seen[before.index() / 64] |= 1 << (before.index() % 64);
                     (lowest, highest) = (lowest.min(before), highest.max(before));
                     self.pending.push(before);
                 }

@@ -1,5 +1,7 @@
 //! Everything that the allocator asks about a function, computed once.
 
+use std::sync::Arc;
+
 use super::{Bundles, FixedLiveness, FlowAnalysis, FrequencySource, Liveness, Points};
 use crate::ir::Function;
 
@@ -7,15 +9,15 @@ use crate::ir::Function;
 #[derive(Clone, Debug)]
 pub struct Analyses {
     /// Dominators, loops and frequencies.
-    pub flow: FlowAnalysis,
+    pub flow: Arc<FlowAnalysis>,
     /// The numbering of program points.
-    pub(crate) points: Points,
+    pub(crate) points: Arc<Points>,
     /// Where values are live.
     pub(crate) liveness: Liveness,
     /// Where fixed registers are.
     pub(crate) fixed: FixedLiveness,
     /// The edge bundles.
-    pub bundles: Bundles,
+    pub bundles: Arc<Bundles>,
 }
 
 impl Analyses {
@@ -25,15 +27,16 @@ impl Analyses {
         let liveness = Liveness::new(function, &points);
         let fixed = FixedLiveness::new(function, &points, &liveness);
         Self {
-            flow: FlowAnalysis::new(function, source),
-            points,
+            flow: FlowAnalysis::new(function, source).into(),
+            points: points.into(),
             liveness,
             fixed,
-            bundles: Bundles::new(&function.cfg),
+            bundles: Bundles::new(&function.cfg).into(),
         }
     }
 
     /// The analyses of `function`, which differs from the analysed one only in its operands and opcodes.
+    /// What follows from the control flow is shared.
     pub(crate) fn with_operands_of(&self, function: &Function) -> Self {
         let liveness = Liveness::new(function, &self.points);
         let fixed = FixedLiveness::new(function, &self.points, &liveness);

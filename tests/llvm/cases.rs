@@ -45,3 +45,25 @@ fn cases_compute_what_clangs_build_does() {
         }
     }
 }
+
+/// The instructions that overspill's build of a case has.
+fn disassembly(sandbox: &Sandbox, case: &str, preset: &str) -> String {
+    assert_eq!(sandbox.compile(case, &format!("--preset {preset}"), &sandbox.flags_of(case), "case.o"), "");
+    sandbox.run("llvm-objdump-22 -d --no-show-raw-insn --mcpu=cortex-m55 case.o").out
+}
+
+#[test]
+fn tuples_lend_their_dead_lanes_instead_of_spilling() {
+    for preset in ["greedy", "default"] {
+        let code = disassembly(&Sandbox::new(), "mve-quads.c", preset);
+        assert!(code.contains("vld40") && !code.contains("[sp") && !code.contains("vstmia"), "{code}");
+    }
+}
+
+#[test]
+fn two_words_get_a_register_pair_and_one_access() {
+    for preset in ["greedy", "default"] {
+        let code = disassembly(&Sandbox::new(), "load-pairs-rv32.c", preset);
+        assert!(code.matches("\tld\t").count() == 4 && code.contains("\tsd\t") && !code.contains("\tlw\t"), "{code}");
+    }
+}

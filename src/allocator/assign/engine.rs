@@ -18,7 +18,7 @@ use super::splitting::{SplitKind, Splitter};
 use crate::allocator::job::Job;
 use crate::allocator::outcome::{AllocError, Stats};
 use crate::allocator::policy::eviction::Reason;
-use crate::allocator::policy::view::Stage;
+use crate::allocator::policy::view::{Stage, UNSPILLABLE};
 use crate::allocator::prepare::Values;
 use crate::allocator::registers::{Colour, RegSet};
 use crate::allocator::trace::{Event, Recorder};
@@ -58,12 +58,15 @@ type Verdict = Result<Option<Colour>, AllocError>;
 
 impl Engine<'_> {
     /// Gives every range a register or a place in memory.
-    pub fn run(mut self) -> Result<Stats, AllocError> {
+    pub fn run(mut self, tuples_first: bool) -> Result<Stats, AllocError> {
         let job = self.job;
         self.steps.missed_hints.clear();
         self.steps.evictor.start(job);
         self.steps.splitter.start();
         self.weigh_new(0);
+        if tuples_first {
+            self.place_tuples();
+        }
         self.steps.queue.start(now!(self));
         let budget = u64::from(job.params.queue.budget) * (job.code.insts.len() as u64 + 1);
         for _ in 0..=budget {
@@ -81,6 +84,18 @@ impl Engine<'_> {
             }
         }
         Err(AllocError::Budget(budget))
+    }
+
+    /// Gives the ranges with dead lanes the first choice of registers, and lets them keep those for as long as possible.
+    #[cold]
+    fn place_tuples(&mut self) {
+        for id in self.ranges.since(0).filter(|&id| !self.ranges.by_lane(id).is_empty()) {
+            if let Some(colour) = now!(self).free(id).first() {
+                self.ranges[id].summary.weight.set(UNSPILLABLE);
+                self.matrix.assign(self.values, self.ranges, id, colour);
+                self.recorder.record(|| Event::Assign { range: id.0, reg: now!(self).superclass(id).regs[colour].0 });
+            }
+        }
     }
 
     #[inline]

@@ -47,9 +47,21 @@ impl Assigner {
     /// Makes a new [`Self::assignment`].
     pub fn run(&mut self, job: &Job, values: &Values, recorder: &mut Recorder) -> Result<Stats, AllocError> {
         let Self { ranges, matrix, steps, hint_recolouring, assignment } = self;
-        ranges.start(job, values);
-        matrix.start(job, values);
-        let stats = Engine { job, values, ranges, matrix, steps, recorder, stats: Stats::default() }.run()?;
+        let mut attempt = |tuples_first: bool, recorder: &mut Recorder| {
+            ranges.start(job, values);
+            matrix.start(job, values);
+            Engine { job, values, ranges, matrix, steps, recorder, stats: Stats::default() }.run(tuples_first)
+        };
+        let stats = match attempt(false, recorder) {
+            // A spilled tuple is reloaded whole, so it can need more registers than one that stays where it is.
+            Err(AllocError::OutOfRegisters { .. })
+                if values.all().any(|value| !values.dead_lanes(value).is_empty()) =>
+            {
+                recorder.restart();
+                attempt(true, recorder)
+            }
+            result => result,
+        }?;
         if job.params.recolouring.hints {
             hint_recolouring.run(job, values, ranges, matrix, &steps.missed_hints, recorder);
         }

@@ -20,16 +20,17 @@ pub(super) struct Queue {
 }
 
 impl Queue {
-    /// Starts again with every range.
+    /// Starts again with every range that has no register.
     pub fn start(&mut self, now: &Snapshot) {
         self.later.clear();
         self.first.clear();
         self.by_formula.clear();
         self.newcomers.clear();
+        let waiting = now.ranges.since(0).filter(|&id| now.matrix.colour(id).is_none());
         if now.job.params.queue.formula.get().is_some() {
-            return self.add(now.ranges.since(0));
+            return self.add(waiting);
         }
-        self.first.extend(now.ranges.since(0).map(|id| entry(now, id)));
+        self.first.extend(waiting.map(|id| entry(now, id)));
         self.first.sort_unstable();
     }
 

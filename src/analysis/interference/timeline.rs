@@ -16,6 +16,12 @@ fn union(masks: &[u64]) -> u64 {
     masks.iter().fold(0, |all, mask| all | mask)
 }
 
+/// The union of the first and the last `N` of `masks`. They may overlap, which spares a loop of unknown length.
+#[inline(always)]
+fn both_ends<const N: usize>(masks: &[u64]) -> u64 {
+    union(&masks[..N]) | union(&masks[masks.len() - N..])
+}
+
 impl Timeline {
     /// Starts again with these masks.
     pub fn fill(&mut self, masks: impl Iterator<Item = u64>) {
@@ -41,18 +47,16 @@ impl Timeline {
     #[inline]
     pub fn any(&self, interval: Interval) -> u64 {
         let (start, end) = (interval.start as usize, interval.end as usize);
-        if (1..=4).contains(&(end - start)) {
-            // Without a loop, whose length would be hard to predict.
-            let at = |offset: usize| self.points[(start + offset).min(end - 1)];
-            return at(0) | at(1) | at(2) | at(3);
+        let points = &self.points[start..end];
+        match points.len() {
+            0 => 0,
+            1..=2 => both_ends::<1>(points),
+            3..=4 => both_ends::<2>(points),
+            5..=8 => both_ends::<4>(points),
+            9..=16 => both_ends::<8>(points),
+            17..=32 => both_ends::<16>(points),
+            _ => both_ends::<CHUNK>(points) | union(&self.chunks[start.div_ceil(CHUNK)..end / CHUNK]),
         }
-        let (first, last) = (start.div_ceil(CHUNK), end / CHUNK);
-        if first >= last {
-            return union(&self.points[start..end]);
-        }
-        union(&self.points[start..first * CHUNK])
-            | union(&self.chunks[first..last])
-            | union(&self.points[last * CHUNK..end])
     }
 
     /// The same, but not counting the masks of `exceptions` within their intervals, which are ascending and disjoint.

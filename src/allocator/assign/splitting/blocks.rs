@@ -52,33 +52,37 @@ impl BlockPart {
 pub(super) fn collect(now: &Snapshot, id: RangeId, parts: &mut Vec<BlockPart>) {
     parts.clear();
     let range = &now.ranges[id];
-    let site = |at: u32| &now.ranges.sites[now.ranges.site_lists[at as usize]];
-    let mut next_site = range.sites.start;
+    let (job, sites) = (now.job, &now.ranges.site_lists[..range.sites.end as usize]);
+    let site = |at: u32| &now.ranges.sites[sites[at as usize]];
+    let start_of = |at: u32| if at < range.sites.end { site(at).interval.start } else { Point::MAX };
+    let (mut next_site, mut next_start) = (range.sites.start, start_of(range.sites.start));
     for &segment in now.ranges.segments(id) {
-        let (mut start, mut block) = (segment.start, now.job.points.block_at(segment.start));
-        while start < segment.end {
-            let span = now.job.points.block(block);
-            let live = Interval::new(start, segment.end.min(span.end));
-            let (first_site, mut redefined) = (next_site, false);
-            while next_site < range.sites.end && site(next_site).interval.start < live.end {
-                redefined |= site(next_site).access.contains(Access::WRITE);
-                next_site += 1;
-            }
-            let ends = (next_site > first_site).then(|| (site(first_site), site(next_site - 1)));
-            parts.push(BlockPart {
+        let blocks = job.points.block_at(segment.start).0..job.points.block_at(segment.end - 1).0 + 1;
+        parts.extend(blocks.map(Block).map(|block| {
+            let span = job.points.block(block);
+            let live = Interval::new(segment.start.max(span.start), segment.end.min(span.end));
+            let mut part = BlockPart {
                 block,
-                bundles: now.job.analyses.bundles.of(block),
+                bundles: job.analyses.bundles.of(block),
                 live,
-                live_in: start == span.start,
+                live_in: live.start == span.start,
                 live_out: live.end == span.end,
-                sites: Span { start: first_site, end: next_site },
-                first: ends.map_or(live, |ends| ends.0.interval),
-                last: ends.map_or(live, |ends| ends.1.interval),
-                last_gap: now.job.last_gap(block, range.value),
-                redefined,
-                blank: ends.is_some_and(|ends| ends.1.access.contains(Access::BLANK)),
-            });
-            (start, block) = (live.end, Block(block.0 + 1));
-        }
+                sites: Span { start: next_site, end: next_site },
+                first: live,
+                last: live,
+                last_gap: job.last_gap(block, range.value),
+                redefined: false,
+                blank: false,
+            };
+            while next_start < live.end {
+                let site = site(next_site);
+                part.first = if part.has_sites() { part.first } else { site.interval };
+                (part.last, part.blank) = (site.interval, site.access.contains(Access::BLANK));
+                part.redefined |= site.access.contains(Access::WRITE);
+                next_site += 1;
+                (part.sites.end, next_start) = (next_site, start_of(next_site));
+            }
+            part
+        }));
     }
 }

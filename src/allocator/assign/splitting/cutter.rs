@@ -95,9 +95,8 @@ pub(super) struct Cutter {
     /// How far the current part is labelled.
     reached: Point,
     sets: UnionFind,
-    /// For each bundle, the first fragment that touched it, if that is in `touched`.
+    /// For each bundle, the first fragment that touches it, while fragments are being connected.
     at_bundle: Vec<Option<u32>>,
-    touched: Vec<usize>,
     /// For each fragment, the next of the same piece; and the first fragment of each piece.
     next: Vec<Option<u32>>,
     firsts: Vec<u32>,
@@ -115,6 +114,20 @@ impl Cutter {
         let last = self.fragments.len() - 1;
         self.fragments[first].borders[0] = part.live_in.then_some(part.bundles[0]);
         self.fragments[last].borders[1] = part.live_out.then_some(part.bundles[1]);
+    }
+
+    /// Gives all of `part` one label.
+    #[inline(always)]
+    pub fn label_whole(&mut self, part: &BlockPart, label: Label) {
+        let borders = [part.live_in.then_some(part.bundles[0]), part.live_out.then_some(part.bundles[1])];
+        self.fragments.push(Fragment {
+            interval: part.live,
+            label,
+            borders,
+            sites: Span::default(),
+            copy_in: None,
+            copy_out: None,
+        });
     }
 
     #[inline]
@@ -172,18 +185,20 @@ impl Cutter {
         let bundles = &job.analyses.bundles;
         self.at_bundle.resize(self.at_bundle.len().max(bundles.count()), None);
         self.sets.reset(self.fragments.len());
+        let at_bundle = &mut self.at_bundle[..];
         for (number, fragment) in (0..).zip(&self.fragments) {
-            for bundle in fragment.borders.into_iter().flatten() {
-                match self.at_bundle[bundle.index()] {
-                    Some(other) => _ = self.sets.unite(other, number),
-                    None => {
-                        self.at_bundle[bundle.index()] = Some(number);
-                        self.touched.push(bundle.index());
-                    }
+            let mut first_at =
+                |side: usize| fragment.borders[side].map(|it| *at_bundle[it.index()].get_or_insert(number));
+            for other in [first_at(0), first_at(1)] {
+                if let Some(other) = other.filter(|&other| other != number) {
+                    self.sets.unite(other, number);
                 }
             }
         }
-        self.touched.drain(..).for_each(|bundle| self.at_bundle[bundle] = None);
+        for Fragment { borders: [entry, exit], .. } in &self.fragments {
+            entry.inspect(|bundle| at_bundle[bundle.index()] = None);
+            exit.inspect(|bundle| at_bundle[bundle.index()] = None);
+        }
         self.firsts.clear();
         self.next.clear();
         self.next.resize(self.fragments.len(), None);

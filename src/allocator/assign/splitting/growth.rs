@@ -207,8 +207,14 @@ impl Grower {
         self.notes[block.index()].through.unwrap_or_default()
     }
 
-    /// Adds the term of a block that the range only passes through.
+    /// Whether the range is known to meet nothing in `group`, in a block that it only passes through.
     #[inline]
+    pub fn is_clear(&self, block: Block, group: RegSet) -> bool {
+        self.notes[block.index()].through.is_some_and(|through| through.biases(group).is_none())
+    }
+
+    /// Adds the term of a block that the range only passes through.
+    #[inline(always)]
     fn take_in(&mut self, now: &Snapshot, id: RangeId, block: Block, region: &mut Region) {
         let (note, frequency) = (&mut self.notes[block.index()], self.costs[block.index()]);
         note.touched_at = self.clock;

@@ -86,10 +86,19 @@ pub(super) struct ThroughInterference {
 impl ThroughInterference {
     #[inline]
     pub fn of(now: &Snapshot, value: Value, block: Block) -> Self {
-        let span = now.job.points.block(block);
-        let blocked = |start, end| now.blocked_in(value, Interval::new(start, end));
+        let (span, superclass) = (now.job.points.block(block), now.values.superclass(value));
+        // No fixed register holds a copy of the value here, since making one would be a use.
+        let timeline = &now.matrix.bank(superclass.bank).all;
+        let anywhere = timeline.any(Interval::new(span.start, span.end));
+        let blocked = |start, end| {
+            superclass.blocked(if end == start + 1 {
+                timeline.at(start)
+            } else {
+                timeline.any(Interval::new(start, end))
+            })
+        };
         let at_borders = [blocked(span.start, span.first_gap), blocked(now.job.last_gap(block, value), span.end)];
-        Self { anywhere: blocked(span.start, span.end), at_borders }
+        Self { anywhere: superclass.blocked(anywhere), at_borders }
     }
 
     /// The biases for `group`, or `None` if the block is a link.

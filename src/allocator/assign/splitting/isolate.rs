@@ -22,7 +22,7 @@ pub(super) fn label_uses(now: &Snapshot, id: RangeId, part: &BlockPart, cutter: 
         _ => true,
     };
     if !worthwhile {
-        return cutter.label(part, None, Label::Rest);
+        return cutter.label_whole(part, Label::Rest);
     }
     let end = part.cut_after(now.job, part.last.end - 1);
     let end = if part.live_out { end.min(part.last_gap) } else { end };

@@ -26,7 +26,7 @@ pub(super) struct LocalSplitter {
     sites: Vec<Interval>,
     /// For each pair of neighbouring sites, the registers that the input fixes between them.
     fixed: Vec<RegSet>,
-    /// For each such pair, a weight that no window around it can exceed.
+    /// For each such pair, the largest weight of any window around it.
     ceilings: Vec<f32>,
     /// For each such pair, the heaviest occupant of the register being tried, or any that is above the ceiling.
     heaviest: Vec<f32>,
@@ -56,40 +56,69 @@ impl LocalSplitter {
         self.fixed
             .extend(self.sites.windows(2).map(|pair| now.fixed_in(value, Interval::new(pair[0].start, pair[1].end))));
         let factor = formula_factor(now, id);
-        let most = now.job.frequency_at(self.sites[0].start) * (self.sites.len() + 1) as f32;
-        self.ceilings.clear();
-        self.ceilings.extend(
-            self.sites.windows(2).map(|pair| factor * density(now.job, most, (pair[1].start - pair[0].start) as f32)),
-        );
+        self.find_ceilings(now.job, factor);
         let hopeless = self.fixed.iter().fold(!RegSet::NONE, |all, &fixed| all & fixed);
-        let mut best = None;
-
+        let hysteresis = now.job.params.splitting.hysteresis as f32;
+        let mut best: Option<Window> = None;
         for colour in (now.ranges[id].allowed & !hopeless).iter() {
-            self.weigh_gaps(now, id, colour);
-            if self.heaviest.iter().zip(&self.ceilings).any(|(heaviest, ceiling)| heaviest <= ceiling) {
+            // Most registers have no gap that could be part of a better window, and their first occupants show it.
+            let margin = best.map_or(0.0, |best| best.margin * hysteresis);
+            let can_win = |gap: usize| {
+                let limit = self.ceilings[gap] - margin;
+                limit >= 0.0 && self.heaviest_in(now, id, colour, gap, limit) <= limit
+            };
+            if (0..self.ceilings.len()).any(can_win) {
+                self.heaviest.clear();
+                for gap in 0..self.ceilings.len() {
+                    self.heaviest.push(self.heaviest_in(now, id, colour, gap, self.ceilings[gap]));
+                }
                 self.slide(now.job, factor, now.ranges[id].summary.stage == Stage::Split2, &mut best);
             }
         }
         best
     }
 
-    fn weigh_gaps(&mut self, now: &Snapshot, id: RangeId, colour: Colour) {
-        let (superclass, segments) = (now.superclass(id), now.ranges.segments(id));
-        self.heaviest.clear();
-        let mut first = 0;
-        for ((pair, fixed), &ceiling) in self.sites.windows(2).zip(&self.fixed).zip(&self.ceilings) {
-            first += segments[first..].iter().take_while(|segment| segment.end <= pair[0].start).count();
-            let mut heaviest = if fixed.contains(colour) { UNSPILLABLE } else { 0.0 };
-            let mut overlapping = segments[first..].iter().take_while(|segment| segment.start < pair[1].end);
-            while let Some(segment) = overlapping.next().filter(|_| heaviest <= ceiling) {
-                let within = Interval::new(segment.start.max(pair[0].start), segment.end.min(pair[1].end));
-                _ = now.each_holder(superclass.bank, superclass.mask(colour), within, &mut |occupant| {
-                    heaviest = now.view(occupant).weight().max(heaviest);
-                    if heaviest > ceiling { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-                });
+    /// The estimated weight of a piece with the sites `first..=last`.
+    #[inline]
+    fn estimate(&self, job: &Job, frequency: f32, first: usize, last: usize) -> f32 {
+        let split_copies = usize::from(first > 0) + usize::from(last + 1 < self.sites.len());
+        let points = self.sites[last].start - self.sites[first].start + 2 * split_copies as u32;
+        density(job, frequency * (last - first + 1 + split_copies) as f32, points as f32)
+    }
+
+    fn find_ceilings(&mut self, job: &Job, factor: f32) {
+        let (gaps, frequency) = (self.sites.len() - 1, job.frequency_at(self.sites[0].start));
+        self.ceilings.clear();
+        self.ceilings.resize(gaps, 0.0);
+        for first in 0..gaps {
+            let mut most = 0.0;
+            // A window is never the whole range.
+            for last in (first + 1..gaps + usize::from(first > 0)).rev() {
+                most = (factor * self.estimate(job, frequency, first, last)).max(most);
+                self.ceilings[last - 1] = self.ceilings[last - 1].max(most);
             }
-            self.heaviest.push(heaviest);
         }
+    }
+
+    /// The weight of the heaviest occupant of `colour` around one gap, or of the first that is above `limit`.
+    #[inline]
+    fn heaviest_in(&self, now: &Snapshot, id: RangeId, colour: Colour, gap: usize, limit: f32) -> f32 {
+        if self.fixed[gap].contains(colour) {
+            return UNSPILLABLE;
+        }
+        let (superclass, segments) = (now.superclass(id), now.ranges.segments(id));
+        let around = Interval::new(self.sites[gap].start, self.sites[gap + 1].end);
+        let first = if segments.len() == 1 { 0 } else { segments.partition_point(|each| each.end <= around.start) };
+        let mut heaviest = 0.0;
+        _ = segments[first..].iter().take_while(|segment| segment.start < around.end).try_for_each(|segment| {
+            let within = Interval::new(segment.start.max(around.start), segment.end.min(around.end));
+            now.each_holder(superclass.bank, superclass.mask(colour), within, &mut |occupant| {
+                let weight = now.view(occupant).weight();
+                heaviest = if weight > heaviest { weight } else { heaviest };
+                if heaviest > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
+        });
+        heaviest
     }
 
     /// Grows a window to the right while it could evict what is in its way, and otherwise shrinks it from the left.
@@ -99,8 +128,7 @@ impl LocalSplitter {
         let (mut first, mut last, mut obstacle) = (0, 1, self.heaviest[0]);
         while first > 0 || last < gaps {
             let split_copies = usize::from(first > 0) + usize::from(last < gaps);
-            let points = self.sites[last].start - self.sites[first].start + 2 * split_copies as u32;
-            let weight = factor * density(job, frequency * (last - first + 1 + split_copies) as f32, points as f32);
+            let weight = factor * self.estimate(job, frequency, first, last);
             let viable = (!must_shrink || last - first + split_copies < gaps) && weight * hysteresis >= obstacle;
             if viable && weight - obstacle > best.map_or(0.0, |best| best.margin * hysteresis) {
                 *best = Some(Window { first, last, margin: weight - obstacle });

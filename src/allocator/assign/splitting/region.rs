@@ -173,7 +173,10 @@ impl RegionSplitter {
         let [entry, exit] = part.bundles;
         let entry = if part.live_in { self.labels[entry.index()] } else { Label::Rest };
         let exit = if part.live_out { self.labels[exit.index()] } else { Label::Rest };
-        if (entry, exit) == (Label::Rest, Label::Rest) {
+        let stays = |label| label != Label::Region || self.grower.is_clear(part.block, self.best.group);
+        if !part.has_sites() && entry == exit && stays(entry) {
+            return cutter.label_whole(part, entry);
+        } else if (entry, exit) == (Label::Rest, Label::Rest) {
             return label_uses(now, id, part, cutter);
         }
         let (value, live) = (now.ranges[id].value, part.live);
