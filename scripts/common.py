@@ -22,10 +22,12 @@ TARGETS = {
 Command = Sequence[str | Path]
 
 
-def run(command: Command, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+def run(
+    command: Command, cwd: Path | None = None, env: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """Run a command that must succeed."""
     try:
-        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, errors="replace", check=False)
+        done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, errors="replace", check=False)
     except OSError as error:
         sys.exit(f"cannot start {command[0]}: {error.strerror}")
     if done.returncode:

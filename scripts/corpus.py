@@ -5,6 +5,8 @@ The sources come from crates at pinned versions. Each program becomes OUT/TARGET
 """
 
 import argparse
+import json
+import os
 import shlex
 import shutil
 import tempfile
@@ -21,6 +23,8 @@ CORTEX_M = {
 }
 ALL_TARGETS = TARGETS | CORTEX_M
 PROGRAMS = TUNING | HELD_OUT
+# The tuning program that cargo builds, from workloads/rust.
+RUST = "rust"
 # A profile is trained on other input than the one that is measured.
 MEASURED_SEED, TRAINING_SEED = 1, 2
 
@@ -51,7 +55,9 @@ def compile_flags(name: str, target: str, source: Path) -> list[str]:
     program = PROGRAMS[name]
     folders = [WORKLOADS / "include" / name, *(source / include for include in program.includes.split())]
     includes = [f"-I{folder}" for folder in folders if folder.is_dir()]
-    return [*ALL_TARGETS[target], "-fno-pic", "-w", *program.flags, *includes]
+    # Timing reorders the functions of programs that run natively.
+    sections = ["-ffunction-sections"] * (target == "x86-64")
+    return [*ALL_TARGETS[target], *sections, "-fno-pic", "-w", *program.flags, *includes]
 
 
 def build(name: str, target: str, folder: Path, args: argparse.Namespace) -> None:
@@ -65,17 +71,45 @@ def build(name: str, target: str, folder: Path, args: argparse.Namespace) -> Non
     run([llvm_tool("clang"), *flags, "-I", source, "-c", driver_source, "-o", driver], cwd=WORKLOADS)
     command = [overspill(args), "import", *program.source_files(source), "-o", str(folder)]
     command += [f"--link={shlex.join([driver.name, *program.libraries()])}", f"--run={shlex.join(arguments)}"]
-    command += ["--before-coalescer"] * args.uncoalesced + ["--count-blocks"] * args.count_blocks
+    command += ["--inputs="] + ["--before-coalescer"] * args.uncoalesced + ["--count-blocks"] * args.count_blocks
     with tempfile.TemporaryDirectory() as scratch:
         if args.pgo:
             flags.append(f"-fprofile-use={train(program, source, flags, driver, Path(scratch))}")
         run([*command, "--", *flags], cwd=source)
 
 
+def record_rust(folder: Path, args: argparse.Namespace) -> None:
+    """Record a cargo build, and make it a program."""
+    arguments = write_workload(SAMPLE, folder, MEASURED_SEED)
+    (folder / "program.toml").write_text(f'link = ["-static", "-lm"]\nrun = {json.dumps(arguments)}\ninputs = []\n')
+    # The modules of another rustc would have other names, and so would stay beside the new ones.
+    for stale in folder.glob("*.mir*"):
+        stale.unlink()
+    with tempfile.TemporaryDirectory() as scratch:
+        settings = {"OVERSPILL_RECORD": str(folder), "OVERSPILL_PRESET": "greedy", "CARGO_TARGET_DIR": scratch}
+        cargo = [overspill(args), "cargo", "build", "--release", "--locked"]
+        run(cargo, cwd=WORKLOADS / RUST, env=os.environ | settings)
+        if args.count_blocks:
+            config = Path(scratch, "count.toml")
+            corpus = f"[[corpus]]\npath = {json.dumps(str(folder), ensure_ascii=False)}\n"
+            config.write_text(f'measure.counts = true\n{corpus}[[variant]]\nname = "greedy"\npreset = "greedy"\n')
+            run([overspill(args), "run", config, "-o", Path(scratch, "run")])
+
+
+def suited_programs(target: str, args: argparse.Namespace) -> list[str]:
+    candidates = HELD_OUT if args.held_out else TUNING
+    names = [name for name, program in candidates.items() if program.embedded or target not in CORTEX_M]
+    return names + [RUST] * (suits_rust(target, args) and not args.held_out)
+
+
+def suits_rust(target: str, args: argparse.Namespace) -> bool:
+    return target == "x86-64" and not args.pgo and not args.uncoalesced
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--target", action="append", choices=ALL_TARGETS, help="default: all that the options allow")
-    parser.add_argument("--program", action="append", choices=PROGRAMS, help="default: all that suit the target")
+    parser.add_argument("--program", action="append", choices=[*PROGRAMS, RUST], help="default: all that suit")
     parser.add_argument("--held-out", action="store_true", help="build the held-out programs, into TARGET-held-out")
     parser.add_argument("--pgo", action="store_true", help="build with -fprofile-use, into x86-64-pgo")
     parser.add_argument("--uncoalesced", action="store_true", help="stop before the coalescer, into TARGET-uncoalesced")
@@ -90,12 +124,16 @@ def main() -> None:
     args.sources = args.out / ".sources"
     fetch(args.sources)
     for target in targets:
-        candidates = HELD_OUT if args.held_out else TUNING
-        suited = [name for name, program in candidates.items() if program.embedded or target not in CORTEX_M]
-        for name in args.program or suited:
+        for name in args.program or suited_programs(target, args):
             suffix = "-pgo" * args.pgo + "-uncoalesced" * args.uncoalesced + "-held-out" * (name in HELD_OUT)
             folder = args.out / (target + suffix) / name
-            build(name, target, folder, args)
+            if name != RUST:
+                build(name, target, folder, args)
+            elif suits_rust(target, args):
+                record_rust(folder, args)
+            else:
+                print(f"{folder}: left out, since the Rust program is built only for plain x86-64")
+                continue
             print(folder, flush=True)
 
 

@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::Arc;
 
-use super::{Exit, Failure, notice, print};
+use super::{Exit, Failure, notice, print, record};
 use crate::allocator::Params;
 use crate::experiment::Assignment;
 use crate::pipeline::Status;
@@ -28,7 +28,8 @@ pub(super) const COMMANDS: [(&str, &str); 3] = [
 pub(super) const HELP: &str = "Every argument is the tool's. The settings are environment variables:\n  \
     OVERSPILL_PRESET  the allocator's starting parameters\n  \
     OVERSPILL_SET     KEY=VALUE pairs between spaces\n  \
-    OVERSPILL_LOG     a file that gains a line of JSON for each function";
+    OVERSPILL_LOG     a file that gains a line of JSON for each function\n  \
+    OVERSPILL_RECORD  a folder that gains what is compiled, as a corpus";
 
 /// Runs the drop-in command that `arguments` name, if they name one. The first is the program's own name.
 pub(super) fn run(arguments: &[OsString]) -> Option<Result<ExitCode, Failure>> {
@@ -43,14 +44,20 @@ fn tool(name: &str, arguments: &[OsString]) -> Result<ExitCode, Failure> {
     let (preset, assignments) = (setting("OVERSPILL_PRESET")?, setting("OVERSPILL_SET")?);
     let log = env::var_os("OVERSPILL_LOG").filter(|path| !path.is_empty()).map(open_log).transpose()?;
     let observe = Arc::new(move |reports: &[Report]| publish(reports, log.as_ref()));
-    let server = Server::start(Options { observe: Some(observe), ..Options::new(params(&preset, &assignments)?) })?;
+    let options = Options { observe: Some(observe), ..Options::new(params(&preset, &assignments)?) };
+    let recording = record::start()?;
+    let server = Server::start(record::observing(options, recording.as_ref()))?;
+    // cargo builds again when this changes, as it must for a new recording.
+    let corpus = recording.as_ref().map(|recording| recording.corpus());
     let mut command = match name {
         "cc" => plugin::clang(&server, "clang", arguments)?,
         "c++" => plugin::clang(&server, "clang++", arguments)?,
-        _ => plugin::cargo(&server, &format!("{preset}\n{assignments}"), arguments)?,
+        _ => plugin::cargo(&server, &format!("{preset}\n{assignments}\n{corpus:?}"), arguments)?,
     };
+    recording.iter().for_each(|recording| recording.connect(&mut command));
     let status = command.status().map_err(|cause| cannot_start(&command, &cause))?;
     server.finish();
+    recording.map_or(Ok(()), |recording| record::finish(&recording, name, arguments))?;
     // A shell reports a signal in the same way.
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
 }

@@ -17,6 +17,7 @@ mod merge;
 mod output;
 mod plot;
 mod progress;
+mod record;
 mod reduce;
 mod run;
 mod tune;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Error;
 use super::cache::Key;
 use super::ir_text::IrText;
+use crate::mir::StoredRegisters;
 use crate::target::LlcFacts;
 
 const MARKER: &str = "# overspill-import: ";
@@ -37,6 +38,9 @@ pub(super) struct Settings {
     /// MIR that was prepared for a restart has none.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub text: String,
+    /// What LLVM said of the registers of some functions while they were recorded.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub registers: Vec<StoredRegisters>,
 }
 
 impl Settings {

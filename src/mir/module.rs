@@ -10,6 +10,7 @@ use super::cursor::Cursor;
 use super::error::{Fault, MirError, Read, Unsupported, fail, malformed};
 use super::parsed::Parsed;
 use super::platform::Platform;
+use super::registers::Recorded;
 use super::symbols::{Definition, Symbols};
 use super::{allocated, reader, repair, yaml};
 use crate::index::Span;
@@ -28,6 +29,7 @@ struct MirFile {
     text: String,
     platform: Platform,
     layout: FileLayout,
+    recorded: Recorded,
     symbols: OnceLock<Symbols>,
     preamble: OnceLock<String>,
     /// The line on which each document starts; only messages need it.
@@ -84,7 +86,13 @@ impl Module {
         match opened {
             Ok((platform, layout)) => {
                 let (symbols, preamble, first_lines) = Default::default();
-                Ok(Self(Arc::new(MirFile { name, text, platform, layout, symbols, preamble, first_lines })))
+                let recorded = Recorded::read(&text, platform.target).map_err(|cause| MirError {
+                    file: name.clone(),
+                    line: Some(1),
+                    cause: format!("the recorded registers are damaged ({cause}); record the file again"),
+                    reason: "damaged first line".into(),
+                })?;
+                Ok(Self(Arc::new(MirFile { name, text, platform, layout, recorded, symbols, preamble, first_lines })))
             }
             Err(fault) => {
                 let Fault { at, reason, detail, .. } = *fault;
@@ -147,6 +155,10 @@ impl Module {
 
     pub(super) fn platform(&self) -> &Platform {
         &self.0.platform
+    }
+
+    pub(super) fn recorded(&self) -> &Recorded {
+        &self.0.recorded
     }
 
     pub(super) fn symbols(&self) -> &Symbols {

@@ -31,7 +31,11 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     let is_exact = definition.as_ref().map_or(target.description().is_some(), |definition| definition.is_exact);
     let definition = definition.unwrap_or_default();
     // A refused mode must be named before its opcodes are found to be unknown.
-    let mut machine = machine_for(module.platform(), &definition, &header, header.frame.has_calls)?;
+    let with_calls = |has_calls| {
+        let inferred = machine_for(module.platform(), &definition, &header, has_calls);
+        inferred.map(|machine| module.recorded().apply(module.name(index), machine))
+    };
+    let mut machine = with_calls(header.frame.has_calls)?;
 
     let context = Context::new(document, &machine, &header, module.symbols(), definition.text);
     let mut body = Body::read(&context, values)?;
@@ -40,7 +44,7 @@ pub(super) fn read(module: &Module, index: usize) -> Read<Parsed> {
     let stated_frequencies = body.stated_frequencies()?;
     let Body { mut builder, mut text, values: mut entries, mentions, makes_calls, .. } = body;
     if !header.frame.has_calls && makes_calls {
-        machine = machine_for(module.platform(), &definition, &header, true)?;
+        machine = with_calls(true)?;
         builder.set_machine(machine.clone());
     }
     builder.renumber_values(|entry| entries.value(entry.0));

@@ -29,6 +29,7 @@ const SHIM: &[(&str, &str)] = shim![
     "Editor.cpp",
     "Calls.h",
     "Calls.cpp",
+    "Record.cpp",
     "Pass.cpp"
 ];
 

@@ -326,6 +326,11 @@ impl Machine {
         self.target.intern_machine(MachineKey { own_saved, told, ..self.identity.clone() })
     }
 
+    /// What [`Self::with_facts`] was given, if anything.
+    pub(crate) fn facts(&self) -> Option<&RegisterFacts> {
+        self.identity.told.as_deref()
+    }
+
     /// This machine with another list of callee-saved registers.
     pub fn with_saved(&self, saved: &[Reg]) -> Arc<Machine> {
         self.target.intern_machine(MachineKey { own_saved: Some(saved.to_vec()), ..self.identity.clone() })

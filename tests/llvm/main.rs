@@ -15,6 +15,7 @@ mod import;
 mod interprocedural;
 mod measure;
 mod programs;
+mod record;
 mod reduce;
 mod sandbox;
 mod targets;
