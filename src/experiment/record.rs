@@ -12,6 +12,7 @@ use super::session::Session;
 use super::snapshot::{Snapshot, file_hash, read_blocks};
 use super::tables::Layout;
 use super::{Corpus, RunError, Variant};
+use crate::llvm::Advice;
 use crate::parameter::Parameters;
 
 /// The manifest of the whole run, before any row is counted.
@@ -91,7 +92,9 @@ static BUILD: LazyLock<String> = LazyLock::new(|| {
 fn variant(variant: &Variant) -> VariantRecord {
     let mut parameters = values(&variant.params);
     if let Some(llvm) = variant.llvm.as_ref().map(|llvm| &llvm.variant) {
-        parameters.retain(|key, _| key.starts_with("registers."));
+        let advises =
+            |key: &str| llvm.advice.is_some() && (Advice::KEYS.contains(&key) || key.starts_with("constants."));
+        parameters.retain(|key, _| key.starts_with("registers.") || advises(key));
         parameters.insert("llvm".into(), llvm.allocator.name().into());
         parameters.insert("llc_flags".into(), llvm.flags.clone().into());
         parameters.extend(llvm.llc.as_ref().map(|llc| ("llc".into(), llc.display().to_string().into())));

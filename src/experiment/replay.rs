@@ -10,7 +10,7 @@ use super::variant::register_limit;
 use super::{Contender, Corpus, RunSettings};
 use crate::allocator::Params;
 use crate::generate::{Generator, Recipe};
-use crate::llvm::{LlvmAllocator, LlvmVariant};
+use crate::llvm::{Advice, LlvmAllocator, LlvmVariant};
 use crate::mir::Module;
 use crate::parameter::{Parameters, SetError, Setting};
 
@@ -43,7 +43,9 @@ impl Run {
         let flags = settings.remove("llc_flags").and_then(|flags| flags.try_into().ok()).unwrap_or_default();
         let llc = settings.remove("llc").and_then(|llc| llc.try_into().ok());
         let allocator = LlvmAllocator::read(&allocator).map_err(|cause| self.fault(cause))?;
-        Ok(Contender::Llvm(LlvmVariant { allocator, flags, llc, limit: register_limit(&self.restore(&settings)?) }))
+        let params = self.restore(&settings)?;
+        let advice = Advice::of(&params).map_err(|(_, cause)| self.fault(cause))?;
+        Ok(Contender::Llvm(LlvmVariant { allocator, flags, llc, limit: register_limit(&params), advice }))
     }
 
     /// The file that rows call `corpus` and `file`. It is an error if the file has changed since.

@@ -17,7 +17,7 @@ pub(super) struct Variant {
     pub(super) params: Params,
     /// The keys of `params` that the user set or swept.
     pub(super) keys: Vec<String>,
-    /// Present if LLVM allocates. Only the register limit of `params` then counts.
+    /// Present if LLVM allocates. Only the register limit and the advice in `params` then count.
     pub(super) llvm: Option<External>,
 }
 

@@ -9,7 +9,7 @@ use super::cache::{Cache, Key, scratch};
 use super::object::Sizes;
 use super::settings::Settings;
 use super::tools::{Output, llvm_tool, run_on};
-use super::{Error, files};
+use super::{Advice, Error, files};
 use crate::mir;
 use crate::target::{LlcFacts, Target};
 
@@ -39,6 +39,7 @@ pub(super) struct Backend {
     pub arguments: Vec<String>,
     /// More arguments for writing an object.
     for_objects: Vec<String>,
+    advice: Option<Advice>,
 }
 
 /// An object in a cache.
@@ -54,14 +55,14 @@ impl Backend {
         let arguments =
             [words("-cc1 -disable-llvm-passes -fno-caret-diagnostics -x ir"), settings.clang.clone()].concat();
         let for_objects = words("-emit-obj -Rpass-analysis=prologepilog");
-        Ok(Self { host: Host::Clang, program: llvm_tool("clang")?, arguments, for_objects })
+        Ok(Self { host: Host::Clang, program: llvm_tool("clang")?, arguments, for_objects, advice: None })
     }
 
     /// Reads IR, in this llc.
     pub fn llc(program: PathBuf, settings: &Settings) -> Self {
         let for_objects = ["-filetype=obj", "-pass-remarks-analysis=prologepilog"].map(String::from);
         let for_objects = settings.emit.iter().cloned().chain(for_objects).collect();
-        Self { host: Host::Llc, program, arguments: settings.llc.clone(), for_objects }
+        Self { host: Host::Llc, program, arguments: settings.llc.clone(), for_objects, advice: None }
     }
 
     /// Adds options of LLVM's, as llc spells them.
@@ -71,6 +72,11 @@ impl Backend {
             self.arguments.push(flag.into());
         }
         self
+    }
+
+    /// Lets our policies steer LLVM's allocator.
+    pub fn advised_by(self, advice: Option<Advice>) -> Self {
+        Self { advice, ..self }
     }
 
     /// Makes the program load `library`.
@@ -105,13 +111,13 @@ impl Backend {
     /// Stops after `pass`, and returns the file in `cache` that holds the MIR.
     pub fn stop_after(self, pass: &str, cache: &Cache, input: &[impl AsRef<[u8]>]) -> Result<PathBuf, Error> {
         let (backend, name) = (self.stopping(format!("-stop-after={pass}")), "allocated.mir");
-        let fill = |folder: &Path| run_on(&mut backend.command(&folder.join(name), folder), input).map(drop);
+        let fill = |folder: &Path| backend.run(&mut backend.command(&folder.join(name), folder), input).map(drop);
         Ok(cache.entry(backend.key(input)?, fill)?.join(name))
     }
 
     /// Runs to the end.
     pub fn emit(self, cache: &Cache, input: &[impl AsRef<[u8]>]) -> Result<Emitted, Error> {
-        self.emit_with(cache, input, "", |command, _| run_on(command, input))
+        self.clone().emit_with(cache, input, "", |command, _| self.run(command, input))
     }
 
     /// The same, where `run` adds to the command and runs it on `input`. It may keep files in the folder that it
@@ -131,10 +137,23 @@ impl Backend {
         cache.entry(self.key(input)?.with(additions), fill).map(Emitted)
     }
 
+    fn run(&self, command: &mut Command, input: &[impl AsRef<[u8]>]) -> Result<Output, Error> {
+        let Some(advice) = &self.advice else { return run_on(command, input) };
+        let option =
+            |command: &mut Command, flag| _ = command.args((self.host == Host::Clang).then_some("-mllvm")).arg(flag);
+        advice.serve(command, option, |command| run_on(command, input))
+    }
+
     fn key(&self, input: &[impl AsRef<[u8]>]) -> Result<Key, Error> {
         // A flag may name a file, such as a plugin or a model.
         let named = self.arguments.iter().map(|flag| flag.split_once('=').map_or(&**flag, |(_, value)| value));
-        Key::new("backend").with_all(&self.arguments).with_all(input).with_files(named)?.with_tool(&self.program)
+        let advice = self.advice.as_ref().map(Advice::fingerprint).unwrap_or_default();
+        Key::new("backend")
+            .with(advice)
+            .with_all(&self.arguments)
+            .with_all(input)
+            .with_files(named)?
+            .with_tool(&self.program)
     }
 
     fn command(&self, output: &Path, folder: &Path) -> Command {

@@ -7,6 +7,7 @@
 //! MirFile without its IR --Engine--> MIR --llc, restarted--> object --> Program
 //! ```
 
+mod advisor;
 mod allocate;
 mod backend;
 mod build;
@@ -36,6 +37,7 @@ pub(crate) mod tools;
 mod variant;
 mod workload;
 
+pub use advisor::Advice;
 pub(crate) use allocate::adapted;
 pub use allocate::allocate_module;
 pub use build::{Built, Engine};

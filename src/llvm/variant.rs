@@ -9,7 +9,7 @@ use super::backend::{Backend, COALESCER_PASS, clang_takes};
 use super::cache::Key;
 use super::settings::{check_flags, check_restart_flags};
 use super::tools::{self, llvm_tool};
-use super::{Cache, Error, MirFile};
+use super::{Advice, Cache, Error, MirFile};
 use crate::mir::{self, Allocated, Module};
 use crate::parameter::choice;
 
@@ -37,7 +37,7 @@ pub struct RegisterLimit {
 }
 
 /// A way of running LLVM's allocation.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LlvmVariant {
     /// Which allocator.
     pub allocator: LlvmAllocator,
@@ -47,11 +47,13 @@ pub struct LlvmVariant {
     pub llc: Option<PathBuf>,
     /// The same limit that our variants are under.
     pub limit: Option<RegisterLimit>,
+    /// Our policies, if any steer it.
+    pub advice: Option<Advice>,
 }
 
 impl Default for LlvmVariant {
     fn default() -> Self {
-        Self { allocator: LlvmAllocator::Greedy, flags: Vec::new(), llc: None, limit: None }
+        Self { allocator: LlvmAllocator::Greedy, flags: Vec::new(), llc: None, limit: None, advice: None }
     }
 }
 
@@ -88,6 +90,7 @@ impl LlvmVariant {
             let mut command = std::process::Command::new(&program);
             tools::run_on(command.args(&self.flags).args(["-filetype=null", "-o", "-"]), &[""])?;
         }
+        self.advice.as_ref().map(Advice::library).transpose()?;
         let version = tools::identity(&program)?.version;
         let line = version.lines().find(|line| line.contains("version")).unwrap_or("llc").trim();
         Ok(format!("{line} ({})", &Key::new("build").with_tool(&program)?.text()[..12]))
@@ -108,6 +111,9 @@ impl LlvmVariant {
 
     /// The arguments with which llc reads `file`, allocates it, and prints the result.
     pub(crate) fn allocating_arguments(&self, file: &MirFile) -> Result<Vec<String>, Error> {
+        if self.advice.is_some() {
+            return Err(Error::Input("stock llc cannot run a variant that formulas or a program steer".into()));
+        }
         Ok(self.resuming(file)?.with([format!("-stop-after={}", file.facts.rewriter_pass)]).arguments)
     }
 
@@ -131,7 +137,7 @@ impl LlvmVariant {
             true => Backend::new(&file.settings)?,
             false => Backend::llc(self.program()?, &file.settings),
         };
-        Ok(backend.with(flags))
+        Ok(backend.with(flags).advised_by(self.advice.clone()))
     }
 
     /// The command that takes the MIR of `file` from where it was stopped.
@@ -143,7 +149,7 @@ impl LlvmVariant {
             (false, LlvmAllocator::Greedy) => llc.starting_at(file.facts.allocator_pass),
             (false, _) => llc.starting_after("machine-scheduler"),
         };
-        Ok(llc.with(self.all_flags(file)?))
+        Ok(llc.with(self.all_flags(file)?).advised_by(self.advice.clone()))
     }
 
     fn all_flags(&self, file: &MirFile) -> Result<Vec<String>, Error> {

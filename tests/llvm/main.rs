@@ -3,6 +3,7 @@
 #[path = "../suite/page.rs"]
 mod page;
 
+mod advisors;
 mod alloc;
 mod builds;
 mod cases;

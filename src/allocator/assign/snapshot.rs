@@ -169,23 +169,6 @@ impl Snapshot<'_> {
     /// The units taken in `interval`, but for fixed ones that hold a copy of `value`.
     #[inline]
     fn taken(&self, timeline: &Timeline, value: Value, interval: Interval) -> u64 {
-        match self.values.fixed_copies(value) {
-            [] => timeline.any(interval),
-            copies => taken_around(timeline, copies, interval),
-        }
+        timeline.any_except(interval, self.values.fixed_copies(value))
     }
-}
-
-/// `copies` is ascending and disjoint.
-fn taken_around(timeline: &Timeline, copies: &[(Interval, u64)], mut rest: Interval) -> u64 {
-    let mut taken = 0;
-    for &(shared, units) in &copies[copies.partition_point(|copy| copy.0.end <= rest.start)..] {
-        if shared.start >= rest.end {
-            break;
-        }
-        let overlap = Interval::new(shared.start.max(rest.start), shared.end.min(rest.end));
-        taken |= timeline.any(Interval::new(rest.start, overlap.start)) | timeline.any(overlap) & !units;
-        rest.start = overlap.end;
-    }
-    taken | timeline.any(rest)
 }

@@ -12,7 +12,7 @@ use super::{Expansion, name_of};
 use crate::allocator::Params;
 use crate::experiment::variant::{External, register_limit};
 use crate::experiment::{Corpus, Variant};
-use crate::llvm::{self, LlvmVariant};
+use crate::llvm::{self, Advice, LlvmAllocator, LlvmVariant};
 use crate::parameter::{closest, hint};
 
 /// The preset of a variant that names none.
@@ -73,14 +73,28 @@ impl Expansion<'_> {
 
     fn layers<'a>(&'a self, section: &'a Section) -> Result<Layers<'a>, Mistake> {
         let external = section.mentions().any(|item| item.key == "llvm");
-        let applies =
-            |item: &Item| if external { is_llvm(item) || item.is_in("registers") } else { shapes_variant(item) };
-        if let Some(stray) = section.mentions().find(|item| (is_llvm(item) || shapes_variant(item)) && !applies(item)) {
-            let cause = if external { "does not apply to LLVM's allocators; use `llc_flags`" } else { "needs `llvm`" };
+        let advises = |item: &Item| Advice::KEYS.contains(&item.key.as_str());
+        let is_advised = section.mentions().any(advises);
+        let applies = |item: &Item| match external {
+            true => is_llvm(item) || item.is_in("registers") || is_advised && item.is_in("constants"),
+            false => shapes_variant(item),
+        };
+        // A policy at the top of the file is for our variants, and must not change the LLVM that they are compared with.
+        let applies_here = |item: &Item| applies(item) || advises(item);
+        if let Some(stray) =
+            section.mentions().find(|item| (is_llvm(item) || shapes_variant(item)) && !applies_here(item))
+        {
+            let keys = Advice::KEYS.join("`, `");
+            let cause = match external {
+                true => format!("does not apply to LLVM's allocators; use `llc_flags`, or one of `{keys}`"),
+                false => "needs `llvm`".into(),
+            };
             return Err(stray.key_place.error(format_args!("`{}` {cause}", stray.key)));
         }
         let mut layers = Layers::default();
-        [&self.document.top, section, &self.flags].into_iter().for_each(|layer| layers.add(layer, applies));
+        layers.add(&self.document.top, applies);
+        layers.add(section, applies_here);
+        layers.add(&self.flags, applies);
         Ok(layers)
     }
 
@@ -118,7 +132,12 @@ impl Expansion<'_> {
             // A bare name is looked for on PATH.
             llc: llc.map(|llc| if llc.components().count() > 1 { self.absolute(&llc) } else { llc }),
             limit: register_limit(&variant.params),
+            advice: Advice::of(&variant.params)
+                .map_err(|(key, cause)| point.get(key).unwrap_or(allocator).bad_value(cause))?,
         };
+        if llvm.advice.is_some() && llvm.allocator != LlvmAllocator::Greedy {
+            return Err(allocator.bad_value("only `greedy` takes formulas or `eviction.command`"));
+        }
         Ok(llvm.probe().map(|identity| variant.llvm = Some(External { variant: llvm, identity })))
     }
 

@@ -6,4 +6,4 @@ mod program;
 pub use observation::EvictionRecord;
 pub(crate) use observation::{DECLINE, FEATURES, Observation};
 pub use program::PolicyCommand;
-pub(crate) use program::Program;
+pub(crate) use program::{Program, open_pipe};
