@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::params::Params;
 use super::prices::{Emphasis, InstPrice, Prices};
-use crate::analysis::{Analyses, Liveness, Point, Points};
+use crate::analysis::{Analyses, Frequencies, FrequencySource, Liveness, Point, Points};
 use crate::cost::SizeModel;
 use crate::ir::{Block, Code, EdgeId, EdgeKind, Function, InstFlags, InstId, Value};
 use crate::target::{Machine, Target};
@@ -74,6 +74,8 @@ pub(super) struct Job<'a> {
     pub params: &'a Params,
     pub emphasis: Emphasis,
     pub prices: Prices,
+    /// The frequencies that the allocator goes by, before its emphasis is applied.
+    pub estimates: &'a Frequencies,
     frequencies: Vec<f32>,
     edge_costs: OnceCell<Vec<InsertionCost>>,
     coldest: OnceCell<f64>,
@@ -84,6 +86,9 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(function: &'a Function, machine: &'a Machine, analyses: &'a Analyses, params: &'a Params) -> Self {
         let emphasis = Emphasis::new(function, params);
+        let is_guess = params.frequency.source == FrequencySource::Probabilities && !function.profiled && function.stated_frequencies.is_none();
+        let predicts = params.frequency.predict && is_guess && emphasis.weighs_blocks() && function.cfg.block_count() > 1;
+        let estimates = if predicts { analyses.flow.predicted(function) } else { &analyses.flow.frequencies };
         Self {
             function,
             code: &function.code,
@@ -95,7 +100,8 @@ impl<'a> Job<'a> {
             params,
             emphasis,
             prices: Prices::new(machine, params, &emphasis),
-            frequencies: analyses.flow.frequencies.relative().iter().map(|&each| emphasis.believed(each)).collect(),
+            estimates,
+frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).collect(),
             edge_costs: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
@@ -185,7 +191,7 @@ impl<'a> Job<'a> {
             EdgePosition::Head => InsertionCost::at(self.frequency(edge.to)),
             EdgePosition::Tail => InsertionCost::at(self.frequency(edge.from)),
             EdgePosition::NewBlock if self.params.spilling.split_edges => {
-                let frequency = self.emphasis.believed(self.analyses.flow.frequencies.edge_relative(id));
+                let frequency = self.emphasis.believed(self.estimates.edge_relative(id));
                 InsertionCost { frequency, extra: self.params.spilling.jump as f32 * frequency + self.prices.copy.size }
             }
             EdgePosition::NewBlock => InsertionCost { frequency: 0.0, extra: LAST_RESORT },

@@ -57,6 +57,8 @@ parameters! {
     pub struct FrequencyParams {
         /// The block frequencies to allocate with.
         source: FrequencySource = FrequencySource::Probabilities;
+        /// Without a profile, correct the branch probabilities: paths with calls are rarer, and loops shorter.
+        predict: bool = false;
         /// Frequencies are raised to this power: below 1 trusts them less, and 0 counts instructions, not executions.
         contrast: f64 = 1.0, 0.0..=1.0;
         /// Added to every frequency, so that code is not spent freely in cold blocks.

@@ -38,9 +38,10 @@ impl Params {
         params.price = Weights { instruction: 1.0, load: 1.5, store: 1.0, callee_save: 4.5, ..params.price };
         // The improving phase places spill code better than splitting does.
         params.splitting.region = false;
-        params.splitting.least_frequency = 4.0;
+        params.splitting.least_frequency = 1e18;
         params.splitting.hint_share = 0.0;
-        (params.frequency.contrast, params.frequency.floor) = (0.8, 0.005);
+        (params.frequency.contrast, params.frequency.floor) = (1.0, 0.01);
+        params.frequency.predict = true;
         params
     }
 

@@ -69,6 +69,11 @@ impl Emphasis {
         }
     }
 
+    /// Whether hot blocks count for more than cold ones.
+    pub fn weighs_blocks(&self) -> bool {
+        self.contrast > 0.0
+    }
+
     /// A frequency as the allocator believes it. Never-run code must not look free, nor the hottest drown a veto.
     #[inline]
     pub fn believed(&self, frequency: f64) -> f32 {
@@ -133,7 +138,7 @@ impl Prices {
 
 /// The cost of a finished allocation of `job`'s function. Unlike a score, it can be below zero.
 pub(super) fn objective(job: &Job, allocation: &Allocation) -> f64 {
-    let believed = job.analyses.flow.frequencies.mapped(|frequency| job.emphasis.believed(frequency).into());
+    let believed = job.estimates.mapped(|frequency| job.emphasis.believed(frequency).into());
     let time = cost::measure(job.function, &allocation.code, &allocation.split_edges, &believed, &job.params.price);
     let bytes =
         if job.emphasis.byte > 0.0 { cost::code_bytes(job.function, &allocation.code, &allocation.slots) } else { 0 };

@@ -1,5 +1,7 @@
 //! Everything that follows from the control-flow graph alone.
 
+use std::sync::OnceLock;
+
 use super::{Dominators, Frequencies, FrequencySource, Loops};
 use crate::ir::{Block, Function};
 
@@ -14,6 +16,7 @@ pub struct FlowAnalysis {
     pub loops: Loops,
     /// How often each block and edge runs.
     pub frequencies: Frequencies,
+    predicted: OnceLock<Frequencies>,
 }
 
 impl FlowAnalysis {
@@ -22,6 +25,11 @@ impl FlowAnalysis {
         let (dominators, order) = Dominators::with_order(&function.cfg);
         let loops = Loops::new(&function.cfg, &order, &dominators);
         let frequencies = Frequencies::new(function, &order, &loops, source);
-        Self { order, dominators, loops, frequencies }
+        Self { order, dominators, loops, frequencies, predicted: OnceLock::new() }
+    }
+
+    /// The frequencies of the analysed `function` by our own guesses at branches. They steer allocation, and score nothing.
+    pub(crate) fn predicted(&self, function: &Function) -> &Frequencies {
+        self.predicted.get_or_init(|| Frequencies::predicted(function, &self.order, &self.loops))
     }
 }

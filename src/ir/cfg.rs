@@ -97,6 +97,13 @@ impl Cfg {
         seen
     }
 
+    /// The same graph with other weights, one for each edge.
+    pub(crate) fn with_weights(&self, weights: &[u32]) -> Self {
+        let mut copy = self.clone();
+        copy.edges.iter_mut().zip(weights).for_each(|(edge, &weight)| edge.weight = weight);
+        copy
+    }
+
     /// The number of blocks.
     #[inline]
     pub fn block_count(&self) -> usize {

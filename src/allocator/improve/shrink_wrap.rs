@@ -46,7 +46,7 @@ fn find_region(editor: &Editor) -> Option<Region> {
     if uses[Block::ENTRY.index()].contains(FrameUse::DIRECT) {
         return None;
     }
-    let wrapper = ShrinkWrapper::new(job.function, &[], &job.analyses.flow.frequencies);
+    let wrapper = ShrinkWrapper::new(job.function, &[], job.estimates);
     let point = Some(wrapper.place(&uses)).filter(|point| point.save != Block::ENTRY)?;
     let mut outside = FixedBitSet::with_capacity(cfg.block_count());
     outside.extend(cfg.blocks().filter(|&block| !wrapper.encloses(&point, block)).map(Block::index));

@@ -3,6 +3,7 @@
 mod edges;
 mod irreducible;
 mod mass;
+mod prediction;
 mod propagation;
 #[cfg(test)]
 mod tests;
@@ -59,6 +60,11 @@ impl Frequencies {
             Some(taken) => over(taken, counts[Block::ENTRY.index()]),
             None => edges::by_conservation(cfg, blocks),
         }))
+    }
+
+    /// The frequencies that follow from our own guesses at branches.
+    pub(super) fn predicted(function: &Function, order: &[Block], loops: &Loops) -> Self {
+        Self::from_probabilities(&prediction::reweighted(function, order, loops), order, loops)
     }
 
     fn from_probabilities(cfg: &Cfg, order: &[Block], loops: &Loops) -> Self {

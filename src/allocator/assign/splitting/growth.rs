@@ -59,7 +59,7 @@ pub(super) struct Region {
 impl Grower {
     /// Scales the function's frequencies to the width that the parameters ask for.
     pub fn prepare(&mut self, job: &Job) {
-        let (exact, bits) = (&job.analyses.flow.frequencies, job.params.placement.bits);
+        let (exact, bits) = (job.estimates, job.params.placement.bits);
         let scale = exact.entry().0 as f64;
         self.frequencies.clear();
         self.frequencies.extend(job.function.cfg.blocks().map(|block| {
