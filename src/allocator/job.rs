@@ -61,6 +61,15 @@ pub(super) enum EdgePosition {
     Nowhere,
 }
 
+/// Where code for an edge goes, and what it costs there.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct EdgeSite {
+    pub position: EdgePosition,
+    /// The block that takes the code. For a split edge, it is the successor.
+    pub block: Block,
+    pub cost: InsertionCost,
+}
+
 /// The function, its analyses and the parameters.
 pub(super) struct Job<'a> {
     pub function: &'a Function,
@@ -77,7 +86,7 @@ pub(super) struct Job<'a> {
     /// The frequencies that the allocator goes by, before its emphasis is applied.
     pub estimates: &'a Frequencies,
     frequencies: Vec<f32>,
-    edge_costs: OnceCell<Vec<InsertionCost>>,
+    edges: OnceCell<Vec<EdgeSite>>,
     coldest: OnceCell<f64>,
     sizes: OnceCell<SizeModel>,
     calls: OnceCell<Vec<(Point, f64)>>,
@@ -86,8 +95,11 @@ pub(super) struct Job<'a> {
 impl<'a> Job<'a> {
     pub fn new(function: &'a Function, machine: &'a Machine, analyses: &'a Analyses, params: &'a Params) -> Self {
         let emphasis = Emphasis::new(function, params);
-        let is_guess = params.frequency.source == FrequencySource::Probabilities && !function.profiled && function.stated_frequencies.is_none();
-        let predicts = params.frequency.predict && is_guess && emphasis.weighs_blocks() && function.cfg.block_count() > 1;
+        let is_guess = params.frequency.source == FrequencySource::Probabilities
+            && !function.profiled
+            && function.stated_frequencies.is_none();
+        let predicts =
+            params.frequency.predict && is_guess && emphasis.weighs_blocks() && function.cfg.block_count() > 1;
         let estimates = if predicts { analyses.flow.predicted(function) } else { &analyses.flow.frequencies };
         Self {
             function,
@@ -101,8 +113,8 @@ impl<'a> Job<'a> {
             emphasis,
             prices: Prices::new(machine, params, &emphasis),
             estimates,
-frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).collect(),
-            edge_costs: OnceCell::new(),
+            frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).collect(),
+            edges: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
             calls: OnceCell::new(),
@@ -162,7 +174,7 @@ frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).co
         })
     }
 
-    pub fn edge_position(&self, id: EdgeId) -> EdgePosition {
+    fn edge_position(&self, id: EdgeId) -> EdgePosition {
         let cfg = &self.function.cfg;
         let edge = cfg.edge(id);
         if cfg.incoming(edge.to).len() == 1 && edge.to != Block::ENTRY {
@@ -178,16 +190,15 @@ frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).co
         }
     }
 
-    /// What an instruction costs on an edge.
     #[inline]
-    pub fn edge_cost(&self, id: EdgeId) -> InsertionCost {
+    pub fn edge_site(&self, id: EdgeId) -> EdgeSite {
         let edges = (0..self.function.cfg.edges().len()).map(EdgeId::new);
-        self.edge_costs.get_or_init(|| edges.map(|each| self.find_edge_cost(each)).collect())[id.index()]
+        self.edges.get_or_init(|| edges.map(|each| self.find_edge_site(each)).collect())[id.index()]
     }
 
-    fn find_edge_cost(&self, id: EdgeId) -> InsertionCost {
-        let edge = self.function.cfg.edge(id);
-        match self.edge_position(id) {
+    fn find_edge_site(&self, id: EdgeId) -> EdgeSite {
+        let (edge, position) = (self.function.cfg.edge(id), self.edge_position(id));
+        let cost = match position {
             EdgePosition::Head => InsertionCost::at(self.frequency(edge.to)),
             EdgePosition::Tail => InsertionCost::at(self.frequency(edge.from)),
             EdgePosition::NewBlock if self.params.spilling.split_edges => {
@@ -196,7 +207,8 @@ frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).co
             }
             EdgePosition::NewBlock => InsertionCost { frequency: 0.0, extra: LAST_RESORT },
             EdgePosition::Nowhere => InsertionCost::CLOSED,
-        }
+        };
+        EdgeSite { position, block: if position == EdgePosition::Tail { edge.from } else { edge.to }, cost }
     }
 
     /// The last gap of `block` at which `value` can change its place: before an early exit that it takes.

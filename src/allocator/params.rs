@@ -243,14 +243,16 @@ parameters! {
         rounds: u32 = 0, 0..=1000;
         /// The work allowed in each round, per instruction. One unit is one block or stretch of a value visited.
         effort: f64 = 6.0, 0.0..=1e6;
-        /// The work allowed, before the rounds, for placing the values that were split or spilled.
-        first_effort: f64 = 20.0, 0.0..=1e6;
+        /// Before the rounds, each split value is placed by a search of this many blocks around each of its uses.
+        reach: u32 = 2, 0..=1_000_000;
+        /// This many more blocks per instruction are shared out among those searches, by how hot each value is.
+        first_effort: f64 = 1.0, 0.0..=1e6;
         /// Leave a value alone if its share of the function's cost is less than this times its share of the function.
         threshold: f64 = 0.03, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
         replace: bool = true;
         /// How many registers a spilled value may contest with those that hold them.
-        contests: u32 = 1, 0..=64;
+        contests: u32 = 3, 0..=64;
         /// A register is contested only if reloading its holders at each use costs under this times the value's cost.
         optimism: f64 = 4.0, 0.0..=1e6;
         /// Callee-saved registers that do not earn their price are given up, until this many have proved their worth.
@@ -278,9 +280,11 @@ parameters! {
         /// Raise the price of a byte in such functions.
         follow: bool = false;
         /// The price of a byte in an `optsize` function.
-        small: f64 = 1.0, 0.0..=1e6;
+        small: f64 = 0.5, 0.0..=1e6;
         /// The price of a byte in a `minsize` or cold function, where all blocks count as equally frequent.
         smallest: f64 = 20.0, 0.0..=1e6;
+        /// The factor on `refine.effort` in a `minsize` function, where every value is worth a move.
+        effort: f64 = 4.0, 0.0..=1e6;
     }
 }
 

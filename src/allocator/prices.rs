@@ -51,6 +51,8 @@ pub(super) struct Emphasis {
     pub byte: f32,
     /// Whether registers are chosen for the encodings that they allow.
     pub short_forms: bool,
+    /// The work allowed per instruction and round.
+    pub effort: f64,
 }
 
 impl Emphasis {
@@ -60,12 +62,15 @@ impl Emphasis {
             floor: params.frequency.floor as f32,
             byte: params.refine.byte as f32,
             short_forms: params.refine.short_forms && params.refine.byte > 0.0,
+            effort: params.refine.effort,
         };
         let for_bytes = |byte: f64| Self { byte: plain.byte.max(byte as f32), short_forms: true, ..plain };
+        let smallest = Self { contrast: 0.0, floor: 0.0, ..for_bytes(params.goal.smallest) };
         match if params.goal.follow { function.goal } else { Goal::Speed } {
             Goal::Speed => plain,
             Goal::Small => for_bytes(params.goal.small),
-            Goal::Smallest | Goal::Cold => Self { contrast: 0.0, floor: 0.0, ..for_bytes(params.goal.smallest) },
+            Goal::Cold => smallest,
+            Goal::Smallest => Self { effort: plain.effort * params.goal.effort, ..smallest },
         }
     }
 
@@ -128,6 +133,16 @@ impl Prices {
     pub fn save(&self, machine: &Machine, reg: Reg) -> InstPrice {
         let bytes = self.typical.save + if machine.is_cheap(reg) { 0 } else { self.typical.costly_save };
         InstPrice { time: self.callee_save, size: self.byte * bytes as f32 }
+    }
+
+    /// Moving the stack pointer, and moving it back.
+    pub fn stack_adjustment(&self) -> InstPrice {
+        InstPrice { time: 2.0 * self.copy.time, size: self.byte * self.typical.frame as f32 }
+    }
+
+    /// What the first saved register costs besides.
+    pub fn first_save(&self) -> InstPrice {
+        InstPrice { time: 0.0, size: self.byte * self.typical.first_save as f32 }
     }
 
     /// What the first saved register that short encodings cannot name costs besides.

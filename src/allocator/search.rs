@@ -49,6 +49,7 @@ fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     varied.refine.contests = params.refine.contests.max(search.contests);
     varied.refine.patience = if params.refine.patience == 0 { 0 } else { u32::MAX };
     varied.refine.threshold = params.refine.threshold / 16.0;
+    varied.refine.first_effort = params.refine.first_effort.max(search.effort);
     varied.refine.effort = params.refine.effort.max(search.effort);
     // A queue order that the user chose is the subject of their experiment.
     if params.queue == Default::default() {

@@ -34,6 +34,8 @@ pub(crate) struct TargetSettings {
     pub copy_classes: Vec<ClassId>,
     /// Registers are saved by plain stores, so the stack pointer must move first.
     pub saves_need_frame: bool,
+    /// A call needs an odd number of pushes, so an even number is padded with one more. Leaves need no frame for slots.
+    pub pads_with_push: bool,
     pub bytes: TypicalBytes,
 }
 
@@ -84,6 +86,7 @@ impl TargetSettings {
                 "transfer-bytes" => settings.bytes.transfer = words.number(),
                 "frame-bytes" => settings.bytes.frame = words.number(),
                 "saves-need-frame" => settings.saves_need_frame = true,
+                "pads-with-push" => settings.pads_with_push = true,
                 "first-save-bytes" => settings.bytes.first_save = words.number(),
                 "save-bytes" => settings.bytes.save = words.number(),
                 "costly-save-bytes" => settings.bytes.costly_save = words.number(),

@@ -7,6 +7,8 @@
 //! Each cell knows which registers are free throughout it. Idle stretches without any get no cell, and blocks that lie
 //! behind such stretches are never visited, so a value costs little wherever it has to be in memory anyway.
 
+use std::collections::VecDeque;
+
 use smallvec::SmallVec;
 
 use super::editor::{Availability, Editor};
@@ -53,7 +55,7 @@ pub(super) struct CellBuilder {
     /// For each block, how the search has met it. All zero between calls.
     marks: Vec<u8>,
     blocks: Vec<Block>,
-    pending: Vec<Block>,
+    pending: VecDeque<Block>,
 }
 
 impl CellBuilder {
@@ -96,23 +98,26 @@ impl CellBuilder {
                 self.pending.extend(used.access.contains(Access::READ).then_some(block));
             }
         }
-        while let Some(block) = self.pending.pop() {
+        let reach = cutter.editor.reach(value);
+        let limit = self.blocks.len().saturating_add(reach);
+        while let Some(block) = self.next_within(limit) {
             for before in cfg.predecessors(block) {
                 if self.mark(before, BACKWARD) && cutter.can_pass(before) {
-                    self.pending.push(before);
+                    self.pending.push_back(before);
                 }
             }
         }
+        let limit = self.blocks.len().saturating_add(reach);
         // Beyond the reads, a register is of use only to put off a store.
         if !matches!(cutter.editor.problem.values.remat(value), RematKind::Constant(_)) {
             for used in job.liveness.uses(value).iter().filter(|used| used.access.contains(Access::WRITE)) {
                 let block = job.points.block_at(used.point);
                 if self.mark(block, FORWARD) {
-                    self.pending.push(block);
+                    self.pending.push_back(block);
                 }
             }
         }
-        while let Some(block) = self.pending.pop() {
+        while let Some(block) = self.next_within(limit) {
             for next in cfg.successors(block) {
                 let marks = self.marks[next.index()];
                 if marks & FORWARD == 0 && job.liveness.is_live(value, job.points.block(next).start) {
@@ -122,6 +127,15 @@ impl CellBuilder {
             }
         }
         self.blocks.sort_unstable();
+    }
+
+    /// The nearest block to go on from, until `limit` blocks are listed.
+    #[inline]
+    fn next_within(&mut self, limit: usize) -> Option<Block> {
+        if self.blocks.len() >= limit {
+            self.pending.clear();
+        }
+        self.pending.pop_front()
     }
 
     /// True if `block` did not have `marks` yet.
@@ -199,7 +213,7 @@ impl BlockCutter<'_> {
         let is_join =
             idle.start == span.start && (cfg.incoming(block).len() > 1 || borders.is_some_and(|each| each.0 == block));
         let is_fork = idle.end == span.end
-            && (cfg.outgoing(block).any(|edge| job.edge_position(edge) != EdgePosition::Tail)
+            && (cfg.outgoing(block).any(|edge| job.edge_site(edge).position != EdgePosition::Tail)
                 || borders.is_some_and(|each| each.1 == Some(block)));
         let free = self.available.free(idle);
         let mut is_trimmed = false;

@@ -63,6 +63,7 @@ pub(super) struct Editor<'a> {
     /// Whether new plans must keep the frame within its region.
     keeps_to_region: bool,
     budget: i64,
+    blocks_per_traffic: Option<f32>,
     noise: f64,
 }
 
@@ -129,6 +130,7 @@ impl<'a> Editor<'a> {
             balance: 0.0,
             keeps_to_region: false,
             budget: 0,
+            blocks_per_traffic: None,
             noise: 0.0,
         };
         values.all().for_each(|value| editor.occupy(value));
@@ -242,13 +244,21 @@ impl<'a> Editor<'a> {
     /// Allows the work of one round.
     pub fn renew_budget(&mut self) {
         let job = self.problem.job;
-        self.budget = (job.params.refine.effort * (job.code.insts.len() + BUDGET_OFFSET) as f64) as i64;
+        self.budget = (job.emphasis.effort * (job.code.insts.len() + BUDGET_OFFSET) as f64) as i64;
     }
 
-    /// Allows the work of placing the values that assignment split.
-    pub fn renew_first_budget(&mut self) {
+    /// Shares out the first placement's work among values with this much `traffic` in all. `None` lifts the limit.
+    pub fn ration(&mut self, traffic: Option<f32>) {
         let job = self.problem.job;
-        self.budget = (job.params.refine.first_effort * (job.code.insts.len() + BUDGET_OFFSET) as f64) as i64;
+        self.blocks_per_traffic = traffic
+            .map(|total| job.params.refine.first_effort as f32 * (job.code.insts.len() + BUDGET_OFFSET) as f32 / total);
+    }
+
+    /// How many blocks around its uses are searched for a place for `value`.
+    pub fn reach(&self, value: Value) -> usize {
+        let job = self.problem.job;
+        let least = job.params.refine.reach as usize * job.liveness.uses(value).len();
+        self.blocks_per_traffic.map_or(usize::MAX, |rate| least + (rate * self.traffic(value)) as usize)
     }
 
     #[inline]

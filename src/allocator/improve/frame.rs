@@ -114,6 +114,9 @@ impl Frame {
         for saved in self.saved.iter().filter(|saved| saved.is_used(banks)) {
             (price, count, all_cheap) = (price + saved.price, count + 1, all_cheap && saved.is_cheap);
         }
+        if count > 0 {
+            price = price + job.prices.first_save();
+        }
         if !all_cheap {
             price = price + job.prices.first_costly_save();
         }
@@ -122,31 +125,28 @@ impl Frame {
 
     /// The cost of moving the stack pointer past the slots, and back.
     fn stack_adjustment(&self, job: &Job, saves: u32) -> InstPrice {
-        if !job.params.refine.frame {
-            return InstPrice::default();
-        }
-        let twice = job.prices.copy + job.prices.copy;
-        let (has_locals, x86) = (job.function.local_bytes > 0, job.target.name() == "x86-64");
-        if x86 && !self.has_calls {
+        let (settings, has_locals) = (job.target.settings(), job.function.local_bytes > 0);
+        if !job.params.refine.frame || settings.pads_with_push && !self.has_calls {
             InstPrice::default()
-        } else if x86 && !has_locals && saves.is_multiple_of(2) && self.spilled <= 1 {
-            self.saved.first().map_or(twice, |saved| saved.price)
-        } else if has_locals || self.spilled > 0 {
-            twice
+        } else if self.is_padded(job, saves) {
+            self.saved.first().map_or(job.prices.stack_adjustment(), |saved| saved.price)
+        } else if has_locals || self.spilled > 0 || settings.saves_need_frame && saves > 0 {
+            job.prices.stack_adjustment()
         } else {
             InstPrice::default()
         }
     }
 
+    /// Whether a push aligns the stack after this many `saves`. Its word can serve as one slot.
+    fn is_padded(&self, job: &Job, saves: u32) -> bool {
+        let has_only_pushes = job.function.local_bytes == 0 && self.spilled <= 1;
+        job.target.settings().pads_with_push && self.has_calls && has_only_pushes && saves.is_multiple_of(2)
+    }
+
     /// Whether one saved register fewer would only be replaced by padding.
     pub fn gains_only_in_pairs(&self, job: &Job, banks: &[Occupancy]) -> bool {
         let saves = self.imposed.1 + self.saved.iter().filter(|saved| saved.is_used(banks)).count() as u32;
-        job.params.refine.frame
-            && job.target.name() == "x86-64"
-            && self.has_calls
-            && job.function.local_bytes == 0
-            && self.spilled == 0
-            && saves % 2 == 1
+        job.params.refine.frame && self.spilled == 0 && self.is_padded(job, saves + 1)
     }
 
     /// The most that giving up `saved` can gain.

@@ -134,11 +134,12 @@ fn place_split_values(
     // A derived value comes after those that it may be rematerialised from.
     let is_derived = |value| matches!(values.remat(value), RematKind::Derived(_));
     order.sort_unstable_by(|a, b| is_derived(a.1).cmp(&is_derived(b.1)).then(b.0.total_cmp(&a.0)).then(a.1.cmp(&b.1)));
-    editor.renew_first_budget();
+    editor.ration(Some(order.iter().map(|each| each.0).sum()));
     for &(_, value) in order.iter() {
         placer.adopt(editor, value)?;
         editor.commit();
     }
+    editor.ration(None);
     Ok(())
 }
 

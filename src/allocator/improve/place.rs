@@ -78,7 +78,7 @@ impl Placer {
     /// Gives a plan to a value that has only the segments that assignment left it with.
     pub fn adopt(&mut self, editor: &mut Editor, value: Value) -> Result<(), AllocError> {
         let (mark, old) = (editor.mark(), editor.lift(value));
-        if editor.has_budget() && editor.is_movable(value) && self.place(editor, value) {
+        if editor.is_movable(value) && self.place(editor, value) {
             editor.record(&mark, "adopt");
         } else {
             let (pricing, solution) = editor.drafting();

@@ -14,6 +14,9 @@ const NOTABLE_LOSS: f32 = 0.25;
 /// It does not once the holders' losses exceed the price by this factor.
 const HOPELESS_LOSS: f64 = 2.0;
 
+/// A register is not even tried if a low estimate of the losses exceeds its price by this factor.
+const HOPELESS_ESTIMATE: f32 = 1.5;
+
 /// The move and its buffers.
 #[derive(Debug, Default)]
 pub(super) struct Vacate {
@@ -50,6 +53,13 @@ impl Vacate {
                 .filter(|_| editor.frame().gains_only_in_pairs(job, editor.banks()));
             let mark = editor.mark();
             let price = editor.frame().at_stake(job, &saved) * (1 + usize::from(partner.is_some())) as f32;
+            self.find_holders(editor, &saved);
+            if self.holders.iter().map(|holder| least_loss(editor, holder.1, &saved)).sum::<f32>()
+                > HOPELESS_ESTIMATE * price
+            {
+                failures.push(saved.bank);
+                continue;
+            }
             let mut is_complete = true;
             for each in [saved].into_iter().chain(partner) {
                 editor.close(each.bank, each.units);
@@ -88,4 +98,21 @@ impl Vacate {
         self.holders.iter_mut().for_each(|holder| holder.0 = editor.traffic(holder.1));
         self.holders.sort_by(|a, b| b.0.total_cmp(&a.0));
     }
+}
+
+/// A low estimate of what `value` would cost without `saved`: reloads after the calls that it survives there, or else
+/// before its uses.
+fn least_loss(editor: &Editor, value: Value, saved: &SavedRegister) -> f32 {
+    let (job, superclass) = (editor.problem.job, editor.problem.values.superclass(value));
+    let calls = job.calls();
+    let before = |point| calls[calls.partition_point(|call| call.0 + 1 < point).min(calls.len() - 1)].1;
+    let held = editor
+        .solution()
+        .segments(editor.solution().plan(value))
+        .iter()
+        .filter(|each| superclass.mask(each.1) & saved.units != 0);
+    let crossings: f64 = held.map(|each| before(each.0.end) - before(each.0.start + 1)).sum();
+    let hottest_use =
+        job.liveness.uses(value).iter().skip(1).map(|used| job.frequency_at(used.point)).fold(0.0, f32::max);
+    job.prices.reload.at(hottest_use.min(crossings as f32))
 }

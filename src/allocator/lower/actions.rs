@@ -192,7 +192,7 @@ fn position(job: &Job, route: &Route, link: &Link) -> Result<Position, AllocErro
         let gap = route.stays[link.to as usize].interval.start;
         return if link.cost.is_closed() { Err(AllocError::RigidEdge) } else { Ok(Position::Gap(gap, Phase::Within)) };
     };
-    match job.edge_position(id) {
+    match job.edge_site(id).position {
         EdgePosition::Head => Ok(Position::Gap(job.points.block(link.block).first_gap, Phase::Arriving)),
         EdgePosition::Tail => Ok(Position::Gap(job.points.block(link.block).last_gap, Phase::Leaving)),
         EdgePosition::NewBlock => Ok(Position::NewBlock(id)),

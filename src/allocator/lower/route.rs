@@ -1,6 +1,6 @@
 //! The way that one value takes through registers, as a graph of stays.
 
-use crate::allocator::job::{EdgePosition, InsertionCost, Job};
+use crate::allocator::job::{InsertionCost, Job};
 use crate::allocator::registers::Colour;
 use crate::analysis::{Access, Interval, Point};
 use crate::index::Span;
@@ -131,9 +131,8 @@ impl Route {
 
     #[inline]
     fn link_on_edge(&mut self, job: &Job, (from, to): (u32, u32), id: EdgeId) {
-        let edge = job.function.cfg.edge(id);
-        let block = if job.edge_position(id) == EdgePosition::Tail { edge.from } else { edge.to };
-        self.link(from, to, Some(id), job.edge_cost(id), block);
+        let site = job.edge_site(id);
+        self.link(from, to, Some(id), site.cost, site.block);
     }
 
     #[inline]

@@ -6,10 +6,12 @@ mod inserted;
 mod kept;
 mod output;
 mod parallel;
+mod slot_liveness;
 mod slots;
 
 use self::inserted::Inserter;
 use self::output::Output;
+use self::slot_liveness::SlotLiveness;
 use self::slots::SlotColouring;
 use super::lower::{Insertion, Location, Position, Problem, Solution};
 use super::outcome::AllocError;
@@ -25,6 +27,7 @@ pub(super) struct Rewriter {
     orphans: Vec<InstId>,
     spilled: Vec<(SlotShape, Value)>,
     slot_of: Vec<Option<Slot>>,
+    slot_liveness: SlotLiveness,
     slots: SlotColouring,
     inserter: Inserter,
 }
@@ -97,11 +100,13 @@ impl Rewriter {
         }
         self.insertions.sort_unstable();
         self.slots.start(job);
+        self.slot_liveness.start(job);
         self.slot_of.clear();
         self.slot_of.resize(job.function.values.len(), None);
         self.spilled.sort_by_key(|(shape, _)| std::cmp::Reverse(shape.bytes));
         for &(shape, value) in &self.spilled {
-            self.slot_of[value.index()] = Some(self.slots.take(job, shape, job.liveness.intervals(value)));
+            self.slot_of[value.index()] =
+                Some(self.slots.take(job, shape, self.slot_liveness.of(job, solution, value)));
         }
     }
 }

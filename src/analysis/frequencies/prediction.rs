@@ -47,8 +47,10 @@ pub(super) fn reweighted(function: &Function, order: &[Block], loops: &Loops) ->
         }
         let least = |part: fn(&Ahead) -> u32| edges.iter().map(|edge| part(&ahead[edge.to.index()])).min().unwrap_or(0);
         let own = own_work(function, block);
-        ahead[block.index()] =
-            Ahead { calls: own.calls + least(|next| next.calls), instructions: own.instructions + least(|next| next.instructions) };
+        ahead[block.index()] = Ahead {
+            calls: own.calls + least(|next| next.calls),
+            instructions: own.instructions + least(|next| next.instructions),
+        };
     }
     cfg.with_weights(&weights)
 }
@@ -62,7 +64,8 @@ fn own_work(function: &Function, block: Block) -> Ahead {
 /// The logarithm of the odds of each of a block's `edges`.
 fn score(edges: &[Edge], ahead: &[Ahead], loops: &Loops, scores: &mut Vec<f32>) {
     let weights = edges.iter().map(|edge| edge.weight);
-    let is_strong = edges.len() == 2 && weights.clone().max() > weights.min().map(|least| least.saturating_mul(STRONG_ODDS));
+    let is_strong =
+        edges.len() == 2 && weights.clone().max() > weights.min().map(|least| least.saturating_mul(STRONG_ODDS));
     let is_exit = edges.len() == 2 && loops.is_exiting(edges[0].from);
     scores.clear();
     scores.extend(edges.iter().map(|edge| {
