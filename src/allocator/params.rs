@@ -218,7 +218,7 @@ parameters! {
         /// Put code on a critical edge, in a new block, where that is cheaper.
         split_edges: bool = false;
         /// What the jump out of such a block costs. An edge that looks cold often is not.
-        jump: f64 = 4.0, 0.0..=1e6;
+        jump: f64 = 2.0, 0.0..=1e6;
     }
 }
 
@@ -241,8 +241,8 @@ parameters! {
     pub struct RefineParams {
         /// Passes over the values; 0 leaves the allocation as it is.
         rounds: u32 = 0, 0..=1000;
-        /// The work allowed in each round, per instruction. One unit is one block or stretch of a value visited.
-        effort: f64 = 6.0, 0.0..=1e6;
+        /// The work allowed per instruction for each kind of move in a round. One unit is one block or stretch of a value visited.
+        effort: f64 = 2.0, 0.0..=1e6;
         /// Before the rounds, each split value is placed by a search of this many blocks around each of its uses.
         reach: u32 = 2, 0..=1_000_000;
         /// This many more blocks per instruction are shared out among those searches, by how hot each value is.
@@ -261,10 +261,12 @@ parameters! {
         shrink_wrap: bool = true;
         /// Price the instructions that move the stack pointer, or pad the stack to its alignment.
         frame: bool = true;
-        /// Exchange two registers among a group of values, to remove copies and bytes.
+        /// Send the holders of a register elsewhere, if a copy would go were another value to have it.
+        displace: bool = true;
+        /// Where bytes have a price, exchange two registers among a group of values to allow shorter encodings.
         swaps: bool = true;
         /// Where no one register is free between two uses, a value may change registers this often, in instructions.
-        grain: u32 = 4, 1..=1_000_000;
+        grain: u32 = 2, 1..=1_000_000;
         /// A value keeps one place in the last instructions of a block, if it is unused in no more than this many.
         border: u32 = 8, 0..=1000;
         /// What one byte of code costs, however often it runs.
@@ -284,7 +286,7 @@ parameters! {
         /// The price of a byte in a `minsize` or cold function, where all blocks count as equally frequent.
         smallest: f64 = 20.0, 0.0..=1e6;
         /// The factor on `refine.effort` in a `minsize` function, where every value is worth a move.
-        effort: f64 = 4.0, 0.0..=1e6;
+        effort: f64 = 5.0, 0.0..=1e6;
     }
 }
 

@@ -1,6 +1,6 @@
 //! Named sets of parameters.
 
-use super::params::{Params, Remat};
+use super::params::{Params, RefineParams, Remat};
 use crate::cost::Weights;
 
 impl Params {
@@ -56,7 +56,16 @@ impl Params {
 
     fn thorough() -> Self {
         let mut params = Self::for_run_time();
-        params.search.attempts = 4;
+        params.spilling.split_edges = true;
+        params.refine = RefineParams {
+            rounds: 2,
+            effort: 8.0,
+            first_effort: 8.0,
+            threshold: 0.005,
+            contests: 6,
+            patience: 2,
+            ..params.refine
+        };
         params
     }
 }

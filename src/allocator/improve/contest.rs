@@ -50,11 +50,11 @@ pub(super) struct Contest {
 }
 
 impl Contest {
-    /// Contests the most promising registers for `value`.
-    pub fn run(&mut self, editor: &mut Editor, placer: &mut Placer, value: Value) {
+    /// Contests up to `turns` of the most promising registers for `value`.
+    pub fn run(&mut self, editor: &mut Editor, placer: &mut Placer, value: Value, turns: u32) {
         let mut is_ranked = false;
         let mut tried = RegSet::NONE;
-        for _ in 0..editor.problem.job.params.refine.contests {
+        for _ in 0..turns {
             if !editor.has_budget() || editor.solution().plan(value).is_whole() {
                 break;
             }
@@ -142,16 +142,21 @@ impl Contest {
         self.holders.dedup();
         self.holders.retain(|&holder| holder != value && editor.is_movable(holder));
         let mark = editor.mark();
-        editor.lift(value);
-        self.holders.iter().for_each(|&holder| _ = editor.lift(holder));
-        let is_complete = self.share_out(editor, placer, value)
+        let mut fetches = 0.0;
+        for &party in std::iter::once(&value).chain(&self.holders) {
+            // The cut charges for the definition of a constant, where a plan gets credit for deleting it.
+            let is_constant = matches!(editor.problem.values.remat(party), RematKind::Constant(_));
+            fetches +=
+                editor.lift(party).fetch_cost() + if is_constant { editor.pricing().definition(party) } else { 0.0 };
+        }
+        let is_complete = self.share_out(editor, placer, value, fetches)
             && placer.place_in(editor, &mut self.challenger.cells)
             && self.holders.iter().all(|&holder| placer.place(editor, holder));
         placer.conclude(editor, &mark, "contest", is_complete, editor.noise())
     }
 
-    /// Leaves free in the challenger's cells only what it has won.
-    fn share_out(&mut self, editor: &mut Editor, placer: &mut Placer, value: Value) -> bool {
+    /// Leaves free in the challenger's cells only what it has won. False unless the fetches then cost under `limit`.
+    fn share_out(&mut self, editor: &mut Editor, placer: &mut Placer, value: Value, limit: f32) -> bool {
         placer.build_cells(editor, value, &mut self.challenger.cells);
         self.challenger.contested.clear();
         self.parties.resize_with(self.parties.len().max(self.holders.len()), Party::default);
@@ -176,7 +181,7 @@ impl Contest {
             let theirs = self.parties[overlap.holder].residency.settled_node(overlap.holder_cell);
             self.cut.connect(theirs, residency.settled_node(overlap.cell), FORBIDDEN.into(), 0.0);
         }
-        if self.cut.solve() >= f64::from(FORBIDDEN) {
+        if self.cut.solve() >= f64::from(limit) - editor.noise() {
             return false;
         }
         for overlap in &self.overlaps {

@@ -241,7 +241,7 @@ impl<'a> Editor<'a> {
         self.noise = f64::from(cost) * 1e-6;
     }
 
-    /// Allows the work of one round.
+    /// Allows the work of one kind of move.
     pub fn renew_budget(&mut self) {
         let job = self.problem.job;
         self.budget = (job.emphasis.effort * (job.code.insts.len() + BUDGET_OFFSET) as f64) as i64;

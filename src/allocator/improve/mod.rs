@@ -22,7 +22,7 @@
 //! |---|---|
 //! | `editor.rs` | Takes values out and puts them back, with the running cost and a way to undo |
 //! | `place.rs` | Finds the best plan for one value, by `cells.rs`, `residency.rs` and `colour.rs` |
-//! | `contest.rs`, `shrink_wrap.rs`, `vacate.rs`, `swap.rs` | The moves |
+//! | `contest.rs`, `shrink_wrap.rs`, `vacate.rs`, `displace.rs`, `swap.rs` | The moves |
 //! | `affinity.rs`, `frame.rs` | The costs that belong to no one plan: copies, encodings and the stack frame |
 //!
 //! Every state between two moves is a correct allocation, so the work can stop whenever its budget runs out.
@@ -31,6 +31,7 @@ mod affinity;
 mod cells;
 mod colour;
 mod contest;
+mod displace;
 mod editor;
 mod frame;
 mod place;
@@ -42,6 +43,7 @@ mod tests;
 mod vacate;
 
 use self::contest::Contest;
+use self::displace::Displace;
 use self::editor::{Editor, Records};
 use self::place::Placer;
 use self::swap::Swap;
@@ -53,13 +55,19 @@ use super::prepare::RematKind;
 use super::trace::Recorder;
 use crate::ir::Value;
 
-/// The moves and their buffers.
+/// The phase and its buffers.
 #[derive(Debug, Default)]
 pub(super) struct Improver {
     records: Records,
     placer: Placer,
+    moves: Moves,
+}
+
+#[derive(Debug, Default)]
+struct Moves {
     contest: Contest,
     vacate: Vacate,
+    displace: Displace,
     swap: Swap,
     /// Values, each with what a move might gain on it, most first.
     agenda: Vec<(f32, Value)>,
@@ -83,41 +91,61 @@ impl Improver {
             return Ok(());
         }
         let mut editor = Editor::new(problem, assignment, solution, &mut self.records, recorder);
-        place_split_values(&mut editor, &mut self.placer, &mut self.agenda)?;
-        let Self { placer, contest, vacate, swap, agenda, .. } = self;
+        place_split_values(&mut editor, &mut self.placer, &mut self.moves.agenda)?;
         for round in 0..params.rounds {
-            editor.renew_budget();
             let before = editor.cost();
-            let least_gain = draw_up_agenda(&mut editor, agenda);
-            let is_worth =
-                |editor: &Editor, stake: f32, value| editor.has_budget() && stake > least_gain * editor.extent(value);
-            for &(_, value) in agenda.iter() {
-                if is_worth(&editor, editor.solution().plan(value).cost(), value) {
-                    contest.run(&mut editor, placer, value);
-                    editor.commit();
-                }
-            }
-            if round == 0 && params.shrink_wrap {
-                shrink_wrap::run(&mut editor, placer);
-            }
-            vacate.run(&mut editor, placer, contest, least_gain);
-            for &(stake, value) in agenda.iter().filter(|_| params.replace) {
-                // Within one block, a move costs as much as the copy that it would save.
-                if is_worth(&editor, stake, value) && !editor.is_local_and_whole(value) {
-                    placer.replace(&mut editor, value);
-                    editor.commit();
-                }
-            }
-            for &(_, value) in agenda.iter().filter(|_| params.swaps) {
-                swap.run(&mut editor, placer, value, least_gain);
-                editor.commit();
-            }
+            self.moves.round(&mut editor, &mut self.placer, round == 0);
             if editor.cost() >= before {
                 break;
             }
         }
         editor.finish();
         Ok(())
+    }
+}
+
+impl Moves {
+    /// Tries each kind of move, each with a budget of its own: first those for spill code, then those for copies.
+    fn round(&mut self, editor: &mut Editor, placer: &mut Placer, is_first: bool) {
+        let (job, Self { contest, vacate, displace, swap, agenda }) = (editor.problem.job, self);
+        let params = &job.params.refine;
+        let least_gain = draw_up_agenda(editor, agenda);
+        let least_for = |editor: &Editor, value| least_gain * editor.extent(value);
+        work_through(editor, agenda, |editor, _, value| {
+            if editor.solution().plan(value).cost() > least_for(editor, value) {
+                contest.run(editor, placer, value, params.contests);
+            }
+        });
+        editor.renew_budget();
+        if is_first && params.shrink_wrap {
+            shrink_wrap::run(editor, placer);
+        }
+        vacate.run(editor, placer, contest, least_gain);
+        draw_up_agenda(editor, agenda);
+        work_through(editor, agenda, |editor, stake, value| {
+            let least = least_for(editor, value);
+            let is_displaced = params.displace && stake > least && displace.run(editor, placer, value, least);
+            // Within one block, a move costs as much as the copy that it would save.
+            if params.replace && stake > least && !is_displaced && !editor.is_local_and_whole(value) {
+                placer.replace(editor, value);
+            }
+        });
+        // For copies alone, swaps find nothing that displacing has not.
+        if params.swaps && job.emphasis.short_forms {
+            work_through(editor, agenda, |editor, _, value| swap.run(editor, placer, value, least_gain));
+        }
+    }
+}
+
+/// Offers the values of `agenda` to `try_move`, until a fresh budget is spent.
+fn work_through(editor: &mut Editor, agenda: &[(f32, Value)], mut try_move: impl FnMut(&mut Editor, f32, Value)) {
+    editor.renew_budget();
+    for &(stake, value) in agenda {
+        if !editor.has_budget() {
+            break;
+        }
+        try_move(editor, stake, value);
+        editor.commit();
     }
 }
 

@@ -37,7 +37,7 @@ fn gains(function: &Function, params: &Params) -> (f64, f64) {
     solution.start(problem, assigner.assignment());
     solution.lower_rest(problem, &mut improver.placer.lowering).unwrap();
     let before = measure(&solution);
-    let Improver { records, placer, contest, swap, .. } = &mut improver;
+    let Improver { records, placer, moves: Moves { contest, displace, swap, .. } } = &mut improver;
     let mut editor = Editor::new(problem, assigner.assignment(), &mut solution, records, &mut recorder);
     let start = editor.cost();
     for value in
@@ -45,7 +45,8 @@ fn gains(function: &Function, params: &Params) -> (f64, f64) {
     {
         editor.renew_budget();
         placer.replace(&mut editor, value);
-        contest.run(&mut editor, placer, value);
+        contest.run(&mut editor, placer, value, 3);
+        displace.run(&mut editor, placer, value, 0.0);
         swap.run(&mut editor, placer, value, 0.0);
         editor.commit();
     }
@@ -132,7 +133,7 @@ fn a_contest_gives_each_loop_the_register_for_the_value_that_it_reads() {
 }
 
 #[test]
-fn a_swap_frees_the_register_that_a_copy_wants() {
+fn a_swap_or_a_displacement_frees_the_register_that_a_copy_wants() {
     // %0 is longest and takes $rax first. %1 is returned in it, but has no hint until %2 has a register.
     let body = "bb.0:
         %0:gr64 = MOV64rm $rsp, 1, $noreg, 8, $noreg :: (volatile load (s64))
@@ -141,9 +142,13 @@ fn a_swap_frees_the_register_that_a_copy_wants() {
         %2:gr64 = COPY %1
         $rax = COPY %2
         RET 0, $rax";
-    let (with, without) =
-        with_and_without(body, "swap", ("refine.swaps", "false"), &[("coalescing.coalescer", "'none'")]);
-    assert_eq!((with.copies, without.copies), (0, 1));
+    let plain = [("coalescing.coalescer", "'none'"), ("refine.byte", "0.001")];
+    for (step, off, other) in
+        [("swap", "refine.swaps", "refine.displace"), ("displace", "refine.displace", "refine.swaps")]
+    {
+        let (with, without) = with_and_without(body, step, (off, "false"), &[plain[0], plain[1], (other, "false")]);
+        assert_eq!((with.copies, without.copies), (0, 1), "{step}");
+    }
 }
 
 #[test]

@@ -75,7 +75,7 @@ impl Vacate {
                         }
                         let loss = editor.solution().plan(value).cost() - before;
                         if loss > NOTABLE_LOSS * price && editor.gain(&mark) > -HOPELESS_LOSS * f64::from(price) {
-                            contest.run(editor, placer, value);
+                            contest.run(editor, placer, value, job.params.refine.contests.div_ceil(3));
                         }
                         editor.gain(&mark) > -f64::from(price)
                     });

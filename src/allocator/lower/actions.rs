@@ -75,7 +75,7 @@ impl Lowering {
         }
         let regs = &values.superclass(value).regs;
         let first = solution.insertions.len();
-        let (mut cost, mut has_slot, mut is_whole) = (0.0, !self.stores.is_empty(), true);
+        let (mut cost, mut fetch_cost, mut has_slot, mut is_whole) = (0.0, 0.0, !self.stores.is_empty(), true);
         for link in &route.links {
             let (from, to) = route.ends(link);
             is_whole &= from == to;
@@ -85,7 +85,7 @@ impl Lowering {
                 None => {
                     let fetch = pricing.fetch(solution, route, link);
                     let (to, inputs_at) = (regs[to], route.stays[link.to as usize].interval.start);
-                    has_slot |= fetch.is_reload;
+                    (has_slot, fetch_cost) = (has_slot || fetch.is_reload, fetch_cost + fetch.cost);
                     (if fetch.is_reload { Action::Reload { to } } else { Action::Remat { to, inputs_at } }, fetch.cost)
                 }
             };
@@ -105,9 +105,12 @@ impl Lowering {
         for stay in route.stays.iter().filter(|stay| stay.colour.is_none()) {
             for used in &job.liveness.all_uses()[stay.uses.range()] {
                 if remat.inst(job) == Some(used.inst) {
-                    (cost, is_defined) = (cost - pricing.definition(value), false);
+                    let credit = pricing.definition(value);
+                    (cost, is_defined) = (cost - credit, false);
+                    fetch_cost -= if matches!(remat, RematKind::Constant(_)) { credit } else { 0.0 };
                 } else {
-                    cost += pricing.in_memory(value, used, stay.block).unwrap_or(0.0);
+                    let price = pricing.in_memory(value, used, stay.block).unwrap_or(0.0);
+                    (cost, fetch_cost) = (cost + price, fetch_cost + if stay.reads { price } else { 0.0 });
                     has_slot |= !used.is_blank() && !matches!(remat, RematKind::Constant(_));
                 }
             }
@@ -118,7 +121,15 @@ impl Lowering {
         }
         let insertions = Span::new(first, solution.insertions.len());
         is_whole &= route.stays[1..].iter().all(|stay| stay.colour.is_some() && stay.colour == route.stays[1].colour);
-        Ok(Plan { segments: add_segments(solution, route), insertions, cost, has_slot, is_whole, is_lowered: true })
+        Ok(Plan {
+            segments: add_segments(solution, route),
+            insertions,
+            cost,
+            fetch_cost,
+            has_slot,
+            is_whole,
+            is_lowered: true,
+        })
     }
 
     /// Fills in `needed`. `moves` says whether a change of register reads the old one.

@@ -80,6 +80,7 @@ pub(in crate::allocator) struct Plan {
     pub(super) segments: Span,
     pub(super) insertions: Span,
     pub(super) cost: f32,
+    pub(super) fetch_cost: f32,
     pub(super) has_slot: bool,
     pub(super) is_whole: bool,
     /// False while it has only the segments that assignment gave it, which need not all be filled.
@@ -91,6 +92,12 @@ impl Plan {
     #[inline]
     pub fn cost(&self) -> f32 {
         self.cost
+    }
+
+    /// The part of the cost that is reloads, rematerialisations and reads of memory operands.
+    #[inline]
+    pub fn fetch_cost(&self) -> f32 {
+        self.fetch_cost
     }
 
     #[inline]

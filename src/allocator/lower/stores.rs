@@ -52,6 +52,10 @@ pub(super) struct StorePlacer {
 impl StorePlacer {
     /// Adds the cheapest stores to `stores`. False if there is no way to place them.
     pub fn place(&mut self, pricing: Pricing, route: &Route, stores: &mut Vec<Store>) -> bool {
+        if let Some(store) = after_coldest_definition(pricing, route) {
+            stores.extend(route.links.iter().any(|link| matches!(route.ends(link), (Some(_), None))).then_some(store));
+            return true;
+        }
         self.options.clear();
         self.cut.reset();
         self.ends.clear();
@@ -121,6 +125,23 @@ impl StorePlacer {
         self.cut.connect(from, to, price, 0.0);
         self.options.push((from, to, store));
     }
+}
+
+/// The store after the value's only definition, if no other stay in a register is colder. Then no cut is needed.
+#[inline]
+fn after_coldest_definition(pricing: Pricing, route: &Route) -> Option<Store> {
+    let job = pricing.job();
+    let mut definitions = (0..).zip(&route.stays).filter(|(_, stay)| stay.last_write.is_some());
+    let (number, defining) = definitions.next().filter(|_| definitions.next().is_none())?;
+    let is_plain =
+        defining.colour.is_some() && defining.last_write?.1 && job.points.block(defining.block).early_exit.is_none();
+    let store = Store::Within(
+        number,
+        store_gap(job, defining).filter(|_| is_plain && job.params.spilling.mode == SpillMode::Speed)?,
+    );
+    let least = store.cost(pricing, route) / job.params.spilling.store_margin as f32;
+    let is_colder = |link: &Link| route.ends(link).0.is_some() && link.cost.on(job.prices.store) < least;
+    (least < LAST_RESORT / 2.0 && !route.links.iter().any(is_colder)).then_some(store)
 }
 
 /// What `store` counts for in the cut.

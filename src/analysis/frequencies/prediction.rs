@@ -5,7 +5,7 @@
 //! often, and most loops are short. The constants below were fitted to the block counts of the tuning programs.
 
 use crate::analysis::Loops;
-use crate::ir::{Block, Cfg, Edge, Function, InstFlags};
+use crate::ir::{Block, Cfg, Edge, Function};
 
 /// The odds of a successor fall with this power of the calls that it cannot avoid.
 const CALLS: f32 = 1.8;
@@ -57,7 +57,7 @@ pub(super) fn reweighted(function: &Function, order: &[Block], loops: &Loops) ->
 
 fn own_work(function: &Function, block: Block) -> Ahead {
     let insts = function.code.block(block);
-    let calls = insts.iter().filter(|inst| inst.call.is_some() && !inst.is(InstFlags::TERMINATOR)).count();
+    let calls = insts.iter().filter(|inst| inst.call.is_some()).count();
     Ahead { calls: calls as u32, instructions: insts.len() as u32 }
 }
 
