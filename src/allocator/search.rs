@@ -60,3 +60,19 @@ fn vary(params: &Params, number: u32, rng: &mut ChaCha8Rng) -> Params {
     varied.weight.seed = rng.random();
     varied
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::allocator::testing::params;
+
+    #[test]
+    fn a_chosen_queue_order_is_kept() {
+        for setting in [("queue.priority", "heaviest-first"), ("queue.formula", "weight")] {
+            let chosen = params(&[setting]);
+            assert!(
+                (0..4).all(|number| vary(&chosen, number, &mut ChaCha8Rng::seed_from_u64(1)).queue == chosen.queue)
+            );
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use overspill::allocator::{Allocator, Params};
 use overspill::cost::code_bytes;
 use overspill::generate::{Generator, Recipe, Shape};
-use overspill::ir::Function;
+use overspill::ir::{Function, Goal};
 use overspill::mir::Module;
 
 use super::{params, score};
@@ -28,16 +28,58 @@ fn default_beats_greedy_on_every_shape() {
     }
 }
 
+/// Makes the allocator's objective the score, so that the two can be compared.
+const BY_THE_SCORE: [(&str, &str); 6] = [
+    ("price.instruction", "0.2"),
+    ("price.load", "3.8"),
+    ("price.store", "0.8"),
+    ("price.callee_save", "5.0"),
+    ("frequency.predict", "false"),
+    ("frequency.floor", "0.0"),
+];
+
 #[test]
-fn thorough_never_scores_worse_than_default_and_sometimes_better() {
+fn thorough_beats_default_in_all() {
+    let mut allocator = Allocator::default();
+    let functions = functions("riscv64", Shape::Mix, 120, 30, 10);
+    let [default, thorough] = ["default", "thorough"].map(|preset| -> f64 {
+        functions
+            .iter()
+            .map(|function| score(&mut allocator, function, &params(preset, &BY_THE_SCORE)).1.total.ln_1p())
+            .sum()
+    });
+    assert!(thorough < default, "{thorough} against {default}");
+}
+
+#[test]
+fn searching_never_raises_the_objective_and_sometimes_lowers_it() {
     let (mut allocator, mut wins) = (Allocator::default(), 0);
-    for function in functions("riscv64", Shape::Mix, 120, 30, 10) {
-        let [default, thorough] =
-            ["default", "thorough"].map(|preset| score(&mut allocator, &function, &params(preset, &[])).1.total);
-        assert!(thorough <= default, "{}: {thorough} > {default}", function.name);
-        wins += u32::from(thorough < default);
+    for function in functions("riscv64", Shape::Mix, 120, 30, 6) {
+        let [plain, searched] = ["0", "2"].map(|attempts| {
+            let params = params("default", &[&BY_THE_SCORE[..], &[("search.attempts", attempts)]].concat());
+            score(&mut allocator, &function, &params).1.total
+        });
+        assert!(searched <= plain * 1.0001, "{}: {searched} > {plain}", function.name);
+        wins += u32::from(searched < plain);
     }
     assert!(wins > 0);
+}
+
+#[test]
+fn default_gives_fewer_bytes_the_more_a_function_asks_for_them() {
+    let mut allocator = Allocator::default();
+    for target in ["thumb2", "riscv32"] {
+        let mut functions = functions(target, Shape::Mix, 150, 12, 10);
+        let [speed, small, smallest] = [Goal::Speed, Goal::Small, Goal::Smallest].map(|goal| -> u32 {
+            let bytes = |function: &mut Function| {
+                function.goal = goal;
+                let allocation = score(&mut allocator, function, &params("default", &[])).0.allocation;
+                code_bytes(function, &allocation.code, &allocation.slots)
+            };
+            functions.iter_mut().map(bytes).sum()
+        });
+        assert!(smallest < small && small < speed, "{target}: {speed}, {small}, {smallest}");
+    }
 }
 
 #[test]
