@@ -5,7 +5,7 @@
 
 use std::cmp::Reverse;
 use std::ops::Deref;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use crate::target::{ClassId, LazyTable, Reg, SubIndex, Target, Units};
 
@@ -73,7 +73,7 @@ pub(super) struct BitLayout {
     target: &'static Target,
     units: [Piece; Units::LIMIT],
     /// Worked out on first use: most of a target's registers never appear.
-    registers: LazyTable<RegisterBits>,
+    registers: Vec<OnceLock<RegisterBits>>,
     /// By class and sub-register index.
     parts: LazyTable<Option<ValuePart>>,
 }
@@ -131,14 +131,14 @@ impl BitLayout {
         Self {
             target,
             units,
-            registers: LazyTable::new(target.reg_count()),
+            registers: (0..target.reg_count()).map(|_| OnceLock::new()).collect(),
             parts: LazyTable::new(target.class_count() * target.sub_index_count()),
         }
     }
 
     #[inline]
     fn layout(&self, reg: Reg) -> &RegisterBits {
-        self.registers.get_or_init(reg.index(), || {
+        self.registers[reg.index()].get_or_init(|| {
             let shares = shares(self.target, reg);
             let unit = |share: &Piece| Piece { offset: share.offset, ..self.units[share.space as usize] };
             let content = |share: &Piece| Piece { bits: share.bits.min(unit(share).bits), ..unit(share) };

@@ -79,6 +79,8 @@ struct ListedNeed {
 pub(super) struct Needs {
     entries: Vec<ListedNeed>,
     heads: [Vec<u32>; 2],
+    /// Per side, the spaces of registers that have had a need since the last [`Self::drain`].
+    busy: [u128; 2],
     /// A stack of what has been taken out and not yet dealt with.
     cuts: Vec<Cut>,
 }
@@ -86,7 +88,7 @@ pub(super) struct Needs {
 impl Needs {
     pub fn new(names: u32, places: u32) -> Self {
         let heads = [vec![END; names as usize], vec![END; places as usize]];
-        Self { entries: Vec::with_capacity(64), heads, cuts: Vec::new() }
+        Self { entries: Vec::with_capacity(64), heads, busy: [0; 2], cuts: Vec::new() }
     }
 
     /// Adds `need`, unless it is implied already.
@@ -110,6 +112,9 @@ impl Needs {
     #[inline]
     pub fn push(&mut self, need: Need) {
         let index = self.entries.len() as u32;
+        for (busy, space) in self.busy.iter_mut().zip(need.space) {
+            *busy |= 1u128.checked_shl(space).unwrap_or(0);
+        }
         let [names, places] = &mut self.heads;
         let by_name = std::mem::replace(&mut names[need.space[NAME] as usize], index);
         let by_place = std::mem::replace(&mut places[need.space[PLACE] as usize], index);
@@ -125,6 +130,19 @@ impl Needs {
             }
             index = entry.next[NAME];
         }
+    }
+
+    /// Removes every need of the name `space` for which `is_met` holds, up to the first for which it does not.
+    #[inline]
+    pub fn meet(&mut self, space: u32, is_met: impl Fn(&Need) -> bool) -> Result<(), Need> {
+        let mut index = std::mem::replace(&mut self.heads[NAME][space as usize], END);
+        while let Some(entry) = self.entries.get_mut(index as usize) {
+            if entry.need.bits != 0 && !is_met(&entry.need) {
+                return Err(entry.need);
+            }
+            (entry.need.bits, index) = (0, entry.next[NAME]);
+        }
+        Ok(())
     }
 
     /// Takes out whatever lies in `region` on `side`, for [`Self::pop`] to hand over. Returns its mark.
@@ -177,13 +195,7 @@ impl Needs {
     /// The units that needs may involve on `side`. A space has at most two units.
     #[inline]
     pub fn busy_units(&self, side: usize) -> Units {
-        let word =
-            |heads: &[u32]| heads.iter().enumerate().map(|(bit, &head)| u32::from(head != END) << bit).sum::<u32>();
-        let spaces = self.heads[side][..Units::LIMIT]
-            .chunks_exact(32)
-            .rev()
-            .fold(0, |all, heads| all << 32 | u128::from(word(heads)));
-        Units(spaces | spaces << 1)
+        Units(self.busy[side] | self.busy[side] << 1)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -197,6 +209,7 @@ impl Needs {
 
     /// Moves every need to `out`.
     pub fn drain(&mut self, out: &mut Vec<Need>) {
+        self.busy = [0; 2];
         for ListedNeed { need, .. } in self.entries.drain(..) {
             self.heads[NAME][need.space[NAME] as usize] = END;
             self.heads[PLACE][need.space[PLACE] as usize] = END;

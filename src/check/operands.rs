@@ -49,7 +49,7 @@ impl PlacedInst<'_> {
 
     fn folded(&self, input: InstId) -> Result<(), CheckError> {
         let original = self.original(input);
-        let is_spillable = self.placed.iter().any(|operand| operand.flags.contains(OperandFlags::SPILLABLE));
+        let is_spillable = self.placed.iter().any(Operand::is_spillable);
         self.require(is_spillable || !original.is(InstFlags::NO_FOLD), Fault::Fold, "may not be folded")?;
         self.places(input, true)?;
         let (opcode, loads, stores) = if original.is(InstFlags::COPY) {
@@ -245,8 +245,7 @@ impl PlacedInst<'_> {
         let (mut loads, mut stores) = (0u8, 0u8);
         for (index, operand) in self.placed.iter().enumerate().filter(|(_, operand)| in_memory(operand)) {
             let is_whole = operand.sub == SubIndex::WHOLE || !operand.writes();
-            if !(operand.flags.contains(OperandFlags::SPILLABLE) && is_whole && matches!(operand.place, Place::Slot(_)))
-            {
+            if !(operand.is_spillable() && is_whole && matches!(operand.place, Place::Slot(_))) {
                 return Err(self.operand_error(Fault::Fold, index, "needs a register"));
             }
             self.access(index, self.subject.function.operand_bytes(&self.subject.given(input)[index]), 1)?;

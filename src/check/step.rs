@@ -7,7 +7,7 @@ use super::needs::{Cut, NAME, Need, Needs, PLACE, REGISTERS};
 use super::spaces::{CLEARED, LOST, Spaces, bits};
 use super::{CheckError, Fault, Subject, access_class, in_memory, input_of};
 use crate::ir::{InstFlags, InstId, Operand, Origin, Place, Value};
-use crate::target::{SubIndex, Units};
+use crate::target::{Reg, SubIndex, Units};
 
 /// The needs at the current point, and the rules that move them.
 pub(super) struct Walker<'a> {
@@ -69,6 +69,7 @@ impl<'a> Walker<'a> {
         let Some(input) = input_of(subject.allocation.origins[id.index()]) else { return };
         for (index, (given, placed)) in subject.counterparts(id, input).zip(subject.placed(id)).enumerate() {
             let (name, place) = match (given.reads(), given.writes()) {
+                (true, false) if given.reg().is_some_and(|reg| self.is_beyond_allocation(reg)) => continue,
                 (true, false) => (self.spaces.touched(given), self.spaces.touched(placed)),
                 (true, true) if self.keeps_rest(input, given) => match self.spaces.elements(given) {
                     None => (self.spaces.whole(given.place), self.spaces.whole(placed.place)),
@@ -83,6 +84,12 @@ impl<'a> Walker<'a> {
                 self.redirect(PLACE, Cut { need, offset: piece.offset }, &place, u16::MAX);
             }
         }
+    }
+
+    /// Whether `reg` is one that no new instruction can write, as the stack pointer is.
+    #[inline]
+    fn is_beyond_allocation(&self, reg: Reg) -> bool {
+        self.subject.target.settings().fixed.contains(self.subject.target.units(reg))
     }
 
     /// Whether a partial definition reads what lies around its part. Copies are followed lane by lane instead.
@@ -127,10 +134,16 @@ impl<'a> Walker<'a> {
                 }
             }
             _ => {
+                let mut has_parts = false;
                 for (index, operand) in given.iter().enumerate().filter(|(_, operand)| operand.writes()) {
-                    self.define(operand, placed.get(index))?;
+                    has_parts |= operand.sub != SubIndex::WHOLE;
+                    if operand.reg().is_none_or(|reg| !self.subject.target.units(reg).is_empty()) {
+                        self.define(operand, placed.get(index))?;
+                    }
                 }
-                self.undefine_other_elements(given);
+                if has_parts {
+                    self.undefine_other_elements(given);
+                }
             }
         }
         placed.iter().filter(|operand| operand.writes()).for_each(|operand| self.overwrite(operand));
@@ -145,15 +158,24 @@ impl<'a> Walker<'a> {
     /// A definition: each need for its value must be for the place that it writes.
     #[inline]
     fn define(&mut self, given: &Operand, placed: Option<&Operand>) -> Result<(), CheckError> {
+        let place = placed.filter(|_| given.value().is_some()).map(|placed| self.spaces.whole(placed.place));
+        let is_met = |need: &Need| match &place {
+            Some(place) => place.iter().any(|piece| holds(piece, need)),
+            None => placed.is_some() && need.is_home(),
+        };
         let name = self.spaces.elements(given).unwrap_or_else(|| self.spaces.footprint(given.place));
-        let mark = self.needs.take(NAME, &name);
-        while let Some(Cut { need, .. }) = self.needs.pop(mark) {
-            let met = placed.is_some_and(|placed| match given.place {
-                Place::Value(_) => self.spaces.whole(placed.place).iter().any(|piece| holds(piece, &need)),
-                _ => need.is_home(),
-            });
-            if !met {
-                return Err(self.unmet(&need, Some(self.here)));
+        match name {
+            // All of a value, which needs no cutting.
+            Region::Range(Piece { space, bits: u16::MAX, .. }) => {
+                self.needs.meet(space, is_met).map_err(|need| self.unmet(&need, Some(self.here)))?;
+            }
+            _ => {
+                let mark = self.needs.take(NAME, &name);
+                while let Some(Cut { need, .. }) = self.needs.pop(mark) {
+                    if !is_met(&need) {
+                        return Err(self.unmet(&need, Some(self.here)));
+                    }
+                }
             }
         }
         let mark = self.take_padding(&name);
@@ -167,7 +189,6 @@ impl<'a> Walker<'a> {
     }
 
     /// After `undef %1.high = ...` and the instruction's other definitions, the rest of the tuple may be anywhere.
-    #[inline]
     fn undefine_other_elements(&mut self, given: &[Operand]) {
         for operand in given.iter().filter(|operand| operand.writes() && !operand.reads()) {
             if self.spaces.elements(operand).is_some() {
@@ -289,6 +310,9 @@ impl<'a> Walker<'a> {
     /// A write of something that no remaining need is for.
     #[inline]
     fn overwrite(&mut self, placed: &Operand) {
+        if placed.reg().is_some_and(|reg| !self.subject.target.units(reg).overlaps(self.needs.busy_units(PLACE))) {
+            return;
+        }
         let part = self.subject.touched(placed).filter(|_| placed.reads());
         self.evict(&self.spaces.footprint(part.map_or_else(|| self.occupied(placed), Place::Reg)), LOST);
     }
@@ -370,7 +394,7 @@ impl<'a> Walker<'a> {
     }
 
     fn place_name(&self, need: &Need) -> String {
-        let regs = (0..self.subject.target.reg_count()).map(crate::target::Reg::new);
+        let regs = (0..self.subject.target.reg_count()).map(Reg::new);
         let inside = |piece: &Piece| {
             piece.space == need.space[PLACE]
                 && piece.at <= need.at[PLACE]

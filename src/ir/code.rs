@@ -77,6 +77,12 @@ impl Operand {
         !self.flags.contains(OperandFlags::UNDEF) && (!self.writes() || self.sub != SubIndex::WHOLE)
     }
 
+    /// Whether it may be a spill slot, wherever the other operands are.
+    #[inline]
+    pub fn is_spillable(&self) -> bool {
+        self.flags.contains(OperandFlags::SPILLABLE)
+    }
+
     /// The value, if it names one.
     #[inline]
     pub fn value(&self) -> Option<Value> {
@@ -123,7 +129,7 @@ bitflags! {
         /// Names a stack object, as a local variable or an incoming argument.
         const STACK_OBJECT = 1 << 12;
         /// Its memory accesses are known to miss the stack frame: they go to a constant table or through
-        /// an argument or a global. It need not be set once the entry block has used the frame.
+        /// an argument or a global. It need not be set once its own block or the entry has used the frame.
         const OFF_FRAME = 1 << 13;
     }
 }

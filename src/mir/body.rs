@@ -27,8 +27,9 @@ pub(super) struct Body<'a> {
     /// Whether it has a call that returns here.
     pub makes_calls: bool,
     pub is_in_bundle: bool,
-    /// Whether the entry block calls or names a stack object, so that the prologue cannot move.
-    pub starts_with_frame: bool,
+    /// The number of blocks so far when an instruction last called or named a stack object, or 0.
+    /// It stays at 1 once the entry block has, as the prologue then cannot move.
+    pub framed_blocks: usize,
     frequencies: Vec<(Block, f64)>,
 }
 
@@ -84,7 +85,7 @@ impl<'a> Body<'a> {
             mentions,
             makes_calls,
             is_in_bundle,
-            starts_with_frame: false,
+            framed_blocks: 0,
             frequencies,
         }
     }

@@ -2,9 +2,11 @@
 
 use std::fmt;
 
+use fixedbitset::FixedBitSet;
+
 use super::frame_base;
 use super::parsed::Parsed;
-use crate::ir::{EdgeKind, Inst};
+use crate::ir::EdgeKind;
 
 const COMPILE_INSTEAD: &str = "use `overspill cc` or `overspill compile`, which allocate inside the compiler";
 
@@ -26,11 +28,14 @@ impl fmt::Display for Hazard {
 }
 
 /// Whether a function shows a hazard.
-type Sign = fn(&Parsed) -> bool;
+/// It is given the names of the function's opcodes, each once.
+type Sign = fn(&Parsed, &[&str]) -> bool;
 
 const HAZARDS: [(Sign, Hazard); 13] = [
     (
-        |parsed| parsed.text.blocks.iter().any(|block| block.is_landing_pad) || has_opcode(parsed, &["EH_LABEL"]),
+        |parsed, opcodes| {
+            parsed.text.blocks.iter().any(|block| block.is_landing_pad) || has_opcode(opcodes, &["EH_LABEL"])
+        },
         Hazard {
             name: "landing pad",
             cause: "MIR does not keep exception labels",
@@ -38,14 +43,14 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        |parsed| {
+        |parsed, opcodes| {
             parsed.function.cfg.edges().iter().any(|edge| edge.kind == EdgeKind::Early)
-                || has_opcode(parsed, &["INLINEASM_BR"])
+                || has_opcode(opcodes, &["INLINEASM_BR"])
         },
         Hazard { name: "asm goto", cause: "llc emits a bad label for it after a restart", cure: COMPILE_INSTEAD },
     ),
     (
-        |parsed| has_opcode(parsed, parsed.module.target().dialect().pushes),
+        |parsed, opcodes| has_opcode(opcodes, parsed.module.target().dialect().pushes),
         Hazard {
             name: "pushed arguments",
             cause: "after a restart llc lays out the frame as if nothing were pushed",
@@ -53,7 +58,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        |parsed| parsed.module.target().dialect().omits_save_area && parsed.header.frame.reaches_below_entry,
+        |parsed, _| parsed.module.target().dialect().omits_save_area && parsed.header.frame.reaches_below_entry,
         Hazard {
             name: "argument save area",
             cause: "MIR omits the room that a variadic function or a by-value argument needs for its registers",
@@ -61,7 +66,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        |parsed| parsed.header.has_opaque_constant,
+        |parsed, _| parsed.header.has_opaque_constant,
         Hazard {
             name: "target-specific constant pool entry",
             cause: "llc cannot parse the entries that thread-local and some position-independent code need",
@@ -69,7 +74,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        frame_base::reaches_other_object,
+        |parsed, _| frame_base::reaches_other_object(parsed),
         Hazard {
             name: "local stack block",
             cause: "several locals are addressed from one base register, and a restart lays them out differently",
@@ -78,7 +83,9 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        |parsed| parsed.module.definition(parsed.index).is_some_and(|function| function.convention.ends_with("tailcc")),
+        |parsed, _| {
+            parsed.module.definition(parsed.index).is_some_and(|function| function.convention.ends_with("tailcc"))
+        },
         Hazard {
             name: "guaranteed tail calls",
             cause: "MIR omits how much of the stack a tailcc function takes back",
@@ -95,7 +102,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        has_probed_allocation,
+        |parsed, _| has_probed_allocation(parsed),
         Hazard {
             name: "stack probes",
             cause: "MIR omits that a variable-sized object is probed, so llc would not probe the rest of the frame",
@@ -103,7 +110,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        has_protected_buffer,
+        |parsed, _| has_protected_buffer(parsed),
         Hazard {
             name: "stack protector",
             cause: "MIR omits which objects must lie next to the guard, so an overrun could miss it",
@@ -111,10 +118,10 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        |parsed| {
+        |parsed, opcodes| {
             parsed.module.target().dialect().omits_table_entry_size
                 && !parsed.header.jump_tables.is_empty()
-                && has_opcode(parsed, &["INLINEASM"])
+                && has_opcode(opcodes, &["INLINEASM"])
         },
         Hazard {
             name: "jump table beside assembly",
@@ -123,7 +130,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        has_early_class,
+        |parsed, _| has_early_class(parsed),
         Hazard {
             name: "vector or tile registers",
             cause: "LLVM allocates them in an earlier run, whose passes a restart would skip",
@@ -131,7 +138,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         },
     ),
     (
-        |parsed| memchr::memmem::find(parsed.slice(parsed.header.body).as_bytes(), b"<mcsymbol >").is_some(),
+        |parsed, _| memchr::memmem::find(parsed.slice(parsed.header.body).as_bytes(), b"<mcsymbol >").is_some(),
         Hazard { name: "nameless label", cause: "MIR does not keep temporary symbols", cure: COMPILE_INSTEAD },
     ),
 ];
@@ -139,23 +146,26 @@ const HAZARDS: [(Sign, Hazard); 13] = [
 impl Parsed {
     /// Why llc cannot safely finish this function from MIR, if that shows in the MIR.
     pub fn resume_hazard(&self) -> Option<Hazard> {
-        HAZARDS.iter().find(|(shows, _)| shows(self)).map(|&(_, hazard)| hazard)
+        let (target, insts) = (self.module.target(), &self.function.code.insts);
+        let mut seen = FixedBitSet::with_capacity(usize::from(u16::MAX) + 1);
+        let firsts = insts.iter().filter(|inst| !seen.put(inst.opcode.index()));
+        let opcodes: Vec<&str> = firsts.map(|inst| target.opcode(inst.opcode).name).collect();
+        HAZARDS.iter().find(|(shows, _)| shows(self, &opcodes)).map(|&(_, hazard)| hazard)
     }
 }
 
-fn has_opcode(parsed: &Parsed, prefixes: &[&str]) -> bool {
-    let target = parsed.module.target();
-    let matches = |inst: &Inst| prefixes.iter().any(|prefix| target.opcode(inst.opcode).name.starts_with(prefix));
-    !prefixes.is_empty() && parsed.function.code.insts.iter().any(matches)
+fn has_opcode(opcodes: &[&str], prefixes: &[&str]) -> bool {
+    let starts = |name: &str, prefix: &str| name.bytes().next() == prefix.bytes().next() && name.starts_with(prefix);
+    prefixes.iter().any(|prefix| opcodes.iter().any(|name| starts(name, prefix)))
 }
 
-fn has_frame_note(parsed: &Parsed) -> bool {
+fn has_frame_note(parsed: &Parsed, opcodes: &[&str]) -> bool {
     let (target, machine) = (parsed.module.target(), &parsed.function.machine);
     let dialect = target.dialect();
     let pointers = target.units_of(machine.standard_saved().iter().copied()) & machine.reserved();
     let is_noted = |name: &str| dialect.noted_attributes.iter().any(|prefix| name.starts_with(prefix));
     let definition = parsed.module.definition(parsed.index);
-    has_opcode(parsed, dialect.noted_opcodes)
+    has_opcode(opcodes, dialect.noted_opcodes)
         || definition.is_some_and(|function| function.attributes.names.iter().any(|name| is_noted(name)))
         || dialect.notes_clobbered_pointers && parsed.function.calls.iter().any(|call| call.clobbers.overlaps(pointers))
 }

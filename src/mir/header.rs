@@ -12,6 +12,8 @@ use crate::target::{Reg, Target};
 /// What the header states. Spans are relative to the document.
 #[derive(Debug, Default)]
 pub(super) struct Header {
+    /// Every top-level key with its value, the body included.
+    pub sections: Vec<Span>,
     pub body: Span,
     /// Blocks list their live-in registers.
     pub tracks_liveness: bool,
@@ -67,6 +69,7 @@ impl Header {
         let (mut body, mut claims_ssa, mut may_have_phis) = (None, None, false);
         for section in yaml::sections(document) {
             let Section { key, span, mut value } = section?;
+            header.sections.push(span);
             match key {
                 "body" => {
                     value.next_line();
@@ -196,8 +199,13 @@ fn identifier(section: Cursor, id: &str) -> Read<u32> {
 }
 
 /// Tells whether there are any.
-fn declare_registers<'a>(value: Cursor<'a>, target: &Target, values: &mut Values<'a>) -> Read<bool> {
+fn declare_registers<'a>(mut value: Cursor<'a>, target: &Target, values: &mut Values<'a>) -> Read<bool> {
     let mut any = false;
+    while let Some((id, class)) = printed_register(&mut value) {
+        any = true;
+        let entry = values.entry(id);
+        values.declare(entry, class, target, offset_in(value.text, class))?;
+    }
     for [id, class] in records(value, ["id", "class"]) {
         any = true;
         identifier(value, id)?;
@@ -207,6 +215,18 @@ fn declare_registers<'a>(value: Cursor<'a>, target: &Target, values: &mut Values
         }
     }
     Ok(any)
+}
+
+/// Steps over the next entry if it is a line as llc prints it. They are too many for the general reader.
+#[inline]
+fn printed_register<'a>(cursor: &mut Cursor<'a>) -> Option<(&'a str, &'a str)> {
+    let mut line = *cursor;
+    let start = line.eat_str("\n  - { id: ").then_some(line.at)?;
+    line.number().filter(|&number| number <= i32::MAX as u32)?;
+    let id = line.since(start);
+    let class = line.eat_str(", class: ").then(|| line.name()).filter(|class| !class.is_empty())?;
+    line.eat_str(", preferred-register: '', flags: [  ] }").then(|| *cursor = line)?;
+    Some((id, class))
 }
 
 /// The physical register called `name`, a slice of `document`.

@@ -134,8 +134,10 @@ impl<'a> Body<'a> {
         traits.set(InstTraits::OPENS_BUNDLE, line.opens_bundle);
         traits.set(InstTraits::IN_BUNDLE, self.is_in_bundle);
         let uses_frame = traits.contains(InstTraits::STACK_OBJECT) || info.is(OpcodeFlags::CALL);
-        self.starts_with_frame |= self.text.blocks.len() == 1 && uses_frame;
-        if !self.starts_with_frame && !line.memory.is_empty() {
+        if uses_frame && self.framed_blocks != 1 {
+            self.framed_blocks = self.text.blocks.len();
+        }
+        if ![1, self.text.blocks.len()].contains(&self.framed_blocks) && !line.memory.is_empty() {
             traits.set(InstTraits::OFF_FRAME, context.pointers.are_off_frame(line.memory));
         }
         traits

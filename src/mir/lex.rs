@@ -49,6 +49,7 @@ impl Marks {
     }
 
     /// Prints the keywords, each followed by a space.
+    #[inline]
     pub fn print(self, out: &mut String) {
         if self.contains(Self::IMPLICIT) {
             out.push_str(if self.contains(Self::DEF) { "implicit-def " } else { "implicit " });
@@ -302,7 +303,20 @@ impl<'a> Line<'a> {
 
 #[inline]
 fn keywords(cursor: &mut Cursor) -> Marks {
+    if matches!(cursor.peek(), b'd' | b'e' | b'i' | b'k' | b'r' | b'u') { any_keywords(cursor) } else { Marks::empty() }
+}
+
+fn any_keywords(cursor: &mut Cursor) -> Marks {
+    // Most are these, as llc prints them.
     let mut marks = Marks::empty();
+    if cursor.eat_str("implicit-def ") {
+        marks = Marks::IMPLICIT | Marks::DEF;
+    } else if cursor.eat_str("implicit ") {
+        marks = Marks::IMPLICIT;
+    }
+    marks.set(Marks::DEAD, cursor.eat_str("dead "));
+    marks.set(Marks::KILLED, cursor.eat_str("killed "));
+    cursor.skip_blanks();
     while matches!(cursor.peek(), b'd' | b'e' | b'i' | b'k' | b'r' | b'u') {
         let mut after = *cursor;
         let Some(mark) = Marks::of_keyword(after.word()) else { break };
@@ -316,6 +330,9 @@ fn keywords(cursor: &mut Cursor) -> Marks {
 /// Steps over a register's `:class`, which may have blanks round its colon.
 #[inline]
 fn class_after<'a>(cursor: &mut Cursor<'a>) -> &'a str {
+    if matches!(cursor.peek(), b',' | b'\n') {
+        return "";
+    }
     let mut after = *cursor;
     after.skip_blanks();
     if after.ahead(1) == b':' || !after.eat(b':') {

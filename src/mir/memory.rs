@@ -80,6 +80,16 @@ impl ConstantLoad {
     }
 }
 
+/// For each access, the text from what it names on; empty if it names nothing.
+pub(super) fn places(memory: &str) -> impl Iterator<Item = &str> {
+    operands(memory).map(|mut cursor| {
+        cursor.skip_while(|byte| byte != b'(');
+        cursor.skip_while(|byte| byte != b')');
+        let is_named = [") from ", ") into ", ") on "].into_iter().any(|word| cursor.eat_str(word));
+        if is_named { &memory[cursor.at..] } else { "" }
+    })
+}
+
 /// The bytes that the first access moves, if it says.
 pub(super) fn first_size(memory: &str) -> Option<u32> {
     let mut cursor = operands(memory).next()?;

@@ -16,25 +16,32 @@ pub(super) struct Section<'a> {
     pub value: Cursor<'a>,
 }
 
+impl<'a> Section<'a> {
+    /// The section that fills `span` of `document`, if that starts with a key.
+    pub fn at(document: &'a str, span: Span) -> Option<Self> {
+        let mut value = Cursor::over(document, span);
+        let key = value.name();
+        value.skip_blanks();
+        (!key.is_empty() && value.eat(b':')).then_some(Self { key, span, value })
+    }
+}
+
 /// The sections of one document, up to its `...`.
 pub(super) fn sections(document: &str) -> impl Iterator<Item = Read<Section<'_>>> {
     let starts_with_key = document.as_bytes().first().is_some_and(|&byte| opens_section(byte));
     let mut start = if starts_with_key { 0 } else { next_section(document.as_bytes(), 0) };
     std::iter::from_fn(move || {
-        let mut value = Cursor { text: document, at: start };
-        if value.is_done() || value.rest().starts_with(b"...") {
+        let first = Cursor { text: document, at: start };
+        if first.is_done() || first.rest().starts_with(b"...") {
             return None;
         }
-        let key = value.name();
-        value.skip_blanks();
-        if key.is_empty() || !value.eat(b':') {
-            value.at = std::mem::replace(&mut start, document.len());
-            return Some(malformed(value.at, format_args!("expected a key or indentation, found {}", value.excerpt())));
-        }
-        let span = Span::new(start, next_section(document.as_bytes(), value.at));
-        start = span.end as usize;
-        value.text = &document[..start];
-        Some(Ok(Section { key, span, value }))
+        let span = Span::new(start, next_section(document.as_bytes(), start));
+        let section = Section::at(document, span);
+        start = if section.is_some() { span.end as usize } else { document.len() };
+        Some(section.map_or_else(
+            || malformed(first.at, format_args!("expected a key or indentation, found {}", first.excerpt())),
+            Ok,
+        ))
     })
 }
 

@@ -25,11 +25,13 @@ pub struct ClassInfo {
     pub(super) widest: &'static str,
     pub(super) spill: &'static str,
     encoded_members: Words,
-    members: OnceLock<Members>,
+    members: OnceLock<ClassMembers>,
+    /// The allocatable classes within it, the narrowest and then the largest first.
+    subclasses: OnceLock<Vec<ClassId>>,
 }
 
 #[derive(Debug)]
-struct Members {
+struct ClassMembers {
     list: Vec<Reg>,
     set: FixedBitSet,
 }
@@ -48,6 +50,7 @@ impl ClassInfo {
             spill: words.word(),
             encoded_members: words,
             members: OnceLock::new(),
+            subclasses: OnceLock::new(),
         }
     }
 }
@@ -92,7 +95,7 @@ impl Target {
         let (inner, outer) = (self.class(narrow), self.class(wide));
         inner.spill_bytes >= outer.spill_bytes
             && inner.spill_align >= outer.spill_align
-            && self.class_members(narrow).iter().all(|&reg| self.class_contains(wide, reg))
+            && self.members(narrow).set.is_subset(&self.members(wide).set)
     }
 
     /// The largest class that is a subclass of both.
@@ -116,9 +119,16 @@ impl Target {
             _ => self.class_members(candidate).iter().all(|&reg| self.sub_reg(reg, sub).is_some_and(allowed)),
         };
         let whole_required = required.filter(|&required| sub == SubIndex::WHOLE && self.is_subclass(required, class));
-        Some(class).filter(|&class| fits(class)).or(whole_required).or_else(|| {
-            let candidates = self.allocatable_classes().filter(|&other| self.is_subclass(other, class) && fits(other));
-            candidates.min_by_key(|&other| (self.class(other).spill_bytes, Reverse(self.class_members(other).len())))
+        let largest = || self.subclasses(class).iter().copied().find(|&other| fits(other));
+        Some(class).filter(|&class| fits(class)).or(whole_required).or_else(largest)
+    }
+
+    fn subclasses(&self, class: ClassId) -> &[ClassId] {
+        self.class(class).subclasses.get_or_init(|| {
+            let mut within: Vec<_> =
+                self.allocatable_classes().filter(|&other| self.is_subclass(other, class)).collect();
+            within.sort_by_key(|&other| (self.class(other).spill_bytes, Reverse(self.class_members(other).len())));
+            within
         })
     }
 
@@ -140,13 +150,13 @@ impl Target {
     }
 
     #[inline]
-    fn members(&self, class: ClassId) -> &Members {
+    fn members(&self, class: ClassId) -> &ClassMembers {
         let info = self.class(class);
         info.members.get_or_init(|| {
             let list = self.reg_list(info.encoded_members);
             let mut set = FixedBitSet::with_capacity(self.reg_count());
             set.extend(list.iter().map(|reg| reg.index()));
-            Members { list, set }
+            ClassMembers { list, set }
         })
     }
 }

@@ -67,6 +67,7 @@ impl Target {
     }
 
     /// What `regs` occupy together.
+    #[inline]
     pub fn units_of(&self, regs: impl IntoIterator<Item = Reg>) -> Units {
         regs.into_iter().fold(Units::NONE, |all, reg| all | self.units(reg))
     }

@@ -79,7 +79,7 @@ pub(super) fn lines_with_key(text: &'static str, key: &str) -> impl Iterator<Ite
     lines.map_while(move |line| line.strip_prefix(key)?.strip_prefix(' ').map(Words))
 }
 
-const PAGE_BYTES: usize = 256;
+const PAGE_BYTES: usize = 1024;
 
 /// Numbered lines. Counting line ends page by page is far quicker than finding each one, and a
 /// run looks at only a few hundred of the 22,000 lines that x86 has.

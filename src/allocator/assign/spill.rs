@@ -45,7 +45,10 @@ pub(super) fn spill(job: &Job, values: &Values, ranges: &mut LiveRanges, id: Ran
 fn is_crowded(job: &Job, ranges: &LiveRanges, value: Value, used: &Use) -> bool {
     let operands = job.code.insts[used.inst].operands.range();
     let in_memory = |(operand, other): (&Operand, &UseId)| {
-        operand.value() != Some(value) && *other != UseId::NONE && ranges.sites[other.index()].range.is_none()
+        operand.value() != Some(value)
+            && !operand.is_spillable()
+            && *other != UseId::NONE
+            && ranges.sites[other.index()].range.is_none()
     };
     job.code.operands[operands.clone()].iter().zip(&job.liveness.use_of_operand()[operands]).any(in_memory)
 }

@@ -113,10 +113,10 @@ impl<'a> Pricing<'a> {
             MemoryForm::Remat => values.remat_price(value).at(job.frequency(block)),
             MemoryForm::Transfer(_) => self.access_in(block, if reads { prices.reload } else { prices.store }),
             MemoryForm::Folded(_, Some(_)) => prices.folded_read.at(job.frequency(block)),
-            MemoryForm::Folded(..) if reads && writes => {
+            MemoryForm::Folded(..) | MemoryForm::Spillable if reads && writes => {
                 self.access_in(block, prices.folded_read + InstPrice { size: 0.0, ..prices.folded_write })
             }
-            MemoryForm::Folded(..) => {
+            MemoryForm::Folded(..) | MemoryForm::Spillable => {
                 self.access_in(block, if reads { prices.folded_read } else { prices.folded_write })
             }
         })

@@ -229,7 +229,9 @@ impl Solution {
     pub fn has_other_in_memory(&self, job: &Job, value: Value, used: &Use) -> bool {
         let operands = job.code.insts[used.inst].operands.range();
         let mut uses = job.code.operands[operands.clone()].iter().zip(&job.liveness.use_of_operand()[operands]);
-        uses.any(|(operand, &other)| operand.value() != Some(value) && self.location(other) == Location::Memory)
+        uses.any(|(operand, &other)| {
+            operand.value() != Some(value) && !operand.is_spillable() && self.location(other) == Location::Memory
+        })
     }
 
     pub fn checkpoint(&self) -> Checkpoint {

@@ -18,6 +18,8 @@ pub(in crate::allocator) enum MemoryForm {
     Transfer(ClassId),
     /// It accesses the slot, or the memory that this load reads.
     Folded(&'static Fold, Option<InstId>),
+    /// It names the slot, as a stack map can for any number of its values.
+    Spillable,
 }
 
 impl MemoryForm {
@@ -37,6 +39,9 @@ impl MemoryForm {
         }
         if used.access.contains(Access::COPY) {
             return transfer(job, values, value, job.code.operands_of(inst)).map(Self::Transfer);
+        }
+        if is_spillable(job, value, used) {
+            return values.superclass(value).slot.map(|_| Self::Spillable);
         }
         if !job.params.spilling.fold
             || inst.is(InstFlags::NO_FOLD | InstFlags::COPY)
@@ -78,6 +83,18 @@ fn can_remat_into(job: &Job, values: &Values, value: Value, operands: &[Operand]
             .is_some_and(|colour| allowed.contains(colour)),
     };
     suits && (to.sub, from.sub) == (SubIndex::WHOLE, SubIndex::WHOLE)
+}
+
+/// Whether the instruction takes a slot wherever it names `value`.
+#[inline]
+pub(super) fn is_spillable(job: &Job, value: Value, used: &Use) -> bool {
+    let starts_slot = |operand: &Operand| {
+        operand.sub == SubIndex::WHOLE || !operand.writes() && job.target.sub_index(operand.sub).offset_bits == 0
+    };
+    let operands = job.code.operands_of(&job.code.insts[used.inst]).iter();
+    operands
+        .filter(|operand| operand.value() == Some(value))
+        .all(|operand| operand.is_spillable() && starts_slot(operand))
 }
 
 /// The class to load or store with, if the copy can become one load or store.

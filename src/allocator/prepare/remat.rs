@@ -1,5 +1,6 @@
 //! Values that can be computed again instead of reloaded.
 
+use super::fold::is_spillable;
 use crate::allocator::job::Job;
 use crate::allocator::params::Remat;
 use crate::allocator::prices::InstPrice;
@@ -27,6 +28,10 @@ pub(super) fn classify(job: &Job, superclass: &Superclass, value: Value) -> (Rem
     let none = (RematKind::None, InstPrice::default(), superclass.all);
     let Some(def) = repeatable_definition(job, value) else { return none };
     let uses = job.liveness.uses(value);
+    // A stack map may name more constants than there are registers to rebuild them in.
+    if uses.iter().any(|used| is_spillable(job, value, used)) {
+        return none;
+    }
     // Dear instructions pay only if they are repeated seldom.
     let pays = |price: InstPrice| {
         let (reads, prices) = (uses.len() as f32 - 1.0, &job.prices);

@@ -23,12 +23,13 @@ pub(super) fn write(decisions: Decisions, id: InstId, point: Point, out: &mut Ou
     });
     out.push(*inst, placed, Origin::Kept(id));
     if !complete {
-        let in_memory =
-            operands.iter().zip(uses).find(|(_, used)| decisions.solution.location(**used) == Location::Memory);
-        if let Some((value, &used)) = in_memory.and_then(|(operand, used)| Some((operand.value()?, used)))
-            && !use_memory(decisions, value, used, point, out)
-        {
-            return;
+        for (at, (operand, &used)) in operands.iter().zip(uses).enumerate() {
+            if let Some(value) = operand.value().filter(|_| decisions.solution.location(used) == Location::Memory)
+                && out.last_operands()[at].place == operand.place
+                && !use_memory(decisions, value, used, point, out)
+            {
+                return;
+            }
         }
         let placed = out.last_operands();
         for at in 0..placed.len() {
@@ -67,6 +68,14 @@ fn use_memory(decisions: Decisions, value: Value, used: UseId, point: Point, out
         Some(MemoryForm::Transfer(by)) => {
             let stores = out.last_operands()[0].value() == Some(value);
             (inst.loads, inst.stores, class) = (u8::from(!stores), u8::from(stores), Some(by));
+        }
+        Some(MemoryForm::Spillable) => {
+            for (given, placed) in job.code.operands_of(&inst).iter().zip(out.last_operands()) {
+                if given.value() == Some(value) || matches!(placed.place, Place::Slot(_)) {
+                    let count = if given.writes() { &mut inst.stores } else { &mut inst.loads };
+                    *count = count.saturating_add(1);
+                }
+            }
         }
         Some(MemoryForm::Folded(fold, source)) => {
             inst.opcode = fold.opcode;

@@ -4,19 +4,17 @@ use std::fmt::Write;
 
 use super::{WriteJob, debug};
 use crate::ir::Slot;
-use crate::mir::error::Read;
 use crate::mir::yaml::{self, Section};
 
 /// Writes everything from `---` to `body: |`.
-pub(super) fn write(job: &WriteJob, out: &mut String) -> Read<()> {
+pub(super) fn write(job: &WriteJob, out: &mut String) {
     // The name comes first, as tools that split a file into functions expect.
     out.push_str("---\n");
     let name_at = out.len();
     let mut additions = [("stack", slots(job)), ("debugValueSubstitutions", debug::substitutions(job))];
     let has_new_saved_list = job.machine.callee_saved() != job.parsed.machine.callee_saved();
     let is_older = job.parsed.header.is_from_older_llvm;
-    for section in yaml::sections(job.document) {
-        let section = section?;
+    for section in job.parsed.header.sections.iter().filter_map(|&span| Section::at(job.document, span)) {
         let text = job.document[section.span.range()].trim_ascii_end();
         match section.key {
             "name" => out.insert_str(name_at, &format!("{text}\n")),
@@ -46,7 +44,6 @@ pub(super) fn write(job: &WriteJob, out: &mut String) -> Read<()> {
         out.push_str("isSSA: false\n");
     }
     out.push_str("tracksRegLiveness: true\nbody:             |\n");
-    Ok(())
 }
 
 fn slots(job: &WriteJob) -> Vec<String> {

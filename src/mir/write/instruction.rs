@@ -27,7 +27,7 @@ pub(super) fn write(site: &LiveInst, origin: Origin, out: &mut String) -> Read<(
         Origin::Deleted(_) => Ok(()),
         Origin::Inserted => spill::write(site, None, out),
         Origin::Folded(input) if is_copy => spill::write(site, Some(input), out),
-        Origin::Folded(input) if site.operands().iter().any(|it| it.flags.contains(OperandFlags::SPILLABLE)) => {
+        Origin::Folded(input) if site.operands().iter().any(Operand::is_spillable) => {
             spillable::write(site, input, out)
         }
         Origin::Folded(input) => folded::write(site, input, out),
@@ -51,6 +51,7 @@ impl<'a> LiveInst<'a> {
     }
 
     /// The register that the machine instruction names for `operand`.
+    #[inline]
     pub fn named(&self, operand: &Operand, input: Option<InstId>) -> Read<Reg> {
         match named(self.job.machine, operand) {
             Some(reg) => Ok(reg),
@@ -62,10 +63,17 @@ impl<'a> LiveInst<'a> {
     pub fn splice(&self, input: InstId, operands: &[Operand], out: &mut String) -> Read<()> {
         let (document, text) = (self.job.document, self.job.parsed.text.insts[input.index()]);
         let (mut copied, mut killed) = (text.span.start as usize, Units::NONE);
-        for (operand, written) in operands.iter().zip(self.texts(input)) {
-            out.push_str(&document[copied..written.span.start as usize]);
+        let code = &self.job.parsed.function.code;
+        let given = code.operands_of(&code.insts[input]);
+        for ((operand, given), written) in operands.iter().zip(given).zip(self.texts(input)) {
             let reg = self.named(operand, Some(input))?;
-            self.marks_after(operand, reg, written.marks, &mut killed).print(out);
+            let marks = self.marks_after(operand, reg, written.marks, &mut killed);
+            // Most operands are fixed registers that stay as they were written.
+            if operand.place == given.place && marks == written.marks {
+                continue;
+            }
+            out.push_str(&document[copied..written.span.start as usize]);
+            marks.print(out);
             self.job.write_register(reg, out);
             copied = written.span.end as usize;
         }
@@ -102,6 +110,9 @@ impl<'a> LiveInst<'a> {
     /// Adds the implicit operands which say that defining part of a value touches all of its register.
     #[inline]
     pub fn whole_registers(&self, operands: &[Operand], mut has_arguments: bool, out: &mut String) {
+        if operands.iter().all(|operand| operand.sub == SubIndex::WHOLE) {
+            return;
+        }
         for (operand, whole) in whole_registers(self.job.machine, operands) {
             out.push_str(if std::mem::replace(&mut has_arguments, true) { ", " } else { " " });
             let marks = if operand.writes() { Marks::IMPLICIT | Marks::DEF } else { Marks::IMPLICIT };

@@ -28,7 +28,8 @@ pub fn write_function(parsed: &Parsed, allocation: &Allocation, out: &mut String
     let start = out.len();
     out.reserve(parsed.document().len());
     let job = WriteJob::new(parsed, allocation);
-    if let Err(fault) = header::write(&job, out).and_then(|()| blocks::write(&job, out)) {
+    header::write(&job, out);
+    if let Err(fault) = blocks::write(&job, out) {
         out.truncate(start);
         return Err(parsed.module.locate(parsed.index, *fault));
     }
@@ -91,6 +92,7 @@ impl<'a> WriteJob<'a> {
         self.parsed.header.frame.free_object + slot.0
     }
 
+    #[inline]
     fn write_register(&self, reg: Reg, out: &mut String) {
         out.push('$');
         out.push_str(self.target.reg(reg).name);
