@@ -163,8 +163,9 @@ impl BitLayout {
     pub fn part(&self, class: ClassId, sub: SubIndex) -> Option<&ValuePart> {
         let target = self.target;
         let work_out = || {
-            let (reg, part) =
-                target.class_members(class).iter().find_map(|&reg| Some((reg, target.sub_reg(reg, sub)?)))?;
+            let mut members =
+                target.class_members(class).iter().filter(|&&reg| !target.units(reg).overlaps(target.settings().fixed));
+            let (reg, part) = members.find_map(|&reg| Some((reg, target.sub_reg(reg, sub)?)))?;
             let (pieces, elements) = (self.locate(part, reg), target.elements_around(reg, sub));
             let elements = (elements != reg).then(|| self.locate(elements, reg));
             (!pieces.is_empty()).then(|| ValuePart {

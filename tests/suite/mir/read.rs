@@ -265,3 +265,16 @@ bb.0:
     assert_eq!(shape(2), (false, vec![Some(true), Some(false), None]));
     assert_eq!(shape(3), (false, vec![None]));
 }
+
+#[test]
+fn a_class_may_stand_apart_from_its_register() {
+    let code = |declaration: &str| {
+        let body = format!(
+            "bb.0:\n {declaration} = COPY $x0\n STRXui %0, $x1, 0 :: (store (s64))\n STRXui %0 :: (store (s64))"
+        );
+        first_function(&file("aarch64", "", &body)).function.code
+    };
+    for declaration in ["%0 : gpr64", "%0: gpr64", "%0 :gpr64"] {
+        assert_eq!(code(declaration), code("%0:gpr64"), "{declaration}");
+    }
+}
