@@ -139,7 +139,15 @@ class Benchmark:
 
     def sweep(self) -> None:
         title = f"A checked sweep of {SWEEP_VARIANTS} variants, on two cores"
-        table(title, "Preset", "Swept", "Functions it changes", f"llc over the corpus, times {SWEEP_VARIANTS}", "overspill", "Ratio")
+        table(
+            title,
+            "Preset",
+            "Swept",
+            "Functions it changes",
+            f"llc over the corpus, times {SWEEP_VARIANTS}",
+            "overspill",
+            "Ratio",
+        )
 
         def llc_on_corpus() -> None:
             with ThreadPoolExecutor(2) as pool:
@@ -205,7 +213,9 @@ class Benchmark:
 
     def wait(self, name: str, *arguments: str | Path, **environment: str | Path) -> None:
         """One row for one run, since some of these leave results or a cache that a second would find."""
-        settings = [f"{key}={value}" for key, value in {"OVERSPILL_CACHE": self.scratch / "cache", **environment}.items()]
+        settings = [
+            f"{key}={value}" for key, value in {"OVERSPILL_CACHE": self.scratch / "cache", **environment}.items()
+        ]
         with cores(2):
             start = time.perf_counter()
             run(["env", *settings, self.binary, *arguments], cwd=self.scratch)
@@ -230,7 +240,14 @@ class Benchmark:
         self.wait("`reduce`, Lua's interpreter", "reduce", interpreter, *crowded, "-o", "reduced.mir")
         self.wait("`reduce` through llc, `inflate_fast`", "reduce", small, "--preset", "llvm-basic", "-o", "test.mir")
         self.source_waits()
-        measures = ["--set", "measure.bytes=true", "--set", "measure.executed=true", "--corpus", str(reference / "zlib")]
+        measures = [
+            "--set",
+            "measure.bytes=true",
+            "--set",
+            "measure.executed=true",
+            "--corpus",
+            str(reference / "zlib"),
+        ]
         for when in ("with an empty cache", "again"):
             name = f"`run` of two presets on zlib, with bytes and executed counts, {when}"
             self.wait(name, "run", "benchmark.toml", *measures, "--out", "measured")

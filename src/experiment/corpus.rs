@@ -22,22 +22,22 @@ pub(super) struct Corpus {
     /// Its name in the config.
     pub(super) group: String,
     pub(super) swept: Settings,
-    pub(super) source: Source,
+    pub(super) source: CorpusSource,
     /// The files to use, in order, if not all.
     pub(super) subset: Option<Vec<usize>>,
 }
 
 /// Where functions come from. Files are numbered in the order of their names.
 #[derive(Clone)]
-pub(super) enum Source {
-    Loaded { root: PathBuf, files: Vec<File> },
+pub(super) enum CorpusSource {
+    Loaded { root: PathBuf, files: Vec<CorpusFile> },
     Embedded(Vec<(&'static str, &'static str)>),
     Generated { recipe: Recipe, seed: u64, generator: Arc<Generator> },
 }
 
 /// A file on disk.
 #[derive(Clone)]
-pub(super) struct File {
+pub(super) struct CorpusFile {
     /// Its path from the root, with forward slashes.
     name: String,
     bytes: u64,
@@ -54,7 +54,7 @@ pub(super) enum PathError {
     Unreadable(PathBuf, String),
 }
 
-impl Source {
+impl CorpusSource {
     /// The file at `path`, or every `.mir` file under it.
     pub(super) fn load(path: &Path) -> Result<Self, PathError> {
         let metadata = path.metadata().map_err(|error| match error.kind() {
@@ -70,7 +70,7 @@ impl Source {
         if metadata.is_dir() {
             find_files(&root, "", &mut HashSet::new(), &mut files)?;
         } else {
-            files.push(File {
+            files.push(CorpusFile {
                 name: text_of(root.file_name().unwrap_or_default().as_ref())?.into(),
                 bytes: metadata.len(),
             });
@@ -100,7 +100,7 @@ fn find_files(
     folder: &Path,
     prefix: &str,
     seen: &mut HashSet<PathBuf>,
-    files: &mut Vec<File>,
+    files: &mut Vec<CorpusFile>,
 ) -> Result<(), PathError> {
     if !seen.insert(folder.canonicalize().map_err(|error| unreadable(folder, error))?) {
         return Ok(());
@@ -114,7 +114,7 @@ fn find_files(
         if path.is_dir() {
             find_files(&path, &(relative()? + "/"), seen, files)?;
         } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("mir")) {
-            files.push(File {
+            files.push(CorpusFile {
                 name: relative()?,
                 bytes: path.metadata().map_err(|error| unreadable(&path, error))?.len(),
             });
@@ -125,14 +125,14 @@ fn find_files(
 
 /// Part `index` of `count` nearly equal, consecutive parts of a file's functions.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
+pub(super) struct FilePart {
     pub(super) index: u64,
     pub(super) count: u64,
     /// Moves the rounding, so that files with few functions do not all fall to one part.
     pub(super) turn: u64,
 }
 
-impl Part {
+impl FilePart {
     pub(super) const WHOLE: Self = Self { index: 0, count: 1, turn: 0 };
 
     pub(super) fn of(self, len: usize) -> Range<usize> {
@@ -142,22 +142,22 @@ impl Part {
 }
 
 impl Corpus {
-    pub(super) fn new(name: &str, source: Source) -> Self {
+    pub(super) fn new(name: &str, source: CorpusSource) -> Self {
         Self { name: name.into(), group: name.into(), swept: Settings::new(), source, subset: None }
     }
 
     /// The folder that its files are in, if they are on disk.
     pub(super) fn root(&self) -> Option<&Path> {
-        if let Source::Loaded { root, .. } = &self.source { Some(root) } else { None }
+        if let CorpusSource::Loaded { root, .. } = &self.source { Some(root) } else { None }
     }
 
     /// The numbers of the files in use.
     pub(super) fn files(&self) -> impl Iterator<Item = usize> {
         let count = match (&self.subset, &self.source) {
             (Some(subset), _) => subset.len(),
-            (None, Source::Loaded { files, .. }) => files.len(),
-            (None, Source::Embedded(files)) => files.len(),
-            (None, Source::Generated { recipe, .. }) => recipe.functions.div_ceil(FUNCTIONS_PER_FILE) as usize,
+            (None, CorpusSource::Loaded { files, .. }) => files.len(),
+            (None, CorpusSource::Embedded(files)) => files.len(),
+            (None, CorpusSource::Generated { recipe, .. }) => recipe.functions.div_ceil(FUNCTIONS_PER_FILE) as usize,
         };
         (0..count).map(|position| self.subset.as_ref().map_or(position, |subset| subset[position]))
     }
@@ -165,9 +165,9 @@ impl Corpus {
     /// The file's name in the `file` column.
     pub(super) fn file_name(&self, file: usize) -> String {
         match &self.source {
-            Source::Loaded { files, .. } => files[file].name.clone(),
-            Source::Embedded(files) => files[file].0.into(),
-            Source::Generated { recipe, .. } => {
+            CorpusSource::Loaded { files, .. } => files[file].name.clone(),
+            CorpusSource::Embedded(files) => files[file].0.into(),
+            CorpusSource::Generated { recipe, .. } => {
                 let digits = (recipe.functions / FUNCTIONS_PER_FILE).to_string().len();
                 format!("{file:0digits$}.mir")
             }
@@ -186,24 +186,24 @@ impl Corpus {
     /// The file's length, or an estimate of it.
     pub(super) fn file_bytes(&self, file: usize) -> u64 {
         match &self.source {
-            Source::Loaded { files, .. } => files[file].bytes,
-            Source::Embedded(files) => files[file].1.len() as u64,
-            Source::Generated { recipe, .. } => {
+            CorpusSource::Loaded { files, .. } => files[file].bytes,
+            CorpusSource::Embedded(files) => files[file].1.len() as u64,
+            CorpusSource::Generated { recipe, .. } => {
                 generated(recipe, file).len() as u64 * u64::from(recipe.size) * BYTES_PER_INSTRUCTION
             }
         }
     }
 
     /// Opens a file, and says which functions of the module make up `part`.
-    pub(super) fn open(&self, file: usize, part: Part) -> Result<(Module, Range<usize>), MirError> {
+    pub(super) fn open(&self, file: usize, part: FilePart) -> Result<(Module, Range<usize>), MirError> {
         let (module, part) = match &self.source {
-            Source::Loaded { root, files } => (Module::read(root.join(&files[file].name))?, part),
-            Source::Embedded(files) => (Module::parse(files[file].0, files[file].1.into())?, part),
-            Source::Generated { recipe, seed, generator } => {
+            CorpusSource::Loaded { root, files } => (Module::read(root.join(&files[file].name))?, part),
+            CorpusSource::Embedded(files) => (Module::parse(files[file].0, files[file].1.into())?, part),
+            CorpusSource::Generated { recipe, seed, generator } => {
                 let all = generated(recipe, file);
                 let Range { start, end } = part.of(all.len());
                 let text = generator.file(*seed, all.start + start as u32..all.start + end as u32);
-                (Module::parse(self.file_name(file), text)?, Part::WHOLE)
+                (Module::parse(self.file_name(file), text)?, FilePart::WHOLE)
             }
         };
         let functions = part.of(module.len());
@@ -226,7 +226,7 @@ mod tests {
         for (len, count, turn) in
             (0..12).flat_map(|len| (1..6).flat_map(move |count| (0..7).map(move |turn| (len, count, turn))))
         {
-            let covered: Vec<_> = (0..count).flat_map(|index| Part { index, count, turn }.of(len)).collect();
+            let covered: Vec<_> = (0..count).flat_map(|index| FilePart { index, count, turn }.of(len)).collect();
             assert_eq!(covered, Vec::from_iter(0..len));
         }
     }
@@ -240,7 +240,7 @@ mod tests {
             std::fs::write(root.path().join(name), "").unwrap();
         }
         std::os::unix::fs::symlink(root.path(), root.path().join("a b/loop")).unwrap();
-        let corpus = Corpus::new("test", Source::load(root.path()).unwrap());
+        let corpus = Corpus::new("test", CorpusSource::load(root.path()).unwrap());
         assert_eq!(
             corpus.files().map(|file| corpus.file_name(file)).collect::<Vec<_>>(),
             ["a b/c.MIR", "a.mir", "z.mir"]

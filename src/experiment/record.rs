@@ -6,17 +6,17 @@ use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 
-use super::corpus::Source;
+use super::corpus::CorpusSource;
 use super::results::{CorpusRecord, FileRecord, Manifest, Settings, VariantRecord};
 use super::session::Session;
-use super::snapshot::{Snapshot, file_hash, read_blocks};
-use super::tables::Layout;
+use super::snapshot::{CorpusSnapshot, file_hash, read_blocks};
+use super::tables::TableLayout;
 use super::{Corpus, RunError, Variant};
 use crate::llvm::Advice;
 use crate::parameter::Parameters;
 
 /// The manifest of the whole run, before any row is counted.
-pub(super) fn manifest(session: &Session, layout: &Layout) -> Result<Manifest, RunError> {
+pub(super) fn manifest(session: &Session, layout: &TableLayout) -> Result<Manifest, RunError> {
     let experiment = session.experiment;
     let (settings, variants) = (&experiment.settings, &experiment.variants);
     let mut manifest = Manifest {
@@ -58,11 +58,11 @@ pub(super) fn values(group: &impl Parameters) -> Settings {
     group.entries().into_iter().map(|entry| (entry.key, entry.value)).collect()
 }
 
-fn corpus(corpus: &Corpus, snapshot: &Snapshot) -> CorpusRecord {
+fn corpus(corpus: &Corpus, snapshot: &CorpusSnapshot) -> CorpusRecord {
     let Corpus { name, group, swept, subset, .. } = corpus;
     let (name, group, swept, subset) = (name.clone(), group.clone(), swept.clone(), subset.clone());
     let mut record = CorpusRecord { name, group, swept, subset, ..CorpusRecord::default() };
-    if let Source::Generated { recipe, seed, .. } = &corpus.source {
+    if let CorpusSource::Generated { recipe, seed, .. } = &corpus.source {
         (record.generate, record.seed) = (Some(values(recipe)), Some(*seed));
         let machine = Path::new(&recipe.target);
         record
@@ -75,9 +75,9 @@ fn corpus(corpus: &Corpus, snapshot: &Snapshot) -> CorpusRecord {
     record
 }
 
-fn content_hash(corpus: &Corpus, file: usize, snapshot: &Snapshot) -> String {
+fn content_hash(corpus: &Corpus, file: usize, snapshot: &CorpusSnapshot) -> String {
     match &corpus.source {
-        Source::Embedded(files) => format!("{:x}", Sha256::digest(files[file].1)),
+        CorpusSource::Embedded(files) => format!("{:x}", Sha256::digest(files[file].1)),
         _ => corpus.file_path(file).map(|path| snapshot.hash(&path).into()).unwrap_or_default(),
     }
 }

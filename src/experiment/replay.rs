@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::assignment::suggestion;
-use super::corpus::{Part, Source};
+use super::corpus::{CorpusSource, FilePart};
 use super::results::{MANIFEST, Run, Settings, StoreError};
 use super::snapshot::file_hash;
 use super::variant::register_limit;
@@ -65,13 +65,13 @@ impl Run {
             (None, Some((settings, seed))) => {
                 let recipe: Recipe = self.restore(settings)?;
                 let generator = Arc::new(Generator::new(&recipe).map_err(|error| self.fault(error))?);
-                Source::Generated { recipe, seed, generator }
+                CorpusSource::Generated { recipe, seed, generator }
             }
-            (None, None) => Source::embedded(),
+            (None, None) => CorpusSource::embedded(),
         };
         let corpus = Corpus::new(corpus, source);
         let number = corpus.files().find(|&number| corpus.file_name(number) == file).ok_or_else(absent)?;
-        Ok(corpus.open(number, Part::WHOLE).map_err(|error| self.fault(error))?.0)
+        Ok(corpus.open(number, FilePart::WHOLE).map_err(|error| self.fault(error))?.0)
     }
 
     /// Parameters that this build no longer has are passed over, so that an older run still opens.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::evaluate::RowFailure;
 use super::results::{Claim, Finished, Manifest, Shard, StoreError, Writer};
 use super::session::{Session, thread_pool};
-use super::tables::{EXAMPLES_PER_STATUS, Layout, StepText};
+use super::tables::{EXAMPLES_PER_STATUS, StepText, TableLayout};
 use super::{Experiment, record};
 use crate::pipeline::Status;
 
@@ -84,7 +84,7 @@ impl Experiment {
         }
         let (pool, observer) = (thread_pool(options.jobs)?, options.observer);
         let session = Session::new(self, &pool, options.shard)?;
-        let layout = Layout::new(&session);
+        let layout = TableLayout::new(&session);
         let manifest = Manifest { shard: options.shard, ..pool.install(|| record::manifest(&session, &layout))? };
         manifest.notices.iter().for_each(|notice| observer.notice(notice));
         let folder = options.out.clone().map_or_else(|| default_folder(&manifest), Ok)?;

@@ -11,13 +11,13 @@ use std::time::{Duration, Instant};
 use rayon::ThreadPool;
 
 use super::columns::{Columns, OptionalColumns};
-use super::corpus::Part;
+use super::corpus::FilePart;
 use super::counted::CountedFiles;
 use super::effects::Effects;
 use super::evaluate::{Evaluator, FunctionRow, Publish, RowFailure};
 use super::external::{FileInputs, Toolchain};
 use super::results::{Shard, Table};
-use super::snapshot::Snapshot;
+use super::snapshot::CorpusSnapshot;
 use super::{Corpus, Experiment, Observer, RunError, RunOptions, Variant, measured, schedule};
 use crate::interprocedural::{CallGraph, Masks};
 use crate::mir::Module;
@@ -34,15 +34,15 @@ const TIMED_WEIGHT: u64 = 1 << 26;
 const STACK_BYTES: usize = 16 << 20;
 
 #[derive(Clone, Copy)]
-enum Work {
-    File(usize, Part),
+enum StepWork {
+    File(usize, FilePart),
     Program(usize),
 }
 
 #[derive(Clone, Copy)]
-struct Step {
+struct RunStep {
     corpus: usize,
-    work: Work,
+    work: StepWork,
     /// Its share of the progress.
     weight: u64,
 }
@@ -68,7 +68,7 @@ pub(super) struct Session<'a> {
     pub(super) pool: &'a ThreadPool,
     pub(super) toolchain: Toolchain,
     pub(super) columns: Columns,
-    pub(super) snapshot: Snapshot,
+    pub(super) snapshot: CorpusSnapshot,
     pub(super) counted: CountedFiles,
     pub(super) effects: Effects,
     shard: Shard,
@@ -92,7 +92,7 @@ impl<'a> Session<'a> {
         let toolchain = pool.install(|| Toolchain::new(experiment))?;
         let audit = experiment.variants.iter().any(|variant| variant.params.placement.audit);
         let columns = Columns::new(OptionalColumns { audit, ..toolchain.columns() });
-        let snapshot = pool.install(|| Snapshot::new(&experiment.corpora));
+        let snapshot = pool.install(|| CorpusSnapshot::new(&experiment.corpora));
         let (counted, effects) = (CountedFiles::new(experiment)?, Effects::new(&experiment.variants));
         Ok(Self {
             experiment,
@@ -129,22 +129,22 @@ impl<'a> Session<'a> {
         result
     }
 
-    fn file_steps(&self) -> impl Iterator<Item = Step> {
+    fn file_steps(&self) -> impl Iterator<Item = RunStep> {
         self.experiment.corpora.iter().enumerate().flat_map(move |(position, corpus)| {
             let variants = self.experiment.variants_on(corpus);
             let (whole, count) = (self.needs_whole_files(corpus, &variants), variants.len() as u64);
             corpus.files().flat_map(move |file| {
                 let (parts, weight) = self.parts(position + file, corpus.file_bytes(file), count, whole);
-                parts.map(move |part| Step { corpus: position, work: Work::File(file, part), weight })
+                parts.map(move |part| RunStep { corpus: position, work: StepWork::File(file, part), weight })
             })
         })
     }
 
-    fn program_steps(&self) -> impl Iterator<Item = Step> {
+    fn program_steps(&self) -> impl Iterator<Item = RunStep> {
         let weight = if self.toolchain.options.time { TIMED_WEIGHT } else { PROGRAM_WEIGHT };
         (0..self.experiment.corpora.len()).flat_map(move |corpus| {
             let programs = (0..self.toolchain.programs(corpus).len()).filter(move |it| self.has_turn(corpus + it));
-            programs.map(move |program| Step { corpus, work: Work::Program(program), weight })
+            programs.map(move |program| RunStep { corpus, work: StepWork::Program(program), weight })
         })
     }
 
@@ -160,21 +160,27 @@ impl<'a> Session<'a> {
     }
 
     /// This shard's parts of a file, and the weight of each.
-    fn parts(&self, turn: usize, bytes: u64, variants: u64, whole: bool) -> (impl Iterator<Item = Part> + use<>, u64) {
+    fn parts(
+        &self,
+        turn: usize,
+        bytes: u64,
+        variants: u64,
+        whole: bool,
+    ) -> (impl Iterator<Item = FilePart> + use<>, u64) {
         let (shard, shards) = (u64::from(self.shard.index - 1), u64::from(self.shard.count));
         let each = (bytes * variants).div_ceil(STEP_BYTES * shards).max(1);
         let (ours, count) = match whole {
             true => (0..u64::from(self.has_turn(turn)), 1),
             false => (shard * each..(shard + 1) * each, shards * each),
         };
-        (ours.map(move |index| Part { index, count, turn: turn as u64 * each }), bytes / count + 1)
+        (ours.map(move |index| FilePart { index, count, turn: turn as u64 * each }), bytes / count + 1)
     }
 
-    fn rows(&self, step: Step, observer: &dyn Observer) -> Result<StepRows<'a>, RunError> {
+    fn rows(&self, step: RunStep, observer: &dyn Observer) -> Result<StepRows<'a>, RunError> {
         let corpus = &self.experiment.corpora[step.corpus];
         let paths = match step.work {
-            Work::File(file, _) => Vec::from_iter(corpus.file_path(file)),
-            Work::Program(program) => self.toolchain.programs(step.corpus)[program].paths.clone(),
+            StepWork::File(file, _) => Vec::from_iter(corpus.file_path(file)),
+            StepWork::Program(program) => self.toolchain.programs(step.corpus)[program].paths.clone(),
         };
         let mut variants = self.experiment.variants_on(corpus);
         let counted = paths.iter().find(|path| self.counted.has(path));
@@ -190,7 +196,7 @@ impl<'a> Session<'a> {
         };
         let mut reported = 0;
         match step.work {
-            Work::Program(program) => {
+            StepWork::Program(program) => {
                 let progress = |share: f64| {
                     let done = (share * step.weight as f64) as u64;
                     observer.advance(done - reported);
@@ -198,7 +204,7 @@ impl<'a> Session<'a> {
                 };
                 self.program_rows(&self.toolchain.programs(step.corpus)[program], &mut rows, observer, progress);
             }
-            Work::File(file, part) => {
+            StepWork::File(file, part) => {
                 rows.name = corpus.file_name(file);
                 match RowFailure::catch(|| Ok(corpus.open(file, part)?)) {
                     Ok((module, functions)) => {

@@ -11,7 +11,7 @@ use super::{Corpus, RunError};
 use crate::llvm::corpus_files;
 
 /// The state of every file that the rows depend on.
-pub(super) struct Snapshot(HashMap<PathBuf, (Option<Stamp>, String)>);
+pub(super) struct CorpusSnapshot(HashMap<PathBuf, (Option<Stamp>, String)>);
 
 /// Changes whenever a file is written or replaced, and is much quicker to take than a hash.
 #[derive(PartialEq)]
@@ -38,7 +38,7 @@ impl Stamp {
     }
 }
 
-impl Snapshot {
+impl CorpusSnapshot {
     pub(super) fn new(corpora: &[Corpus]) -> Self {
         let paths: BTreeSet<_> = corpora.iter().flat_map(Corpus::paths).flat_map(|mir| corpus_files(&mir)).collect();
         let state = |path: PathBuf| {

@@ -43,7 +43,7 @@ impl StepText {
 }
 
 /// The layout of a run's tables.
-pub(super) struct Layout<'a> {
+pub(super) struct TableLayout<'a> {
     columns: &'a Columns,
     /// The swept keys.
     pub(super) swept: Vec<String>,
@@ -51,7 +51,7 @@ pub(super) struct Layout<'a> {
     program_columns: Vec<Column>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> TableLayout<'a> {
     pub(super) fn new(session: &'a Session) -> Self {
         let Session { experiment, toolchain, columns, .. } = session;
         let points =

@@ -9,7 +9,7 @@ use rand_chacha::ChaCha8Rng;
 use super::measured::program_columns;
 use super::results::{Manifest, Table};
 use super::session::{Session, thread_pool};
-use super::tables::Layout;
+use super::tables::TableLayout;
 use super::{Corpus, Experiment, RunError, Variant, record};
 use crate::allocator::Params;
 use crate::parameter::Parameters;
@@ -92,7 +92,7 @@ impl Experiment {
     pub(crate) fn manifest(&self) -> Result<Manifest, RunError> {
         let pool = thread_pool(0)?;
         let session = Session::new(self, &pool, None)?;
-        record::manifest(&session, &Layout::new(&session))
+        record::manifest(&session, &TableLayout::new(&session))
     }
 
     /// How many files the corpora have.

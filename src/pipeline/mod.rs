@@ -62,7 +62,7 @@ impl PipelineError {
 }
 
 /// An allocation that the checker has accepted.
-pub struct Checked {
+pub struct CheckedAllocation {
     accepted: Rc<Accepted>,
     /// What the allocator did.
     pub stats: Stats,
@@ -77,7 +77,7 @@ struct Accepted {
     score: OnceCell<Score>,
 }
 
-impl Checked {
+impl CheckedAllocation {
     /// The rewritten function.
     pub fn allocation(&self) -> &Allocation {
         &self.accepted.allocation
@@ -130,12 +130,12 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Allocates the function under `params`, and checks the result.
-    pub fn allocate(&mut self, params: &Params) -> Result<Checked, PipelineError> {
+    pub fn allocate(&mut self, params: &Params) -> Result<CheckedAllocation, PipelineError> {
         let function = self.function;
         catching(|| {
             let (outcome, time) =
                 self.with_allocator(params, |allocator, analyses| allocator.allocate(function, analyses, params))?;
-            Ok(Checked {
+            Ok(CheckedAllocation {
                 accepted: self.accept(outcome.allocation)?,
                 stats: outcome.stats,
                 evictions: outcome.evictions,
@@ -156,7 +156,7 @@ impl<'a> Pipeline<'a> {
     }
 
     /// The score of an allocation that this pipeline made.
-    pub fn score(&mut self, checked: &Checked) -> Score {
+    pub fn score(&mut self, checked: &CheckedAllocation) -> Score {
         let Accepted { allocation, score } = &*checked.accepted;
         *score.get_or_init(|| {
             let bytes = self.sizes.get_or_init(|| SizeModel::new(self.function)).bytes(self.function, allocation);

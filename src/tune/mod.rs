@@ -12,7 +12,7 @@ pub use journal::VARIANT;
 use journal::{Journal, Ratios};
 pub use objective::Limit;
 use objective::Objective;
-use search::{Candidate, ROUND, Search, Trial, label};
+use search::{ParameterSearch, ROUND, Trial, TrialValues, label};
 use sha2::{Digest, Sha256};
 use space::Dimension;
 
@@ -111,9 +111,14 @@ impl Tuner<'_> {
         Ok(journal)
     }
 
-    fn search(&self, training: &Experiment, corpus: &Manifest, journal: &mut Journal) -> Result<Search<'_>, RunError> {
+    fn search(
+        &self,
+        training: &Experiment,
+        corpus: &Manifest,
+        journal: &mut Journal,
+    ) -> Result<ParameterSearch<'_>, RunError> {
         let limits = self.tuning.limits.iter().map(|limit| limit.ratio).collect();
-        let mut search = Search::new(&self.dimensions, limits, self.tuning.trials, self.tuning.seed);
+        let mut search = ParameterSearch::new(&self.dimensions, limits, self.tuning.trials, self.tuning.seed);
         let rounds = self.tuning.trials.div_ceil(ROUND) as u64;
         for done in 0.. {
             let round = search.round(|candidate| self.params(candidate).validate().is_ok());
@@ -131,13 +136,13 @@ impl Tuner<'_> {
                     journal.add(label, ratios)?;
                 }
             }
-            let ratios = |values: &Candidate| journal.get(&label(&self.dimensions, values)).cloned().flatten();
+            let ratios = |values: &TrialValues| journal.get(&label(&self.dimensions, values)).cloned().flatten();
             search.trials.extend(round.into_iter().map(|values| Trial { ratios: ratios(&values), values }));
         }
         Ok(search)
     }
 
-    fn params(&self, candidate: &Candidate) -> Params {
+    fn params(&self, candidate: &TrialValues) -> Params {
         let mut params = self.start.params.clone();
         for (dimension, value) in self.dimensions.iter().zip(candidate) {
             params.set(&dimension.key, value).expect("a dimension's values are checked");

@@ -4,7 +4,7 @@ use toml::Value;
 
 use super::journal::{HELD_OUT, Journal, PLOT, TRIALS, VARIANT};
 use super::objective::Objective;
-use super::search::Search;
+use super::search::ParameterSearch;
 use super::{Tuned, Tuner};
 use crate::allocator::Params;
 use crate::experiment::assignment::plain;
@@ -31,7 +31,7 @@ struct HeldOut {
 impl Tuner<'_> {
     pub(super) fn conclude(
         &self,
-        search: &Search,
+        search: &ParameterSearch,
         training: &Experiment,
         held_out: &Experiment,
         journal: Journal,
@@ -62,7 +62,7 @@ impl Tuner<'_> {
     }
 
     /// `files` counts the training files and the held-out ones.
-    fn findings(&self, search: &Search, files: [usize; 2], results: &[HeldOut]) -> Vec<String> {
+    fn findings(&self, search: &ParameterSearch, files: [usize; 2], results: &[HeldOut]) -> Vec<String> {
         let (best, objective, start) = (search.best(), &self.objectives[0], &self.start.name);
         let trained = best.ratios.as_deref().expect("the start beats any trial that failed");
         let [training, held_out] = files.map(|count| counted(count, "file"));
@@ -112,7 +112,7 @@ impl Tuner<'_> {
         format!("[[variant]]\nname = \"{name}\"\npreset = \"{preset}\"\n{settings}")
     }
 
-    fn trials_csv(&self, search: &Search) -> Vec<u8> {
+    fn trials_csv(&self, search: &ParameterSearch) -> Vec<u8> {
         let mut lines = Lines::default();
         let keys = self.dimensions.iter().map(|dimension| dimension.key.as_str());
         lines.text("trial");
@@ -132,7 +132,7 @@ impl Tuner<'_> {
         lines.take()
     }
 
-    fn plot(&self, search: &Search) -> Chart {
+    fn plot(&self, search: &ParameterSearch) -> Chart {
         let ratios = |keeps_limits: bool| {
             let trials = search.trials.iter().enumerate();
             let wanted = trials.filter(move |(_, trial)| (search.excess(trial) == 0.0) == keeps_limits);

@@ -23,11 +23,11 @@ const REACH: (f64, f64) = (0.6, 0.1);
 const PATIENCE: usize = 100;
 
 /// A value for each dimension.
-pub(super) type Candidate = Vec<Value>;
+pub(super) type TrialValues = Vec<Value>;
 
 /// A candidate that was tried.
 pub(super) struct Trial {
-    pub(super) values: Candidate,
+    pub(super) values: TrialValues,
     /// To the start on the training files: by the metric, and then by that of each limit.
     pub(super) ratios: Ratios,
 }
@@ -39,7 +39,7 @@ impl Trial {
     }
 }
 
-pub(super) struct Search<'a> {
+pub(super) struct ParameterSearch<'a> {
     dimensions: &'a [Dimension],
     /// The highest ratio that each limit allows.
     limits: Vec<f64>,
@@ -50,9 +50,9 @@ pub(super) struct Search<'a> {
     pub(super) trials: Vec<Trial>,
 }
 
-impl<'a> Search<'a> {
+impl<'a> ParameterSearch<'a> {
     pub(super) fn new(dimensions: &'a [Dimension], limits: Vec<f64>, budget: usize, seed: u64) -> Self {
-        let values: Candidate = dimensions.iter().map(|dimension| dimension.start.clone()).collect();
+        let values: TrialValues = dimensions.iter().map(|dimension| dimension.start.clone()).collect();
         let (rng, seen) = (ChaCha8Rng::seed_from_u64(seed), HashSet::from([label(dimensions, &values)]));
         let start = Trial { values, ratios: Some(vec![1.0; 1 + limits.len()]) };
         Self { dimensions, limits, budget, rng, seen, trials: vec![start] }
@@ -73,7 +73,7 @@ impl<'a> Search<'a> {
     }
 
     /// The next candidates, which `is_valid` accepts and were not tried before; none when the search is over.
-    pub(super) fn round(&mut self, is_valid: impl Fn(&Candidate) -> bool) -> Vec<Candidate> {
+    pub(super) fn round(&mut self, is_valid: impl Fn(&TrialValues) -> bool) -> Vec<TrialValues> {
         let tried = self.trials.len() - 1;
         let (best, progress) = (self.best().values.clone(), tried as f64 / self.budget as f64);
         let (wanted, mut round) = (ROUND.min(self.budget - tried), Vec::new());
@@ -90,8 +90,8 @@ impl<'a> Search<'a> {
     }
 
     /// A Latin hypercube: for each dimension, one candidate falls in each equal part of its range.
-    fn spread(&mut self) -> Vec<Candidate> {
-        let mut candidates = vec![Candidate::new(); ROUND];
+    fn spread(&mut self) -> Vec<TrialValues> {
+        let mut candidates = vec![TrialValues::new(); ROUND];
         for dimension in self.dimensions {
             for (part, candidate) in candidates.iter_mut().enumerate() {
                 candidate.push(dimension.at((part as f64 + self.rng.random::<f64>()) / ROUND as f64));
@@ -102,7 +102,7 @@ impl<'a> Search<'a> {
     }
 
     /// Changes one or two values of `best`.
-    fn near(&mut self, best: &Candidate, progress: f64) -> Candidate {
+    fn near(&mut self, best: &TrialValues, progress: f64) -> TrialValues {
         let reach = REACH.0 + (REACH.1 - REACH.0) * progress;
         let mut candidate = best.clone();
         for _ in 0..self.rng.random_range(1..=2) {
@@ -114,7 +114,7 @@ impl<'a> Search<'a> {
 }
 
 /// A candidate as `key=value` words.
-pub(super) fn label(dimensions: &[Dimension], candidate: &Candidate) -> String {
+pub(super) fn label(dimensions: &[Dimension], candidate: &TrialValues) -> String {
     let word = |(dimension, value): (&Dimension, _)| {
         format!("{}={}", dimension.key, crate::experiment::assignment::plain(value))
     };
@@ -126,9 +126,9 @@ mod tests {
     use super::*;
     use crate::allocator::Params;
 
-    fn search(spaces: &[&str], ratio: impl Fn(&Candidate) -> f64) -> (Candidate, usize) {
+    fn search(spaces: &[&str], ratio: impl Fn(&TrialValues) -> f64) -> (TrialValues, usize) {
         let dimensions: Vec<_> = spaces.iter().map(|text| Dimension::new(text, &Params::default()).unwrap()).collect();
-        let mut search = Search::new(&dimensions, Vec::new(), 60, 7);
+        let mut search = ParameterSearch::new(&dimensions, Vec::new(), 60, 7);
         while let round @ [_, ..] = &search.round(|_| true)[..] {
             search
                 .trials
@@ -139,7 +139,7 @@ mod tests {
 
     #[test]
     fn it_closes_in_on_a_minimum_within_its_budget() {
-        let distance = |values: &Candidate| (values[0].as_float().unwrap() / 30.0).ln().abs();
+        let distance = |values: &TrialValues| (values[0].as_float().unwrap() / 30.0).ln().abs();
         let (best, trials) = search(&["eviction.bias=0.01..1000"], |values| 0.5 + distance(values) / 10.0);
         assert!(distance(&best) < 0.1, "{best:?}");
         assert_eq!(trials, 60);

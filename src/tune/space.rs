@@ -20,11 +20,11 @@ pub(super) struct Dimension {
     pub(super) key: String,
     /// Its value in the variant that the search starts from.
     pub(super) start: Value,
-    values: Values,
+    values: ValueSet,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Values {
+enum ValueSet {
     Listed(Vec<Value>),
     Range { low: f64, high: f64 },
 }
@@ -39,40 +39,40 @@ impl Dimension {
             let known: Vec<_> = entries.iter().map(|entry| entry.key.clone()).collect();
             format!("the allocator has no parameter `{key}`; {}", suggestion(key, &known))
         })?;
-        let mut dimension = Self { key: key.into(), start: entry.value.clone(), values: Values::Listed(Vec::new()) };
+        let mut dimension = Self { key: key.into(), start: entry.value.clone(), values: ValueSet::Listed(Vec::new()) };
         dimension.values = match (given, number(&entry.value)) {
             (Some(given), _) => dimension.given_values(given)?,
             (None, Some(middle)) if middle > 0.0 => dimension.range_around(middle, start),
-            (None, _) if entry.value.is_bool() => Values::Listed(vec![false.into(), true.into()]),
+            (None, _) if entry.value.is_bool() => ValueSet::Listed(vec![false.into(), true.into()]),
             (None, _) if !entry.choices.is_empty() => {
-                Values::Listed(entry.choices.iter().map(|&name| name.into()).collect())
+                ValueSet::Listed(entry.choices.iter().map(|&name| name.into()).collect())
             }
             (None, _) => return Err(format!("say which values to try: {key}=LOW..HIGH or {key}=[A,B]")),
         };
         let tried = match &dimension.values {
-            Values::Listed(values) => values.clone(),
-            Values::Range { low, high } => vec![dimension.value(*low), dimension.value(*high)],
+            ValueSet::Listed(values) => values.clone(),
+            ValueSet::Range { low, high } => vec![dimension.value(*low), dimension.value(*high)],
         };
         tried.iter().try_for_each(|value| start.clone().set(key, value)).map_err(|error| error.to_string())?;
         Ok(dimension)
     }
 
-    fn given_values(&self, text: &str) -> Result<Values, String> {
+    fn given_values(&self, text: &str) -> Result<ValueSet, String> {
         let ends = text.split_once("..").and_then(|(low, high)| low.trim().parse().ok().zip(high.trim().parse().ok()));
         match (ends, loose_value(text)) {
-            (Some((low, high)), _) if low < high && number(&self.start).is_some() => Ok(Values::Range { low, high }),
-            (_, Value::Array(values)) if !values.is_empty() => Ok(Values::Listed(values)),
+            (Some((low, high)), _) if low < high && number(&self.start).is_some() => Ok(ValueSet::Range { low, high }),
+            (_, Value::Array(values)) if !values.is_empty() => Ok(ValueSet::Listed(values)),
             _ => Err("expected a list such as [1,2,4] or, for a number, a rising range such as 0.1..10".into()),
         }
     }
 
     /// As much of the default range as the parameter's bounds allow.
-    fn range_around(&self, middle: f64, start: &Params) -> Values {
+    fn range_around(&self, middle: f64, start: &Params) -> ValueSet {
         let allows = |end: &f64| start.clone().set(&self.key, &self.value(*end)).is_ok();
         let towards_middle = |factor: f64| (0..64).map(move |step| middle * factor.powf(1.0 - f64::from(step) / 64.0));
         let end = |factor| towards_middle(factor).find(allows).unwrap_or(middle);
         let (low, high) = (end(DEFAULT_FACTOR.recip()), end(DEFAULT_FACTOR));
-        if low < high { Values::Range { low, high } } else { Values::Listed(vec![self.start.clone()]) }
+        if low < high { ValueSet::Range { low, high } } else { ValueSet::Listed(vec![self.start.clone()]) }
     }
 
     /// `number` in the parameter's type.
@@ -83,10 +83,10 @@ impl Dimension {
     /// The value that lies `share` of the way through the list or range.
     pub(super) fn at(&self, share: f64) -> Value {
         match self.values {
-            Values::Listed(ref values) => {
+            ValueSet::Listed(ref values) => {
                 values[((share * values.len() as f64) as usize).min(values.len() - 1)].clone()
             }
-            Values::Range { low, high } => {
+            ValueSet::Range { low, high } => {
                 let exact =
                     if is_logarithmic(low, high) { low * (high / low).powf(share) } else { low + (high - low) * share };
                 // Three digits are pleasant to paste, and more would only fit noise.
@@ -98,7 +98,7 @@ impl Dimension {
 
     /// A value within `reach` of `from`, as a share of the range. A list has no order, so any of its values will do.
     pub(super) fn near(&self, from: &Value, reach: f64, rng: &mut ChaCha8Rng) -> Value {
-        let (&Values::Range { low, high }, Some(from)) = (&self.values, number(from)) else {
+        let (&ValueSet::Range { low, high }, Some(from)) = (&self.values, number(from)) else {
             return self.at(rng.random());
         };
         let from = from.clamp(low, high);
@@ -139,8 +139,8 @@ mod tests {
 
     #[test]
     fn ranges_and_lists_are_read_and_checked() {
-        assert_eq!(dimension("eviction.bias=0.5..8").unwrap().values, Values::Range { low: 0.5, high: 8.0 });
-        assert_eq!(dimension("eviction.bias=[1,2]").unwrap().values, Values::Listed(vec![1.into(), 2.into()]));
+        assert_eq!(dimension("eviction.bias=0.5..8").unwrap().values, ValueSet::Range { low: 0.5, high: 8.0 });
+        assert_eq!(dimension("eviction.bias=[1,2]").unwrap().values, ValueSet::Listed(vec![1.into(), 2.into()]));
         assert!(dimension("eviction.bais").unwrap_err().contains("`eviction.bias`"));
         for bad in [
             "eviction.bias=8..1",

@@ -4,13 +4,13 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::document::{Item, Section};
-use super::error::{Mistake, Place};
+use super::document::{ConfigItem, ConfigSection};
+use super::error::{ConfigPlace, Mistake};
 use super::keys::shapes_corpus;
-use super::sweep::{Layers, Point};
+use super::sweep::{Layers, SweepPoint};
 use super::{Expansion, name_of};
 use crate::experiment::Corpus;
-use crate::experiment::corpus::{PathError, Source};
+use crate::experiment::corpus::{CorpusSource, PathError};
 use crate::generate::{Generator, Recipe};
 use crate::target::Target;
 
@@ -24,7 +24,7 @@ impl Expansion<'_> {
             };
             return Err(self.document.corpora.first().unwrap_or(&self.document.top).place.error(cause));
         }
-        if !corpora.iter().any(|corpus| matches!(corpus.source, Source::Generated { .. })) {
+        if !corpora.iter().any(|corpus| matches!(corpus.source, CorpusSource::Generated { .. })) {
             let sections = self.document.variants.iter().chain([&self.document.top, &self.flags]);
             let swept =
                 sections.flat_map(|section| &section.axes).map(|axis| axis.first()).filter(|item| shapes_corpus(item));
@@ -55,10 +55,10 @@ impl Expansion<'_> {
             if let Some(seed) = section.mentions().find(|item| item.key == "seed" && !generates) {
                 return Err(seed.key_place.error("only a generated corpus has a seed"));
             }
-            let location = path.map(Item::read::<String>).transpose()?.map(|path| self.folder.join(path));
+            let location = path.map(ConfigItem::read::<String>).transpose()?.map(|path| self.folder.join(path));
             let group = name_of(section, location.as_deref().map(short_name), "corpus", &mut groups)?;
             let before = corpora.len();
-            match path.zip(location).map(|(item, location)| (item, Source::load(&location))) {
+            match path.zip(location).map(|(item, location)| (item, CorpusSource::load(&location))) {
                 Some((_, Ok(source))) => corpora.push(Corpus::new(&group, source)),
                 Some((_, Err(error @ (PathError::Missing(_) | PathError::Empty(_))))) if optional => {
                     self.notices.push(format!("left out the optional corpus `{group}`: {error}"));
@@ -73,7 +73,7 @@ impl Expansion<'_> {
                         corpora.push(self.generated(section, &group, &point)?);
                     }
                 }
-                None => corpora.push(Corpus::new(&group, Source::embedded())),
+                None => corpora.push(Corpus::new(&group, CorpusSource::embedded())),
             }
             if let Some(twin) = corpora[before..].iter().find(|corpus| !names.insert(corpus.name.clone())) {
                 return Err(section
@@ -85,8 +85,8 @@ impl Expansion<'_> {
     }
 
     /// The sweeps of the generator that variants ask for. Every variant gets them, so that rows can be paired.
-    fn sweeps_of_variants(&self) -> Result<Section, Mistake> {
-        let mut shared = Section::new(self.document.top.place.clone());
+    fn sweeps_of_variants(&self) -> Result<ConfigSection, Mistake> {
+        let mut shared = ConfigSection::new(self.document.top.place.clone());
         for axis in self.document.variants.iter().flat_map(|it| &it.axes).filter(|axis| shapes_corpus(axis.first())) {
             match shared.axes.iter().find(|earlier| earlier.key() == axis.key()) {
                 None => shared.axes.push(axis.clone()),
@@ -100,14 +100,14 @@ impl Expansion<'_> {
         Ok(shared)
     }
 
-    fn generated(&self, section: &Section, group: &str, point: &Point) -> Result<Corpus, Mistake> {
+    fn generated(&self, section: &ConfigSection, group: &str, point: &SweepPoint) -> Result<Corpus, Mistake> {
         let mut recipe = Recipe::default();
         for item in &point.items {
             item.offer("generate.", &mut recipe)?;
         }
         let target = point.get("generate.target");
         if Target::builtin(&recipe.target).is_none() {
-            let from_flag = target.is_some_and(|item| matches!(item.key_place, Place::Flag(_)));
+            let from_flag = target.is_some_and(|item| matches!(item.key_place, ConfigPlace::Flag(_)));
             let file = if from_flag { PathBuf::from(&recipe.target) } else { self.folder.join(&recipe.target) };
             if let Some(file) = std::path::absolute(file).ok().filter(|file| file.is_file()) {
                 recipe.target = file.to_string_lossy().into();
@@ -115,8 +115,8 @@ impl Expansion<'_> {
         }
         let generator = Generator::new(&recipe)
             .map_err(|error| target.map_or(&section.place, |it| &it.value_place).error(error))?;
-        let seed = point.get("seed").map_or(Ok(self.settings.seed), Item::read)?;
-        let source = Source::Generated { recipe, seed, generator: Arc::new(generator) };
+        let seed = point.get("seed").map_or(Ok(self.settings.seed), ConfigItem::read)?;
+        let source = CorpusSource::Generated { recipe, seed, generator: Arc::new(generator) };
         Ok(Corpus {
             group: group.into(),
             swept: point.swept.clone(),
@@ -127,11 +127,11 @@ impl Expansion<'_> {
 
 /// The corpora of `--corpus`. Each is named after its folder or file, or by its whole path where those clash.
 fn given(paths: &[PathBuf]) -> Result<Vec<Corpus>, Mistake> {
-    let place = Place::Flag("--corpus".into());
+    let place = ConfigPlace::Flag("--corpus".into());
     let names: Vec<_> = paths.iter().map(|path| short_name(path)).collect();
     let mut seen = HashSet::new();
     let corpus = |(path, name): (&PathBuf, &String)| {
-        let source = Source::load(path).map_err(|error| place.error(error))?;
+        let source = CorpusSource::load(path).map_err(|error| place.error(error))?;
         if !seen.insert(path.canonicalize().ok()) {
             return Err(place.error(format_args!("{} is given twice", path.display())));
         }

@@ -6,21 +6,21 @@ use serde::Deserialize;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 use toml::{Spanned, Value};
 
-use super::error::{Mistake, Place};
+use super::error::{ConfigPlace, Mistake};
 use crate::experiment::Assignment;
 use crate::experiment::assignment::{plain, suggestion};
 use crate::parameter::{Parameters, SetError, Setting};
 
 /// One key with one value.
 #[derive(Clone, Debug)]
-pub(super) struct Item {
+pub(super) struct ConfigItem {
     pub(super) key: String,
     pub(super) value: Value,
-    pub(super) key_place: Place,
-    pub(super) value_place: Place,
+    pub(super) key_place: ConfigPlace,
+    pub(super) value_place: ConfigPlace,
 }
 
-impl Item {
+impl ConfigItem {
     /// Whether the key is `group` or lies inside it.
     pub(super) fn is_in(&self, group: &str) -> bool {
         self.key.split('.').next() == Some(group)
@@ -50,10 +50,10 @@ impl Item {
 
 /// One swept key: an item for each of its values. Never empty.
 #[derive(Clone, Debug)]
-pub(super) struct Axis(pub(super) Vec<Item>);
+pub(super) struct SweepAxis(pub(super) Vec<ConfigItem>);
 
-impl Axis {
-    pub(super) fn first(&self) -> &Item {
+impl SweepAxis {
+    pub(super) fn first(&self) -> &ConfigItem {
         &self.0[0]
     }
 
@@ -61,13 +61,13 @@ impl Axis {
         &self.first().key
     }
 
-    fn new(list: &Item, values: Vec<(Value, Place)>) -> Result<Self, Mistake> {
+    fn new(list: &ConfigItem, values: Vec<(Value, ConfigPlace)>) -> Result<Self, Mistake> {
         if values.is_empty() {
             return Err(list.bad_value("a sweep needs at least one value"));
         }
         let mut seen = BTreeSet::new();
-        let item = |(value, value_place): (Value, Place)| match seen.insert(plain(&value)) {
-            true => Ok(Item { key: list.key.clone(), key_place: list.key_place.clone(), value, value_place }),
+        let item = |(value, value_place): (Value, ConfigPlace)| match seen.insert(plain(&value)) {
+            true => Ok(ConfigItem { key: list.key.clone(), key_place: list.key_place.clone(), value, value_place }),
             false => Err(value_place.error(format_args!("the sweep of `{}` has {value} twice", list.key))),
         };
         values.into_iter().map(item).collect::<Result<_, _>>().map(Self)
@@ -76,29 +76,29 @@ impl Axis {
 
 /// The top of a config, one `[[corpus]]`, one `[[variant]]`, or the `--set` flags.
 #[derive(Clone, Debug)]
-pub(super) struct Section {
-    pub(super) place: Place,
-    pub(super) items: Vec<Item>,
-    pub(super) axes: Vec<Axis>,
+pub(super) struct ConfigSection {
+    pub(super) place: ConfigPlace,
+    pub(super) items: Vec<ConfigItem>,
+    pub(super) axes: Vec<SweepAxis>,
 }
 
-impl Section {
-    pub(super) fn new(place: Place) -> Self {
+impl ConfigSection {
+    pub(super) fn new(place: ConfigPlace) -> Self {
         Self { place, items: Vec::new(), axes: Vec::new() }
     }
 
-    pub(super) fn get(&self, key: &str) -> Option<&Item> {
+    pub(super) fn get(&self, key: &str) -> Option<&ConfigItem> {
         self.items.iter().find(|item| item.key == key)
     }
 
     /// The value of a key that is true or false, and false by default.
     pub(super) fn flag(&self, key: &str) -> Result<bool, Mistake> {
-        self.get(key).map_or(Ok(false), Item::read)
+        self.get(key).map_or(Ok(false), ConfigItem::read)
     }
 
     /// Every item, and the first of every axis.
-    pub(super) fn mentions(&self) -> impl Iterator<Item = &Item> {
-        self.items.iter().chain(self.axes.iter().map(Axis::first))
+    pub(super) fn mentions(&self) -> impl Iterator<Item = &ConfigItem> {
+        self.items.iter().chain(self.axes.iter().map(SweepAxis::first))
     }
 
     /// Adds a `--set`, in place of an earlier one of its key. A list of values is a sweep.
@@ -107,17 +107,17 @@ impl Section {
         self.axes.retain(|axis| axis.key() != key);
         let place = self.place.clone();
         let item =
-            Item { key: key.clone(), value: value.clone(), key_place: place.clone(), value_place: place.clone() };
+            ConfigItem { key: key.clone(), value: value.clone(), key_place: place.clone(), value_place: place.clone() };
         match value.as_array() {
             Some(values) => {
-                self.axes.push(Axis::new(&item, values.iter().map(|it| (it.clone(), place.clone())).collect())?)
+                self.axes.push(SweepAxis::new(&item, values.iter().map(|it| (it.clone(), place.clone())).collect())?)
             }
             None => self.items.push(item),
         }
         Ok(())
     }
 
-    fn read(place: Place, leaves: Vec<Leaf>) -> Result<Self, Mistake> {
+    fn read(place: ConfigPlace, leaves: Vec<Leaf>) -> Result<Self, Mistake> {
         let mut section = Self::new(place);
         let mut seen = BTreeSet::new();
         for leaf in leaves {
@@ -129,8 +129,8 @@ impl Section {
                 item.key = key.into();
                 let values =
                     leaf.value.get_ref().as_array().ok_or_else(|| item.bad_value("a sweep needs a list of values"))?;
-                let values = values.iter().map(|it| Ok((value_of(it)?, Place::Text(it.span()))));
-                section.axes.push(Axis::new(&item, values.collect::<Result<_, Mistake>>()?)?);
+                let values = values.iter().map(|it| Ok((value_of(it)?, ConfigPlace::Text(it.span()))));
+                section.axes.push(SweepAxis::new(&item, values.collect::<Result<_, Mistake>>()?)?);
             } else if item.key != "sweep" {
                 section.items.push(item);
             } else if !item.value.is_table() {
@@ -143,31 +143,31 @@ impl Section {
 
 /// A whole config.
 #[derive(Clone, Debug)]
-pub(super) struct Document {
-    pub(super) top: Section,
-    pub(super) corpora: Vec<Section>,
-    pub(super) variants: Vec<Section>,
+pub(super) struct ConfigDocument {
+    pub(super) top: ConfigSection,
+    pub(super) corpora: Vec<ConfigSection>,
+    pub(super) variants: Vec<ConfigSection>,
 }
 
-impl Document {
+impl ConfigDocument {
     pub(super) fn parse(text: &str) -> Result<Self, Mistake> {
         let mut table = DeTable::parse(text).map_err(syntax)?.into_inner();
         let mut sections = |name| table.remove(name).map_or(Ok(Vec::new()), |list| sections(name, &list));
         let (corpora, variants) = (sections("corpus")?, sections("variant")?);
-        Ok(Self { top: Section::read(Place::Text(0..0), leaves(&table))?, corpora, variants })
+        Ok(Self { top: ConfigSection::read(ConfigPlace::Text(0..0), leaves(&table))?, corpora, variants })
     }
 }
 
 fn syntax(error: toml::de::Error) -> Mistake {
-    Place::Text(error.span().unwrap_or_default()).error(error.message())
+    ConfigPlace::Text(error.span().unwrap_or_default()).error(error.message())
 }
 
-fn sections(name: &str, list: &Spanned<DeValue>) -> Result<Vec<Section>, Mistake> {
+fn sections(name: &str, list: &Spanned<DeValue>) -> Result<Vec<ConfigSection>, Mistake> {
     let wrong =
-        |span| Place::Text(span).error(format_args!("each {name} starts with `[[{name}]]`, in double brackets"));
+        |span| ConfigPlace::Text(span).error(format_args!("each {name} starts with `[[{name}]]`, in double brackets"));
     let section = |entry: &Spanned<DeValue>| {
         let table = entry.get_ref().as_table().ok_or_else(|| wrong(entry.span()))?;
-        Section::read(Place::Text(entry.span()), leaves(table))
+        ConfigSection::read(ConfigPlace::Text(entry.span()), leaves(table))
     };
     list.get_ref().as_array().ok_or_else(|| wrong(list.span()))?.iter().map(section).collect()
 }
@@ -175,14 +175,14 @@ fn sections(name: &str, list: &Spanned<DeValue>) -> Result<Vec<Section>, Mistake
 /// A value that is not a table, or is an empty one, under its dotted name.
 struct Leaf<'a> {
     key: String,
-    key_place: Place,
+    key_place: ConfigPlace,
     value: &'a Spanned<DeValue<'a>>,
 }
 
 impl Leaf<'_> {
-    fn item(&self) -> Result<Item, Mistake> {
-        let (key_place, value_place) = (self.key_place.clone(), Place::Text(self.value.span()));
-        Ok(Item { key: self.key.clone(), value: value_of(self.value)?, key_place, value_place })
+    fn item(&self) -> Result<ConfigItem, Mistake> {
+        let (key_place, value_place) = (self.key_place.clone(), ConfigPlace::Text(self.value.span()));
+        Ok(ConfigItem { key: self.key.clone(), value: value_of(self.value)?, key_place, value_place })
     }
 }
 
@@ -199,7 +199,7 @@ fn leaves<'a>(table: &'a DeTable<'a>) -> Vec<Leaf<'a>> {
             let key = format!("{prefix}{}", name.get_ref());
             match value.get_ref().as_table().filter(|inner| !inner.is_empty()) {
                 Some(inner) => pending.push((key + ".", inner)),
-                None => leaves.push(Leaf { key, key_place: Place::Text(name.span()), value }),
+                None => leaves.push(Leaf { key, key_place: ConfigPlace::Text(name.span()), value }),
             }
         }
     }

@@ -10,14 +10,14 @@ const LONGEST_EXCERPT: usize = 2000;
 
 /// Where a setting was written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum ConfigPlace {
     /// These bytes of the config.
     Text(Range<usize>),
     /// This command-line flag.
     Flag(String),
 }
 
-impl Place {
+impl ConfigPlace {
     pub(super) fn error(&self, cause: impl Display) -> Mistake {
         Mistake { place: self.clone(), cause: cause.to_string() }
     }
@@ -26,15 +26,15 @@ impl Place {
 /// A [`ConfigError`] that does not know its file yet.
 #[derive(Debug)]
 pub(super) struct Mistake {
-    place: Place,
+    place: ConfigPlace,
     cause: String,
 }
 
 impl Mistake {
     pub(super) fn in_file(self, name: &str, text: &str) -> ConfigError {
         let span = match self.place {
-            Place::Flag(flag) => return ConfigError::plain(format_args!("{flag}: {}", self.cause)),
-            Place::Text(span) => text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end),
+            ConfigPlace::Flag(flag) => return ConfigError::plain(format_args!("{flag}: {}", self.cause)),
+            ConfigPlace::Text(span) => text.floor_char_boundary(span.start)..text.ceil_char_boundary(span.end),
         };
         let line = text[..span.start].matches('\n').count() + 1;
         let mut error = ConfigError::plain(format_args!("{name}:{line}: {}", self.cause));

@@ -1,6 +1,6 @@
 //! Which keys may be written where.
 
-use super::document::{Item, Section};
+use super::document::{ConfigItem, ConfigSection};
 use super::error::Mistake;
 use crate::allocator::Params;
 use crate::experiment::RunSettings;
@@ -13,7 +13,7 @@ pub(super) const LLVM_KEYS: [&str; 3] = ["llvm", "llc", "llc_flags"];
 
 /// A kind of section.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Scope {
+pub(super) enum SectionKind {
     /// The top of the file, or `--set`.
     Top,
     Corpus,
@@ -21,18 +21,18 @@ pub(super) enum Scope {
 }
 
 /// Whether `item` decides which functions are generated.
-pub(super) fn shapes_corpus(item: &Item) -> bool {
+pub(super) fn shapes_corpus(item: &ConfigItem) -> bool {
     item.key == "seed" || item.is_in("generate")
 }
 
 /// Whether `item` is a parameter of our allocator.
-pub(super) fn shapes_variant(item: &Item) -> bool {
+pub(super) fn shapes_variant(item: &ConfigItem) -> bool {
     item.key == "preset" || item.offer("", &mut Params::default()).unwrap_or(true)
 }
 
-impl Scope {
+impl SectionKind {
     /// Checks every key and value, even those that a later layer overrides.
-    pub(super) fn check(self, section: &Section) -> Result<(), Mistake> {
+    pub(super) fn check(self, section: &ConfigSection) -> Result<(), Mistake> {
         for item in &section.items {
             self.check_item(item, false).map_err(|mistake| self.as_sweep(item).unwrap_or(mistake))?;
         }
@@ -40,9 +40,10 @@ impl Scope {
     }
 
     /// A better message for a list that was probably meant as a sweep.
-    fn as_sweep(self, item: &Item) -> Option<Mistake> {
-        let with_first =
-            |key: &str| Some(Item { key: key.into(), value: item.value.as_array()?.first()?.clone(), ..item.clone() });
+    fn as_sweep(self, item: &ConfigItem) -> Option<Mistake> {
+        let with_first = |key: &str| {
+            Some(ConfigItem { key: key.into(), value: item.value.as_array()?.first()?.clone(), ..item.clone() })
+        };
         let can_sweep = |key: &str| with_first(key).is_some_and(|first| self.check_item(&first, true).is_ok());
         if can_sweep(&item.key) {
             return Some(item.bad_value(format_args!(
@@ -54,7 +55,7 @@ impl Scope {
         Some(item.key_place.error(format_args!("unknown key `{}`; did you mean `sweep.{key}`?", item.key)))
     }
 
-    fn check_item(self, item: &Item, swept: bool) -> Result<(), Mistake> {
+    fn check_item(self, item: &ConfigItem, swept: bool) -> Result<(), Mistake> {
         let is_input = item.key == "seed" && item.read::<u64>().map(|_| true)?
             || item.offer("generate.", &mut Recipe::default())?;
         let misplaced = |cure: &str| Err(item.key_place.error(format_args!("`{}` {cure}", item.key)));
@@ -125,7 +126,7 @@ impl Scope {
 }
 
 /// The value of `llc_flags`: a list of strings, or one string of words.
-pub(super) fn flags_of(item: &Item) -> Result<Vec<String>, Mistake> {
+pub(super) fn flags_of(item: &ConfigItem) -> Result<Vec<String>, Mistake> {
     let words = item.value.as_str().map(|text| text.split_whitespace().map(String::from).collect());
     words.or_else(|| item.value.clone().try_into().ok()).ok_or_else(|| item.bad_value("expected a list of strings"))
 }

@@ -16,10 +16,10 @@ mod variants;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use document::{Document, Section};
+use document::{ConfigDocument, ConfigSection};
 pub use error::ConfigError;
-use error::{Mistake, Place};
-use keys::Scope;
+use error::{ConfigPlace, Mistake};
+use keys::SectionKind;
 use sweep::MOST_POINTS;
 
 use super::{Assignment, Experiment, RunSettings, Variant, record};
@@ -33,15 +33,15 @@ pub struct Config {
     /// Messages name it, and relative paths start at its folder.
     path: PathBuf,
     text: String,
-    document: Document,
+    document: ConfigDocument,
     overrides: Vec<Assignment>,
     corpus_paths: Vec<PathBuf>,
 }
 
 /// A config while it is expanded.
 struct Expansion<'a> {
-    document: &'a Document,
-    flags: Section,
+    document: &'a ConfigDocument,
+    flags: ConfigSection,
     folder: &'a Path,
     settings: RunSettings,
     notices: Vec<String>,
@@ -77,7 +77,7 @@ impl Config {
                 path.display()
             )));
         }
-        let document = Document::parse(text).map_err(|mistake| mistake.in_file(&path.to_string_lossy(), text))?;
+        let document = ConfigDocument::parse(text).map_err(|mistake| mistake.in_file(&path.to_string_lossy(), text))?;
         Ok(Self { path, text: text.into(), document, overrides: Vec::new(), corpus_paths: Vec::new() })
     }
 
@@ -99,13 +99,13 @@ impl Config {
     }
 
     fn try_expand(&self) -> Result<Experiment, Mistake> {
-        let mut flags = Section::new(Place::Flag("--set".into()));
+        let mut flags = ConfigSection::new(ConfigPlace::Flag("--set".into()));
         self.overrides.iter().try_for_each(|assignment| flags.assign(assignment))?;
         let document = &self.document;
-        Scope::Top.check(&document.top)?;
-        document.corpora.iter().try_for_each(|corpus| Scope::Corpus.check(corpus))?;
-        document.variants.iter().try_for_each(|variant| Scope::Variant.check(variant))?;
-        Scope::Top.check(&flags)?;
+        SectionKind::Top.check(&document.top)?;
+        document.corpora.iter().try_for_each(|corpus| SectionKind::Corpus.check(corpus))?;
+        document.variants.iter().try_for_each(|variant| SectionKind::Variant.check(variant))?;
+        SectionKind::Top.check(&flags)?;
 
         let mut settings = RunSettings::default();
         for item in document.top.items.iter().chain(&flags.items) {
@@ -142,7 +142,12 @@ impl Expansion<'_> {
 }
 
 /// The name of a corpus or variant, or `default`. It must not be among `taken`.
-fn name_of(section: &Section, default: Option<String>, what: &str, taken: &mut Vec<String>) -> Result<String, Mistake> {
+fn name_of(
+    section: &ConfigSection,
+    default: Option<String>,
+    what: &str,
+    taken: &mut Vec<String>,
+) -> Result<String, Mistake> {
     let item = section.get("name");
     let name = item.map(|item| item.read()).transpose()?.or(default);
     let name: String = name.ok_or_else(|| section.place.error(format_args!("this {what} needs a `name`")))?;

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::allocator::Params;
-use crate::experiment::corpus::Source;
+use crate::experiment::corpus::CorpusSource;
 
 const CORPUS: &str = "[[corpus]]\nname = \"g\"\ngenerate = { functions = 3 }\n";
 const VARIANT: &str = "[[variant]]\nname = \"v\"\n";
@@ -74,7 +74,9 @@ fn sweeps_of_the_generator_make_corpora_wherever_they_are_written() {
         let experiment = expand(&text.concat(), &[]).unwrap();
         assert_eq!(corpus_names(&experiment), ["g[seed=4 generate.pressure=9]", "g[seed=5 generate.pressure=9]"]);
         assert_eq!(variant_names(&experiment), ["v"]);
-        let Source::Generated { recipe, seed, .. } = &experiment.corpora[1].source else { panic!("it is generated") };
+        let CorpusSource::Generated { recipe, seed, .. } = &experiment.corpora[1].source else {
+            panic!("it is generated")
+        };
         assert_eq!((recipe.pressure, recipe.functions, *seed), (9, 3, 5));
     }
 }

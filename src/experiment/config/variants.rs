@@ -4,10 +4,10 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
-use super::document::{Item, Section};
+use super::document::{ConfigItem, ConfigSection};
 use super::error::Mistake;
 use super::keys::{LLVM_KEYS, flags_of, shapes_variant};
-use super::sweep::{Layers, Point};
+use super::sweep::{Layers, SweepPoint};
 use super::{Expansion, name_of};
 use crate::allocator::Params;
 use crate::experiment::variant::{External, register_limit};
@@ -18,7 +18,7 @@ use crate::parameter::{closest, hint};
 /// The preset of a variant that names none.
 const DEFAULT_PRESET: &str = "default";
 
-fn is_llvm(item: &Item) -> bool {
+fn is_llvm(item: &ConfigItem) -> bool {
     LLVM_KEYS.contains(&item.key.as_str())
 }
 
@@ -71,16 +71,16 @@ impl Expansion<'_> {
         Ok(())
     }
 
-    fn layers<'a>(&'a self, section: &'a Section) -> Result<Layers<'a>, Mistake> {
+    fn layers<'a>(&'a self, section: &'a ConfigSection) -> Result<Layers<'a>, Mistake> {
         let external = section.mentions().any(|item| item.key == "llvm");
-        let advises = |item: &Item| Advice::KEYS.contains(&item.key.as_str());
+        let advises = |item: &ConfigItem| Advice::KEYS.contains(&item.key.as_str());
         let is_advised = section.mentions().any(advises);
-        let applies = |item: &Item| match external {
+        let applies = |item: &ConfigItem| match external {
             true => is_llvm(item) || item.is_in("registers") || is_advised && item.is_in("constants"),
             false => shapes_variant(item),
         };
         // A policy at the top of the file is for our variants, and must not change the LLVM that they are compared with.
-        let applies_here = |item: &Item| applies(item) || advises(item);
+        let applies_here = |item: &ConfigItem| applies(item) || advises(item);
         if let Some(stray) =
             section.mentions().find(|item| (is_llvm(item) || shapes_variant(item)) && !applies_here(item))
         {
@@ -98,8 +98,8 @@ impl Expansion<'_> {
         Ok(layers)
     }
 
-    fn variant(&self, section: &Section, group: &str, point: &Point) -> Result<Variant, Mistake> {
-        let preset = point.get("preset").map_or(Ok(DEFAULT_PRESET.to_string()), Item::read)?;
+    fn variant(&self, section: &ConfigSection, group: &str, point: &SweepPoint) -> Result<Variant, Mistake> {
+        let preset = point.get("preset").map_or(Ok(DEFAULT_PRESET.to_string()), ConfigItem::read)?;
         let mut params = Params::preset(&preset).ok_or_else(|| section.place.error("unknown preset"))?;
         let mut keys = BTreeSet::new();
         for item in &point.items {
@@ -123,9 +123,9 @@ impl Expansion<'_> {
     }
 
     /// Makes `variant` LLVM's, if `point` says so. The inner error is about the installation.
-    fn find_llvm(&self, point: &Point, variant: &mut Variant) -> Result<Result<(), llvm::Error>, Mistake> {
+    fn find_llvm(&self, point: &SweepPoint, variant: &mut Variant) -> Result<Result<(), llvm::Error>, Mistake> {
         let Some(allocator) = point.get("llvm") else { return Ok(Ok(())) };
-        let llc = point.get("llc").map(Item::read::<String>).transpose()?.map(PathBuf::from);
+        let llc = point.get("llc").map(ConfigItem::read::<String>).transpose()?.map(PathBuf::from);
         let llvm = LlvmVariant {
             allocator: allocator.read()?,
             flags: point.get("llc_flags").map_or(Ok(Vec::new()), flags_of)?,
@@ -180,7 +180,7 @@ impl Expansion<'_> {
         Err(item.map_or(&self.document.top.place, |item| &item.key_place).error(message))
     }
 
-    fn section_of(&self, group: &str) -> Option<&Section> {
+    fn section_of(&self, group: &str) -> Option<&ConfigSection> {
         self.document
             .variants
             .iter()

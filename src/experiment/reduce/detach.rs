@@ -3,7 +3,7 @@
 //! What remains of the module is what decides the machine (the triple, the calling convention and the
 //! function's attributes) and a bare declaration of each symbol, so that llc can still read the result.
 
-use super::draft::{Draft, leading_number};
+use super::draft::{MirDraft, leading_number};
 use crate::ir::Function;
 
 /// The starts of the phrases in an instruction that refer to IR or metadata.
@@ -22,7 +22,7 @@ const IR_PHRASES: [&str; 10] = [
 /// The keys of a stack object that do.
 const IR_KEYS: [&str; 4] = [", name:", ", debug-info-variable:", ", debug-info-expression:", ", debug-info-location:"];
 
-pub(super) fn detach(draft: &mut Draft, function: &Function) {
+pub(super) fn detach(draft: &mut MirDraft, function: &Function) {
     let Some((own, module)) = bare_module(&draft.preamble, &function.name) else { return };
     let mut symbols = Vec::new();
     for section in &mut draft.sections {

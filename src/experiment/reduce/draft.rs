@@ -9,27 +9,27 @@ use crate::mir::{Module, Parsed};
 use crate::target::{OpcodeFlags, Target, Units};
 
 /// A unit, or [`Units::LIMIT`] plus the number of a value.
-pub(super) type Name = usize;
+pub(super) type LiveName = usize;
 
 /// An instruction.
 #[derive(Clone)]
-pub(super) struct Line {
+pub(super) struct DraftLine {
     pub text: Rc<str>,
-    pub effect: Rc<Effect>,
+    pub effect: Rc<LineEffect>,
     /// A removed instruction leaves an `IMPLICIT_DEF` of whatever it defined that is still read.
     pub removed: bool,
 }
 
 /// What an instruction reads and defines.
-pub(super) struct Effect {
-    pub reads: Vec<Name>,
+pub(super) struct LineEffect {
+    pub reads: Vec<LiveName>,
     /// Each register or value that it sets anew: how MIR spells the definition, and the names in it.
-    pub results: Vec<(String, Vec<Name>)>,
+    pub results: Vec<(String, Vec<LiveName>)>,
 }
 
 /// A block. Blocks are known by the numbers in their labels.
 #[derive(Clone)]
-pub(super) struct Section {
+pub(super) struct DraftBlock {
     pub number: u32,
     /// The label after the number, with its colon.
     pub label: Rc<str>,
@@ -38,34 +38,34 @@ pub(super) struct Section {
     /// The successors that are left from within the block, as landing pads are.
     pub early: Vec<u32>,
     pub live_ins: Rc<[(String, Units)]>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<DraftLine>,
     /// The terminators, except an unconditional jump.
-    pub branches: Vec<Line>,
+    pub branches: Vec<DraftLine>,
     /// Where it continues after them, by a jump or by falling through.
     pub next: Option<u32>,
 }
 
 /// A key of the function's header, and the items or keys nested in it.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(super) struct HeaderEntry {
     pub head: Rc<str>,
     pub items: Vec<Rc<str>>,
 }
 
 #[derive(Clone)]
-pub(super) struct Draft {
+pub(super) struct MirDraft {
     pub target: &'static Target,
-    /// One more than the largest [`Name`].
+    /// One more than the largest [`LiveName`].
     pub names: usize,
     /// What precedes the function.
     pub preamble: Rc<str>,
     /// If the preamble is a bare IR module: the declarations to add to it, each after its symbol.
     pub declarations: Option<Rc<[(String, String)]>>,
-    pub header: Vec<Entry>,
-    pub sections: Vec<Section>,
+    pub header: Vec<HeaderEntry>,
+    pub sections: Vec<DraftBlock>,
 }
 
-impl Draft {
+impl MirDraft {
     pub fn new(module: &Module, index: usize, parsed: &Parsed) -> Self {
         let function = &parsed.function;
         let (header, body) = split_document(module.document(index));
@@ -77,7 +77,7 @@ impl Draft {
             let edges = || function.cfg.outgoing(block).map(|id| function.cfg.edge(id));
             let early = edges().filter(|edge| edge.kind == EdgeKind::Early);
             let (lines, branches, next) = instructions(parsed, block, &numbers);
-            Section {
+            DraftBlock {
                 number,
                 label: label.into(),
                 successors: edges().map(|edge| (numbers[edge.to.index()], edge.weight)).collect(),
@@ -100,7 +100,7 @@ impl Draft {
 }
 
 /// The entries of a function's header, and the lines of its body.
-fn split_document(document: &str) -> (Vec<Entry>, Vec<&str>) {
+fn split_document(document: &str) -> (Vec<HeaderEntry>, Vec<&str>) {
     let (mut entries, mut body) = (Vec::<Vec<String>>::new(), Vec::new());
     let (mut in_body, mut item_indent) = (false, usize::MAX);
     for line in document.lines().take_while(|line| !line.starts_with("...")) {
@@ -123,16 +123,16 @@ fn split_document(document: &str) -> (Vec<Entry>, Vec<&str>) {
     }
     let entry = |parts: Vec<String>| {
         let mut parts = parts.into_iter().map(Rc::from);
-        Entry { head: parts.next().unwrap_or_default(), items: parts.collect() }
+        HeaderEntry { head: parts.next().unwrap_or_default(), items: parts.collect() }
     };
     (entries.into_iter().map(entry).collect(), body)
 }
 
-type Label<'a> = (&'a str, Vec<(String, Units)>);
+type BodyLabel<'a> = (&'a str, Vec<(String, Units)>);
 
 /// For each block's number, the rest of its label and its live-in registers.
-fn labels<'a>(body: Vec<&'a str>, target: &Target) -> FxHashMap<u32, Label<'a>> {
-    let mut labels: Vec<(u32, Label)> = Vec::new();
+fn labels<'a>(body: Vec<&'a str>, target: &Target) -> FxHashMap<u32, BodyLabel<'a>> {
+    let mut labels: Vec<(u32, BodyLabel)> = Vec::new();
     for line in body {
         if let Some((number, rest)) = line.strip_prefix("bb.").and_then(leading_number) {
             labels.push((number, (rest, Vec::new())));
@@ -168,7 +168,7 @@ pub(super) fn renumber(text: &str, new: impl Fn(u32) -> u32) -> String {
 }
 
 /// A block's instructions, its branches, and where it goes after them.
-fn instructions(parsed: &Parsed, block: Block, numbers: &[u32]) -> (Vec<Line>, Vec<Line>, Option<u32>) {
+fn instructions(parsed: &Parsed, block: Block, numbers: &[u32]) -> (Vec<DraftLine>, Vec<DraftLine>, Option<u32>) {
     let Function { cfg, code, machine, .. } = &parsed.function;
     let mut lines: Vec<_> = code.ids(block).map(|id| line(parsed, id)).collect();
     let insts = code.block(block);
@@ -184,7 +184,7 @@ fn instructions(parsed: &Parsed, block: Block, numbers: &[u32]) -> (Vec<Line>, V
     (lines, branches, next)
 }
 
-fn line(parsed: &Parsed, id: InstId) -> Line {
+fn line(parsed: &Parsed, id: InstId) -> DraftLine {
     let Function { code, machine, values, .. } = &parsed.function;
     let (target, operands) = (machine.target(), code.operands_of(&code.insts[id]));
     let named = |operand: &Operand| match operand.place {
@@ -200,5 +200,9 @@ fn line(parsed: &Parsed, id: InstId) -> Line {
     let reads: Vec<_> = operands.iter().filter(|each| each.reads()).filter_map(named).flat_map(|each| each.1).collect();
     let results = operands.iter().filter(|each| each.writes()).filter_map(named);
     let results = results.filter(|(_, names)| !names.iter().all(|name| reads.contains(name))).collect();
-    Line { text: parsed.inst_text(id).trim().into(), effect: Rc::new(Effect { reads, results }), removed: false }
+    DraftLine {
+        text: parsed.inst_text(id).trim().into(),
+        effect: Rc::new(LineEffect { reads, results }),
+        removed: false,
+    }
 }

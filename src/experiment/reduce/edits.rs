@@ -3,15 +3,15 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use super::draft::{Draft, Effect, Entry, Line, Section, mentions, renumber};
+use super::draft::{DraftBlock, DraftLine, HeaderEntry, LineEffect, MirDraft, mentions, renumber};
 use crate::target::Units;
 
 /// One kind of edit.
 pub(super) struct Pass {
     /// How many items it could be applied to.
-    pub count: fn(&Draft) -> usize,
+    pub count: fn(&MirDraft) -> usize,
     /// Applies it to a run of them.
-    pub apply: fn(&mut Draft, Range<usize>),
+    pub apply: fn(&mut MirDraft, Range<usize>),
 }
 
 pub(super) const PASSES: [Pass; 6] = [
@@ -32,22 +32,22 @@ const DECLARING: [(&str, &str); 4] = [
 ];
 
 /// Removes the markers around calls, all at once because llc wants them in pairs.
-pub(super) fn drop_call_frames(draft: &mut Draft) {
+pub(super) fn drop_call_frames(draft: &mut MirDraft) {
     let lines = draft.sections.iter_mut().flat_map(|section| &mut section.lines);
     lines.for_each(|line| line.removed |= line.text.starts_with("ADJCALLSTACK"));
 }
 
-fn count_lines(draft: &Draft) -> usize {
+fn count_lines(draft: &MirDraft) -> usize {
     draft.sections.iter().flat_map(|section| &section.lines).filter(|line| !line.removed).count()
 }
 
-fn remove_lines(draft: &mut Draft, run: Range<usize>) {
+fn remove_lines(draft: &mut MirDraft, run: Range<usize>) {
     let lines = draft.sections.iter_mut().flat_map(|section| &mut section.lines).filter(|line| !line.removed);
     lines.skip(run.start).take(run.len()).for_each(|line| line.removed = true);
 }
 
 /// Whether llc needs `item` of `entry` in order to read the instructions.
-fn is_needed(sections: &[Section], entry: &Entry, item: &str) -> bool {
+fn is_needed(sections: &[DraftBlock], entry: &HeaderEntry, item: &str) -> bool {
     let Some((_, prefix)) = DECLARING.iter().find(|(key, _)| entry.head.starts_with(key)) else { return false };
     let ids: Vec<u32> =
         item.split("id:").skip(1).filter_map(|rest| rest.split([',', '\n', '}']).next()?.trim().parse().ok()).collect();
@@ -56,7 +56,7 @@ fn is_needed(sections: &[Section], entry: &Entry, item: &str) -> bool {
     used.any(|id| ids.is_empty() || ids.contains(&id))
 }
 
-fn drop_entries(draft: &mut Draft, run: Range<usize>) {
+fn drop_entries(draft: &mut MirDraft, run: Range<usize>) {
     let mut numbers = 0..;
     draft.header.retain(|entry| {
         !numbers.next().is_some_and(|number| run.contains(&number))
@@ -65,7 +65,7 @@ fn drop_entries(draft: &mut Draft, run: Range<usize>) {
     });
 }
 
-fn drop_items(draft: &mut Draft, run: Range<usize>) {
+fn drop_items(draft: &mut MirDraft, run: Range<usize>) {
     let mut numbers = 0..;
     draft.header.retain_mut(|entry| {
         let old = entry.clone();
@@ -75,7 +75,7 @@ fn drop_items(draft: &mut Draft, run: Range<usize>) {
     });
 }
 
-fn cut_edges(draft: &mut Draft, run: Range<usize>) {
+fn cut_edges(draft: &mut MirDraft, run: Range<usize>) {
     let mut numbers = 0..;
     for section in &mut draft.sections {
         let before = section.successors.len();
@@ -88,7 +88,7 @@ fn cut_edges(draft: &mut Draft, run: Range<usize>) {
 }
 
 /// Makes a block's branches agree with its remaining successors.
-fn mend_branches(section: &mut Section) {
+fn mend_branches(section: &mut DraftBlock) {
     let successors = section.successors.iter().map(|successor| successor.0);
     let normal: Vec<u32> = successors.filter(|number| !section.early.contains(number)).collect();
     if normal.len() <= 1 {
@@ -100,7 +100,7 @@ fn mend_branches(section: &mut Section) {
     }
 }
 
-fn drop_unreachable(draft: &mut Draft) {
+fn drop_unreachable(draft: &mut MirDraft) {
     let positions = draft.positions();
     let (mut reached, mut pending) = (vec![false; draft.sections.len()], vec![0]);
     while let Some(position) = pending.pop() {
@@ -112,7 +112,7 @@ fn drop_unreachable(draft: &mut Draft) {
 }
 
 /// Applies `edit` to each block of `run` that only continues to another, given the position of both.
-fn each_section(draft: &mut Draft, run: Range<usize>, edit: fn(&mut Draft, usize, usize)) {
+fn each_section(draft: &mut MirDraft, run: Range<usize>, edit: fn(&mut MirDraft, usize, usize)) {
     let positions = draft.positions();
     for position in run.rev() {
         let section = &draft.sections[position];
@@ -125,28 +125,28 @@ fn each_section(draft: &mut Draft, run: Range<usize>, edit: fn(&mut Draft, usize
     drop_unreachable(draft);
 }
 
-fn leads_to(section: &Section, number: u32) -> bool {
+fn leads_to(section: &DraftBlock, number: u32) -> bool {
     section.successors.iter().any(|successor| successor.0 == number)
 }
 
 /// Joins a block and the one that only it leads to.
-fn absorb_successor(draft: &mut Draft, position: usize, next: usize) {
+fn absorb_successor(draft: &mut MirDraft, position: usize, next: usize) {
     let number = draft.sections[next].number;
     if next != 0 && draft.sections.iter().filter(|section| leads_to(section, number)).count() == 1 {
         let absorbed = draft.sections[next].clone();
         draft.sections[next].successors.clear();
-        let Section { number, label, live_ins, mut lines, .. } = draft.sections[position].clone();
+        let DraftBlock { number, label, live_ins, mut lines, .. } = draft.sections[position].clone();
         lines.extend(absorbed.lines);
-        draft.sections[position] = Section { number, label, live_ins, lines, ..absorbed };
+        draft.sections[position] = DraftBlock { number, label, live_ins, lines, ..absorbed };
     }
 }
 
 /// Sends the predecessors of an empty block straight to its successor.
-fn bypass(draft: &mut Draft, position: usize, next: usize) {
+fn bypass(draft: &mut MirDraft, position: usize, next: usize) {
     let (empty, to) = (draft.sections[position].clone(), draft.sections[next].number);
     let from = empty.number;
     let blocked =
-        |section: &Section| leads_to(section, from) && (leads_to(section, to) || section.early.contains(&from));
+        |section: &DraftBlock| leads_to(section, from) && (leads_to(section, to) || section.early.contains(&from));
     if position == 0 || empty.lines.iter().any(|line| !line.removed) || draft.sections.iter().any(blocked) {
         return;
     }
@@ -162,7 +162,7 @@ fn bypass(draft: &mut Draft, position: usize, next: usize) {
 }
 
 /// A removed line that still defines its values, but not the registers that a branch may read.
-fn values_only(line: &Line) -> Line {
+fn values_only(line: &DraftLine) -> DraftLine {
     let results = line.effect.results.iter().filter(|(_, names)| names.iter().all(|&name| name >= Units::LIMIT));
-    Line { effect: Rc::new(Effect { reads: Vec::new(), results: results.cloned().collect() }), ..line.clone() }
+    DraftLine { effect: Rc::new(LineEffect { reads: Vec::new(), results: results.cloned().collect() }), ..line.clone() }
 }

@@ -16,7 +16,7 @@ pub use condition::{Condition, Symptom};
 pub use gap::{Gap, Margin};
 pub use llc_test::annotate;
 
-use draft::Draft;
+use draft::MirDraft;
 use edits::{PASSES, Pass};
 
 use crate::mir::{Module, Parsed};
@@ -38,8 +38,8 @@ pub fn reduce(
     parsed: &Parsed,
     holds: impl FnMut(&Module, &Parsed) -> bool,
 ) -> Option<Reduction> {
-    let draft = Draft::new(module, index, parsed);
-    let mut search = Search { name: module.file_name(), draft, text: String::new(), holds, trials: 0 };
+    let draft = MirDraft::new(module, index, parsed);
+    let mut search = Reducer { name: module.file_name(), draft, text: String::new(), holds, trials: 0 };
     // Losing the IR module first makes every later trial quick to read.
     let detached = search.attempt(|draft| detach::detach(draft, &parsed.function));
     if !detached && !search.attempt(|_| {}) {
@@ -50,17 +50,17 @@ pub fn reduce(
     Some(Reduction { text: search.text, trials: search.trials })
 }
 
-struct Search<'a, F> {
+struct Reducer<'a, F> {
     /// The input's path, against which the path of a machine file is resolved.
     name: &'a str,
     /// The smallest draft of which the condition holds, and its text.
-    draft: Draft,
+    draft: MirDraft,
     text: String,
     holds: F,
     trials: usize,
 }
 
-impl<F: FnMut(&Module, &Parsed) -> bool> Search<'_, F> {
+impl<F: FnMut(&Module, &Parsed) -> bool> Reducer<'_, F> {
     /// Says whether any edit was kept.
     fn run(&mut self, pass: &Pass) -> bool {
         let (mut shrunk, mut width) = (false, (pass.count)(&self.draft));
@@ -78,7 +78,7 @@ impl<F: FnMut(&Module, &Parsed) -> bool> Search<'_, F> {
     }
 
     /// Keeps `edit` if it changes the text and the condition survives it.
-    fn attempt(&mut self, edit: impl FnOnce(&mut Draft)) -> bool {
+    fn attempt(&mut self, edit: impl FnOnce(&mut MirDraft)) -> bool {
         let mut candidate = self.draft.clone();
         edit(&mut candidate);
         let text = candidate.to_string();

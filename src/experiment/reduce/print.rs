@@ -5,9 +5,9 @@ use std::fmt::{self, Write};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
-use super::draft::{Draft, Line, Section, renumber};
+use super::draft::{DraftBlock, DraftLine, MirDraft, renumber};
 
-impl fmt::Display for Draft {
+impl fmt::Display for MirDraft {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let positions = self.positions();
         let mut function = String::new();
@@ -36,7 +36,7 @@ impl fmt::Display for Draft {
     }
 }
 
-impl Draft {
+impl MirDraft {
     /// Where each block number is in the layout.
     pub fn positions(&self) -> FxHashMap<u32, usize> {
         self.sections.iter().enumerate().map(|(position, section)| (section.number, position)).collect()
@@ -56,7 +56,12 @@ impl Draft {
         live_ins
     }
 
-    fn live_out(&self, section: &Section, positions: &FxHashMap<u32, usize>, live_ins: &[FixedBitSet]) -> FixedBitSet {
+    fn live_out(
+        &self,
+        section: &DraftBlock,
+        positions: &FxHashMap<u32, usize>,
+        live_ins: &[FixedBitSet],
+    ) -> FixedBitSet {
         let mut live = FixedBitSet::with_capacity(self.names);
         section.successors.iter().for_each(|(number, _)| live.union_with(&live_ins[positions[number]]));
         live
@@ -98,7 +103,7 @@ fn write_list(out: &mut String, key: &str, items: Vec<String>, even_if_empty: bo
 }
 
 /// Steps `live` back over `line`. If that is removed, `missed` gets each of its results that is still read.
-fn cross<'a>(line: &'a Line, live: &mut FixedBitSet, mut missed: impl FnMut(&'a str)) {
+fn cross<'a>(line: &'a DraftLine, live: &mut FixedBitSet, mut missed: impl FnMut(&'a str)) {
     for (spelling, names) in &line.effect.results {
         if line.removed && names.iter().any(|&name| live.contains(name)) {
             missed(spelling);

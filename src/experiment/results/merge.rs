@@ -93,7 +93,7 @@ fn difference(ours: &Manifest, theirs: &Manifest) -> Option<&'static str> {
 }
 
 /// One shard's table, at its next row.
-struct Cursor<'a> {
+struct ShardCursor<'a> {
     rows: Rows,
     corpora: &'a BTreeMap<&'a str, usize>,
     corpus: Column,
@@ -103,7 +103,7 @@ struct Cursor<'a> {
     key: Option<(usize, String)>,
 }
 
-impl Cursor<'_> {
+impl ShardCursor<'_> {
     fn advance(&mut self) -> Result<(), StoreError> {
         self.key = None;
         if let Some(row) = self.rows.next_row()? {
@@ -118,7 +118,7 @@ impl Cursor<'_> {
 /// Shards hold consecutive slices of each file, so within a file their rows follow one another.
 fn merge_table(shards: &[Run], table: Table, writer: &mut Writer) -> Result<(), StoreError> {
     let corpora = shards[0].manifest.corpora.iter().map(|corpus| corpus.name.as_str()).zip(0..).collect();
-    let mut cursors = Vec::<Cursor>::new();
+    let mut cursors = Vec::<ShardCursor>::new();
     for shard in shards {
         let rows = shard.rows(table)?;
         if cursors.first().is_some_and(|first| !first.rows.columns().eq(rows.columns())) {
@@ -128,7 +128,7 @@ fn merge_table(shards: &[Run], table: Table, writer: &mut Writer) -> Result<(), 
             ));
         }
         let (corpus, file) = (rows.column("corpus")?, rows.column(table.key_columns()[1])?);
-        let mut cursor = Cursor { rows, corpora: &corpora, corpus, file, key: None };
+        let mut cursor = ShardCursor { rows, corpora: &corpora, corpus, file, key: None };
         cursor.advance()?;
         cursors.push(cursor);
     }

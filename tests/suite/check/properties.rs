@@ -1,9 +1,13 @@
 //! Generator, allocator and checker together: any function, under any parameters, on any target.
 
-use overspill::allocator::{Allocator, Params};
+use std::collections::BTreeSet;
+
+use overspill::allocator::{Allocator, Params, Stats};
 use overspill::check::check;
 use overspill::generate::{Recipe, Shape};
+use overspill::ir::{Allocation, Function};
 use overspill::parameter::Parameters;
+use overspill::pipeline::Pipeline;
 use overspill::target::Target;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -104,12 +108,72 @@ fn every_preset_is_right_on_every_target() {
     }
 }
 
+/// Changes to a preset that wake the parameters which no preset consults.
+const WAKING: &[(&str, &str)] = &[
+    ("eviction.policy", "'code-size-bias'"),
+    ("placement.solver", "'float'"),
+    ("placement.big_bundle_limit", "1"),
+    ("weight.jitter", "1.0"),
+    ("spilling.split_edges", "true"),
+    ("splitting.local_uses", "8"),
+];
+
+/// A preset and changes to it, with what it makes of a few crowded functions.
+struct Start {
+    preset: &'static str,
+    changes: Vec<Setting>,
+    params: Params,
+    results: Vec<Option<(Allocation, Stats)>>,
+}
+
+fn result(function: &Function, params: &Params) -> Option<(Allocation, Stats)> {
+    Pipeline::new(function).allocate(params).ok().map(|checked| (checked.allocation().clone(), checked.stats))
+}
+
+impl Start {
+    fn new(preset: &'static str, changes: &[(&str, &str)], functions: &[Function]) -> Self {
+        let changes: Vec<Setting> = changes.iter().map(|&(key, value)| (key.into(), value.parse().unwrap())).collect();
+        let mut params = Params::preset(preset).unwrap();
+        changes.iter().for_each(|(key, value)| params.set(key, value).unwrap());
+        let results = functions.iter().map(|function| result(function, &params)).collect();
+        Self { preset, changes, params, results }
+    }
+
+    fn is_changed_by(&self, (key, value): &Setting, functions: &[Function]) -> bool {
+        let mut params = self.params.clone();
+        params.set(key, value).unwrap();
+        let differs = |(function, before): (_, &Option<_>)| result(function, &params) != *before;
+        params != self.params && params.validate().is_ok() && functions.iter().zip(&self.results).any(differs)
+    }
+}
+
+/// Each value starts from a preset in which it is seen to change an allocation.
 #[test]
 fn every_parameter_value_is_right_on_every_target() {
     let (mut allocator, settings, targets) = (Allocator::default(), settings(), targets());
-    assert!(settings.iter().any(|(key, _)| key == "eviction.policy"));
+    let crowded = |(target, shape, seed): (&str, _, _)| {
+        let recipe = Recipe { target: target.into(), shape, size: 90, pressure: 20, copies: 0.3, ..Recipe::default() };
+        generated(&Recipe { calls: 0.08, constants: 0.3, cases: 6, ..recipe }, seed, 0)
+    };
+    let functions = [("thumb2", Shape::Loops, 1), ("x86-64", Shape::Mix, 2), ("thumb2", Shape::Switch, 3)].map(crowded);
+    let presets = ["default", "greedy", "size"].map(|preset| (preset, &[][..]));
+    let starts = presets.into_iter().chain([("greedy", WAKING), ("default", WAKING), ("thorough", &[][..])]);
+    let starts: Vec<_> = starts.map(|(preset, changes)| Start::new(preset, changes, &functions)).collect();
+    let live: Vec<_> =
+        settings.iter().map(|it| starts.iter().find(|start| start.is_changed_by(it, &functions))).collect();
+
+    let mut idle: BTreeSet<_> = settings.iter().map(|(key, _)| key).collect();
+    let keys = idle.len();
+    settings.iter().zip(&live).filter(|(_, start)| start.is_some()).for_each(|((key, _), _)| _ = idle.remove(key));
+    println!("{idle:?} of {keys}");
+    assert!(idle.len() * 4 <= keys, "no start wakes {idle:?}; add to WAKING");
+
     for (number, seed) in seeds(settings.len() * targets.len()) {
-        trial(&mut allocator, targets[number % targets.len()], "greedy", &[&settings[number / targets.len()]], seed);
+        let position = number / targets.len();
+        // A value that these few functions do not notice takes each start in turn.
+        let start = live[position].unwrap_or(&starts[seed as usize % starts.len()]);
+        let changes: Vec<_> = start.changes.iter().chain([&settings[position]]).collect();
+        trial(&mut allocator, targets[number % targets.len()], start.preset, &changes, seed);
     }
 }
 
