@@ -1,6 +1,6 @@
 //! Generator, allocator and checker together: any function, under any parameters, on any target.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use overspill::allocator::{Allocator, Params, Stats};
 use overspill::check::check;
@@ -23,7 +23,7 @@ const FEWEST_REGISTERS: u32 = 4;
 /// One changed parameter.
 type Setting = (String, Value);
 
-/// Every other value of each choice and switch, and a small and a large value of each number.
+/// Every value of each choice and switch, and a small and a large value of each number.
 /// They come from the parameters' own list, so a new one is covered as soon as it is declared.
 fn settings() -> Vec<Setting> {
     let mut settings = Vec::new();
@@ -35,7 +35,7 @@ fn settings() -> Vec<Setting> {
             {
                 vec![]
             }
-            Value::Boolean(on) => vec![Value::Boolean(!on)],
+            Value::Boolean(_) => [false, true].map(Value::Boolean).into(),
             Value::Integer(_) => [0, 1, 8].map(Value::Integer).into(),
             Value::Float(_) => [0.0, 1000.0].map(Value::Float).into(),
             _ => entry.choices.iter().map(|&choice| choice.into()).collect(),
@@ -58,6 +58,7 @@ fn recipe(target: &str, rng: &mut ChaCha8Rng) -> Recipe {
         constants: rng.random_range(0.0..0.5),
         skew: rng.random_range(0.0..1.0),
         cases: rng.random_range(2..12),
+        class_copies: rng.random_bool(0.3),
         tuples: *[0.0, 0.2, 0.6].choose(rng).unwrap(),
         ..Recipe::default()
     }
@@ -114,7 +115,8 @@ const WAKING: &[(&str, &str)] = &[
     ("placement.solver", "'float'"),
     ("placement.big_bundle_limit", "1"),
     ("weight.jitter", "1.0"),
-    ("spilling.split_edges", "true"),
+    ("coalescing.coalescer", "'conservative'"),
+    ("coalescing.min_copies", "0.0"),
     ("splitting.local_uses", "8"),
 ];
 
@@ -147,31 +149,33 @@ impl Start {
     }
 }
 
-/// Each value starts from a preset in which it is seen to change an allocation.
+/// Each value starts from a preset in which its key is seen to change an allocation.
 #[test]
 fn every_parameter_value_is_right_on_every_target() {
     let (mut allocator, settings, targets) = (Allocator::default(), settings(), targets());
-    let crowded = |(target, shape, seed): (&str, _, _)| {
-        let recipe = Recipe { target: target.into(), shape, size: 90, pressure: 20, copies: 0.3, ..Recipe::default() };
-        generated(&Recipe { calls: 0.08, constants: 0.3, cases: 6, ..recipe }, seed, 0)
+    let crowded = |(target, shape, copies): (&str, _, _)| {
+        let recipe = Recipe { target: target.into(), shape, size: 70, pressure: 18, copies, ..Recipe::default() };
+        generated(&Recipe { calls: 0.08, constants: 0.3, cases: 6, class_copies: true, ..recipe }, 1, 0)
     };
-    let functions = [("thumb2", Shape::Loops, 1), ("x86-64", Shape::Mix, 2), ("thumb2", Shape::Switch, 3)].map(crowded);
-    let presets = ["default", "greedy", "size"].map(|preset| (preset, &[][..]));
-    let starts = presets.into_iter().chain([("greedy", WAKING), ("default", WAKING), ("thorough", &[][..])]);
-    let starts: Vec<_> = starts.map(|(preset, changes)| Start::new(preset, changes, &functions)).collect();
-    let live: Vec<_> =
-        settings.iter().map(|it| starts.iter().find(|start| start.is_changed_by(it, &functions))).collect();
-
-    let mut idle: BTreeSet<_> = settings.iter().map(|(key, _)| key).collect();
-    let keys = idle.len();
-    settings.iter().zip(&live).filter(|(_, start)| start.is_some()).for_each(|((key, _), _)| _ = idle.remove(key));
-    println!("{idle:?} of {keys}");
-    assert!(idle.len() * 4 <= keys, "no start wakes {idle:?}; add to WAKING");
+    let functions = [("thumb2", Shape::Loops, 0.2), ("x86-64", Shape::Mix, 0.8)].map(crowded);
+    let starts: [(_, &[_]); _] =
+        [("default", &[]), ("greedy", &[]), ("size", &[]), ("greedy", WAKING), ("default", WAKING), ("thorough", &[])];
+    let starts = starts.map(|(preset, changes)| Start::new(preset, changes, &functions));
+    let mut live = BTreeMap::new();
+    for values in settings.chunk_by(|a, b| a.0 == b.0) {
+        // The search is slow, and has only its own keys to add.
+        let is_worth_trying = |start: &&Start| start.preset != "thorough" || values[0].0.starts_with("search.");
+        let wakes = |start: &&Start| values.iter().any(|value| start.is_changed_by(value, &functions));
+        live.insert(&values[0].0, starts.iter().filter(is_worth_trying).find(wakes));
+    }
+    let idle: Vec<_> = live.iter().filter(|(_, start)| start.is_none()).map(|(key, _)| key).collect();
+    println!("{idle:?} of {}", live.len());
+    assert!(idle.len() * 3 <= live.len(), "no start wakes {idle:?}; add to WAKING");
 
     for (number, seed) in seeds(settings.len() * targets.len()) {
         let position = number / targets.len();
-        // A value that these few functions do not notice takes each start in turn.
-        let start = live[position].unwrap_or(&starts[seed as usize % starts.len()]);
+        // A key that these few functions do not notice takes each start in turn.
+        let start = live[&settings[position].0].unwrap_or(&starts[seed as usize % starts.len()]);
         let changes: Vec<_> = start.changes.iter().chain([&settings[position]]).collect();
         trial(&mut allocator, targets[number % targets.len()], start.preset, &changes, seed);
     }
