@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use miette::{Diagnostic, MietteHandlerOpts, Report};
-
 use super::notice;
 use crate::experiment::results::StoreError;
 use crate::experiment::{ConfigError, RunError};
@@ -28,24 +26,13 @@ impl Exit {
 /// An error that ends the command.
 pub(super) struct Failure {
     exit: Exit,
-    report: Report,
+    message: String,
 }
 
 impl Failure {
-    /// Sets how errors look. An error takes its look when it is made, so this comes first.
-    pub(super) fn set_style() {
-        // Wrapping would break paths and names that people copy or search for.
-        let _ = miette::set_hook(Box::new(|_| Box::new(MietteHandlerOpts::new().wrap_lines(false).build())));
-    }
-
     /// A plain message.
     pub(super) fn new(exit: Exit, message: impl Display) -> Self {
-        Self { exit, report: Report::msg(message.to_string()) }
-    }
-
-    /// An error that can point into a file.
-    pub(super) fn diagnostic(exit: Exit, error: impl Diagnostic + Send + Sync + 'static) -> Self {
-        Self { exit, report: Report::new(error) }
+        Self { exit, message: message.to_string() }
     }
 
     /// Bad usage, config or input.
@@ -55,7 +42,7 @@ impl Failure {
 
     /// Prints the error.
     pub(super) fn show(self) -> Exit {
-        notice(format!("error: {}", format!("{:?}", self.report).trim().trim_start_matches("× ")));
+        notice(format_args!("error: {}", self.message.trim()));
         self.exit
     }
 }
@@ -68,7 +55,7 @@ impl From<StoreError> for Failure {
 
 impl From<ConfigError> for Failure {
     fn from(error: ConfigError) -> Self {
-        Self::diagnostic(Exit::BadInput, error)
+        Self::input(format_args!("{error}\n{}", error.excerpt().unwrap_or_default()))
     }
 }
 

@@ -72,7 +72,6 @@ struct Cli {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    Failure::set_style();
     let arguments: Vec<_> = std::env::args_os().collect();
     let outcome = drop_in::run(&arguments).unwrap_or_else(|| {
         let cli = Cli::from_arg_matches(&command().get_matches_from(&arguments)).unwrap_or_else(|error| error.exit());

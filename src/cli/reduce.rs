@@ -68,7 +68,7 @@ fn at_least<const LEAST: u8>(text: &str) -> Result<f64, String> {
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let condition = condition(&args)?;
-    let module = Module::read(&args.input).map_err(|error| Failure::diagnostic(Exit::BadInput, error))?;
+    let module = Module::read(&args.input).map_err(Failure::input)?;
     spare_inputs([&args.input], &args.output)?;
     let (index, parsed, mut symptom) = find(&module, args.function.as_deref(), &condition)?;
     let (name, before) = (module.name(index), size(&parsed));
@@ -137,7 +137,7 @@ fn find(module: &Module, name: Option<&str>, condition: &Condition) -> Result<(u
                     return Ok((index, parsed, symptom));
                 }
             }
-            Err(error) if name.is_some() => return Err(Failure::diagnostic(Exit::BadInput, error)),
+            Err(error) if name.is_some() => return Err(Failure::input(error)),
             Err(error) => notice(format_args!("left out: {error}")),
         }
     }

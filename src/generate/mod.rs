@@ -30,7 +30,7 @@ use crate::target::Target;
 use crate::target::templates::Templates;
 
 /// Why functions cannot be generated for a target.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, miette::Diagnostic)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct GenerateError(String);
 

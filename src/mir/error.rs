@@ -2,11 +2,10 @@
 
 use std::fmt;
 
-use miette::Diagnostic;
 use thiserror::Error;
 
 /// A file that cannot be read as MIR at all.
-#[derive(Clone, Debug, Diagnostic, Error, PartialEq, Eq)]
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
 pub struct MirError {
     /// The file's name.
     pub file: String,
@@ -28,7 +27,7 @@ impl fmt::Display for MirError {
 }
 
 /// A function that cannot be handled. The others in its file are not affected.
-#[derive(Clone, Debug, Diagnostic, Error, PartialEq, Eq)]
+#[derive(Clone, Debug, Error, PartialEq, Eq)]
 #[error("{file}:{line}: function {function}: {detail}")]
 pub struct Unsupported {
     /// The file's name.

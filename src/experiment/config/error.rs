@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::ops::Range;
 
-use miette::{Diagnostic, NamedSource, SourceSpan};
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 /// The longest excerpt that is worth drawing under a message.
 const LONGEST_EXCERPT: usize = 2000;
@@ -38,11 +38,12 @@ impl Mistake {
         };
         let line = text[..span.start].matches('\n').count() + 1;
         let mut error = ConfigError::plain(format_args!("{name}:{line}: {}", self.cause));
-        let around = text.split('\n').skip(line.saturating_sub(2)).take(3);
-        if around.map(str::len).sum::<usize>() <= LONGEST_EXCERPT {
-            let first_line = text[span.clone()].lines().next().unwrap_or_default();
-            error.span = Some((span.start, first_line.len()).into());
-            error.text = Some(Box::new(NamedSource::new(name, text.into())));
+        let start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+        let source = text[start..].lines().next().unwrap_or_default();
+        if source.len() <= LONGEST_EXCERPT {
+            let marked = (span.start - start).min(source.len())..(span.end - start).min(source.len());
+            let snippet = Snippet::source(source).line_start(line).annotation(AnnotationKind::Primary.span(marked));
+            error.excerpt = Some(Renderer::plain().render(&[Group::with_level(Level::ERROR).element(snippet)]));
         }
         error
     }
@@ -53,22 +54,16 @@ impl Mistake {
 #[error("{message}")]
 pub struct ConfigError {
     message: String,
-    text: Option<Box<NamedSource<String>>>,
-    span: Option<SourceSpan>,
+    excerpt: Option<String>,
 }
 
 impl ConfigError {
     pub(crate) fn plain(message: impl Display) -> Self {
-        Self { message: message.to_string(), text: None, span: None }
-    }
-}
-
-impl Diagnostic for ConfigError {
-    fn source_code(&self) -> Option<&dyn miette::SourceCode> {
-        Some(self.text.as_deref()?)
+        Self { message: message.to_string(), excerpt: None }
     }
 
-    fn labels(&self) -> Option<Box<dyn Iterator<Item = miette::LabeledSpan> + '_>> {
-        Some(Box::new(std::iter::once(miette::LabeledSpan::underline(self.span?))))
+    /// The config's line with the fault underlined, to print below the message.
+    pub fn excerpt(&self) -> Option<&str> {
+        self.excerpt.as_deref()
     }
 }

@@ -13,8 +13,6 @@ fn expand(text: &str, flags: &[&str]) -> Result<Experiment, ConfigError> {
 
 fn mistake(text: &str) -> String {
     let error = expand(text, &[]).err().unwrap_or_else(|| panic!("no error in {text}"));
-    let mut drawn = String::new();
-    miette::GraphicalReportHandler::new().render_report(&mut drawn, &error).expect("the excerpt can be drawn");
     error.to_string()
 }
 
@@ -193,4 +191,12 @@ mod fuzz {
             }
         }
     }
+}
+
+#[test]
+fn a_mistake_is_underlined_in_its_line() {
+    let error = expand(&format!("{CORPUS}{VARIANT}weight.hintd = 1\r\n"), &[]).err().unwrap();
+    let excerpt = error.excerpt().unwrap();
+    let column = |part: &str| excerpt.lines().find_map(|line| line.find(part));
+    assert!(column("hintd").is_some() && column("hintd") == column("^^^^^"), "{excerpt}");
 }

@@ -19,7 +19,7 @@ use layout::Layout;
 use schema::{Description, Name};
 
 /// A machine file that cannot be used.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, miette::Diagnostic)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct TargetError {
     /// The file's name.
     pub file: String,
