@@ -17,7 +17,6 @@ const ACCESSES: Measure = &[
     (Table::Programs, "memory_accesses"),
     (Table::Programs, "counted_accesses"),
     (Table::Functions, "memory_accesses"),
-    (Table::Functions, "executed_reloads"),
 ];
 const BYTES: Measure =
     &[(Table::Programs, "bytes"), (Table::Functions, "bytes"), (Table::Functions, "estimated_bytes")];

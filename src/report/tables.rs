@@ -45,10 +45,16 @@ pub(super) fn write(study: &Study, comparisons: &Comparisons, out: &mut ReportTe
     if basic.rivals().next().is_none() {
         baseline_alone(basic, out);
     } else {
-        let (detailed, brief): (Vec<_>, Vec<_>) = comparisons.main().into_iter().partition(|it| {
+        let (detailed, mut brief): (Vec<_>, Vec<_>) = comparisons.main().into_iter().partition(|it| {
             let is_one_of = |others: [&Comparison; 2]| others.iter().any(|other| std::ptr::addr_eq(*it, *other));
             is_one_of([lead, basic]) || it.metric.is_per_program() && it.metric.name != "frame_bytes"
         });
+        let is_a_part =
+            |name: &str| name.starts_with("executed_") && name != "executed_instructions" || name.ends_with("cycles");
+        // Programs come last, and stand for their functions.
+        let parts = comparisons.all.iter().filter(|it| is_a_part(it.metric.name) && !it.ranked().is_empty());
+        let parts: BTreeMap<_, _> = parts.map(|it| (it.metric.name, it)).collect();
+        brief.extend(parts.into_values().filter(|it| it.metric.name != lead.metric.name));
         for comparison in detailed {
             overall(comparison, out);
             if comparison.metric.is_per_program() {
