@@ -115,7 +115,8 @@ pub(super) fn method(comparison: &Comparison) -> String {
     let (data, unit) = (comparison.metric.data, comparison.unit_noun());
     let findings = || comparison.rivals().filter_map(|it| comparison.headline(&it.overall));
     let units = findings().map(|it| it.estimate.units).max().unwrap_or(0);
-    let mut text = format!("The ratio is {}; below 1 is better. The interval is over ", comparison.definition());
+    let mut text = format!("The ratio is {}; below 1 is better. ", comparison.definition());
+    text += if units > 1 { "The interval is over " } else { "There can be no interval over " };
     text += &match comparison.layouts {
         Some(_) => format!("at least {} of each program", counted(units, unit)),
         None if unit == data.noun() && comparison.rivals().any(|it| it.overall.pairs() > units) => {
