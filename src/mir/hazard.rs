@@ -54,7 +54,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         Hazard {
             name: "pushed arguments",
             cause: "after a restart llc lays out the frame as if nothing were pushed",
-            cure: "make the MIR with `overspill import`, or pass -no-x86-call-frame-opt to llc",
+            cure: "make the MIR with `overspill import --for-alloc`, or pass -no-x86-call-frame-opt to llc",
         },
     ),
     (
@@ -78,7 +78,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         Hazard {
             name: "local stack block",
             cause: "several locals are addressed from one base register, and a restart lays them out differently",
-            cure: "make the MIR with `overspill import`, or skip the pass: stop llc with \
+            cure: "make the MIR with `overspill import --for-alloc`, or skip the pass: stop llc with \
                    -stop-before=localstackalloc and go on with -start-after=localstackalloc",
         },
     ),

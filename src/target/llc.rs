@@ -7,7 +7,7 @@ pub struct LlcFacts {
     pub target: &'static str,
     /// The triple for MIR that names none.
     pub triple: &'static str,
-    /// Flags without which a restart gives wrong code. Both sides of a comparison get them.
+    /// Flags without which a restart gives wrong code.
     pub flags: &'static [&'static str],
     /// A pass whose decisions MIR does not record, so that it must be left out.
     pub skipped_pass: Option<&'static str>,

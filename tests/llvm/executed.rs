@@ -53,11 +53,26 @@ fn landing_pads_are_counted() {
 }
 
 #[test]
+fn a_rust_program_is_built_and_counted() {
+    let sandbox = Sandbox::new();
+    sandbox.run("rustc --edition 2024 --crate-type=lib -O -C panic=abort --emit=llvm-bc library.rs");
+    sandbox.run("overspill import library.bc -o corpus --run=");
+    sandbox.run(command(&sandbox, "measure = { output = true, counts = true }", ""));
+    for row in sandbox.rows("out/programs.csv") {
+        assert!(row["status"] == "ok" && row["llvm_alone"] == "0" && number(&row, "counted_instructions") > 0.0);
+    }
+}
+
+#[test]
 fn differences_between_variants_agree_with_cachegrind() {
     let sandbox = Sandbox::new();
     sandbox.run("overspill import pressure.c -o corpus --link=-static -- -fno-pic");
     let head = "measure = { executed = true, counts = true }";
-    sandbox.run(command(&sandbox, head, "[[variant]]\nname = \"few\"\nregisters.limit = 5"));
+    sandbox.run(command(
+        &sandbox,
+        head,
+        "[[variant]]\nname = \"few\"\npreset = \"greedy\"\nregisters.limit = 5\nspilling.fold = false",
+    ));
     let (functions, programs) = (sandbox.rows("out/functions.csv"), sandbox.rows("out/programs.csv"));
     let difference = |column| number(&programs[2], column) - number(&programs[0], column);
     for (counted, seen, tolerance) in
