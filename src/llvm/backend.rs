@@ -105,7 +105,7 @@ impl Backend {
     pub fn stop_before(self, pass: &str, input: &[u8]) -> Result<String, Error> {
         let backend = self.stopping(format!("-stop-before={pass}"));
         let text = run_on(&mut backend.command(Path::new("-"), scratch()?.path()), &[input])?.text();
-        Ok(mir::repair(&text).into_owned())
+        Ok(without_call_sites(&mir::repair(&text)))
     }
 
     /// Stops after `pass`, and returns the file in `cache` that holds the MIR.
@@ -165,6 +165,16 @@ impl Backend {
         }
         command
     }
+}
+
+/// Under `-g`, clang lists the argument registers of each call. llc refuses such a list, and allocation ignores it.
+fn without_call_sites(mut mir: &str) -> String {
+    let mut kept = String::with_capacity(mir.len());
+    while let Some((before, list)) = mir.split_once("\ncallSites:\n") {
+        kept.extend([before, "\ncallSites: []\n"]);
+        mir = &list[list.split_inclusive('\n').take_while(|line| line.starts_with(' ')).map(str::len).sum::<usize>()..];
+    }
+    kept + mir
 }
 
 /// Whether clang takes all of `flags` after `-mllvm`. Some, such as `-mattr`, exist only in llc.

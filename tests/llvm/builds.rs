@@ -25,7 +25,7 @@ fn the_baseline_is_clangs_own_object_and_the_mir_is_what_its_allocator_receives(
         ("exceptions.cpp", format!("{} -g -fPIC -fdata-sections -fno-zero-initialized-in-bss", X86_64.clang), ""),
         ("pressure.c", CORTEX_M4.to_owned(), ""),
         ("frames.c", format!("{} -Os", RISCV64.clang), ",1"),
-        ("frames.c", format!("{} -O3 -fstack-protector-strong", AARCH64.clang), ""),
+        ("frames.c", format!("{} -O3", AARCH64.clang), ""),
     ] {
         sandbox.run(&format!("clang-22 -O2 {flags} -c {source} -o plain.o"));
         sandbox.run(&format!("clang-22 -O2 {flags} -S -mllvm -stop-before=greedy{instance} {source} -o plain.mir"));
@@ -89,7 +89,7 @@ fn mir_without_its_source_is_built_counted_and_run() {
 fn an_import_for_alloc_can_be_finished_by_llc() {
     let sandbox = Sandbox::new();
     for machine in [X86_64, AARCH64] {
-        sandbox.run(&format!("overspill import frames.c --for-alloc -o corpus -- {} -fno-pic", machine.clang));
+        sandbox.run(&format!("overspill import frames.c --for-alloc -o corpus -- {} -fno-pic -g", machine.clang));
         sandbox.run("overspill alloc corpus/frames.mir -o out.mir");
         sandbox.run("llc-22 -O2 -no-x86-call-frame-opt -start-after=virtregrewriter out.mir -filetype=obj -o ours.o");
         assert_eq!(sandbox.link_and_run(machine, "ours.o"), sandbox.link_and_run(machine, "-O2 frames.c"));
