@@ -151,20 +151,16 @@ impl Program {
 /// What `work` gives, and the cycles of the programs that it starts, if the machine can count them.
 #[cfg(target_os = "linux")]
 fn count_cycles<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {
-    count_event(perf_event::events::Hardware::CPU_CYCLES, work)
+    use perf_event::{Builder, events::Hardware};
+    // The counter stays off in this process, and each child's copy comes on when that starts its program.
+    let counter = Builder::new(Hardware::CPU_CYCLES).inherit(true).enable_on_exec(true).build();
+    let result = work();
+    (result, counter.and_then(|mut counter| counter.read()).ok().filter(|&count| count > 0))
 }
 
 #[cfg(not(target_os = "linux"))]
 fn count_cycles<T>(work: impl FnOnce() -> T) -> (T, Option<u64>) {
     (work(), None)
-}
-
-/// The counter stays off in this process, and each child's copy comes on when that starts its program.
-#[cfg(target_os = "linux")]
-fn count_event<T>(event: impl perf_event::events::Event, work: impl FnOnce() -> T) -> (T, Option<u64>) {
-    let counter = perf_event::Builder::new(event).inherit(true).enable_on_exec(true).build();
-    let result = work();
-    (result, counter.and_then(|mut counter| counter.read()).ok().filter(|&count| count > 0))
 }
 
 #[cfg(test)]
