@@ -56,7 +56,8 @@ def main() -> None:
     # The compiler opens .in first, so the other order would wait for ever.
     with open(f"{channel}.in", "wb", buffering=0) as answers:
         for seen in observations(f"{channel}.out"):
-            answers.write(struct.pack("q", choose(weights, seen)))
+            column = choose(weights, seen)
+            answers.write(struct.pack("q", column))
 
 
 if __name__ == "__main__":

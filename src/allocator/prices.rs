@@ -45,8 +45,8 @@ impl Add for InstPrice {
 /// How time is weighed against bytes in one function.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Emphasis {
-    contrast: f32,
-    floor: f32,
+    pub contrast: f32,
+    pub floor: f32,
     /// The price of a byte.
     pub byte: f32,
     /// Whether registers are chosen for the encodings that they allow.

@@ -65,7 +65,7 @@ fn a_wrong_answer_never_reaches_llvm() {
         "--",
         "[[variant]]\nname = 'a'\nllvm = 'greedy'\neviction.command = 'python3 policy.py weights.json'",
     );
-    sandbox.write("policy.py", &POLICY.replace("choose(weights, seen))", "31)"));
+    sandbox.write("policy.py", &POLICY.replace("= choose(weights, seen)", "= 31"));
     assert!(sandbox.refusal("overspill run f.toml --out run", 1).contains("answered 31"));
 }
 

@@ -44,7 +44,6 @@ impl Assignment {
     /// register pair.
     /// Code that thinks in whole registers must leave them where they are, and treat their registers as fixed.
     #[inline]
-    #[allow(dead_code)]
     pub fn is_pinned(&self, value: Value) -> bool {
         self.entries[value.index()].is_pinned
     }

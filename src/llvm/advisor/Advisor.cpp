@@ -24,14 +24,15 @@
 using namespace llvm;
 
 // Stages and cascades are private to greedy, but libLLVM exports three members that read them for us.
-bool stockCanEvict(const DefaultEvictionAdvisor *, const LiveInterval &, MCRegister, bool, EvictionCost &,
-                   const SmallVirtRegSet &) asm("_ZNK4llvm22DefaultEvictionAdvisor31canEvictInterferenceBasedOnCostERKNS_"
-                                                "12LiveIntervalENS_10MCRegisterEbRNS_12EvictionCostERKNS_8SmallSetINS_"
-                                                "8RegisterELj16ESt4lessIS8_EEE");
+bool stockCanEvict(
+    const DefaultEvictionAdvisor *, const LiveInterval &, MCRegister, bool, EvictionCost &,
+    const SmallVirtRegSet &) asm("_ZNK4llvm22DefaultEvictionAdvisor31canEvictInterferenceBasedOnCostERKNS_"
+                                 "12LiveIntervalENS_10MCRegisterEbRNS_12EvictionCostERKNS_8SmallSetINS_"
+                                 "8RegisterELj16ESt4lessIS8_EEE");
 void constructModelAdvisor(void *, const MachineFunction &, const RAGreedy &, SlotIndexes *, MLModelRunner *) asm(
     "_ZN4llvm17MLPriorityAdvisorC1ERKNS_15MachineFunctionERKNS_8RAGreedyEPNS_11SlotIndexesEPNS_13MLModelRunnerE");
-float askModelAdvisor(const void *, const LiveInterval &) asm(
-    "_ZNK4llvm17MLPriorityAdvisor15getPriorityImplERKNS_12LiveIntervalE");
+float askModelAdvisor(const void *,
+                      const LiveInterval &) asm("_ZNK4llvm17MLPriorityAdvisor15getPriorityImplERKNS_12LiveIntervalE");
 
 namespace {
 
@@ -107,7 +108,8 @@ public:
     const SlotIndex Last = (Range.empty() ? End : Range.endIndex()).getPrevSlot();
     for (const StringRef Name : Features) {
       if (Name == "rematerialisable")
-        Message.push_back(VirtRegAuxInfo::isRematerializable(Range, *LIS, *VRM, *MRI, *MF.getSubtarget().getInstrInfo()));
+        Message.push_back(
+            VirtRegAuxInfo::isRematerializable(Range, *LIS, *VRM, *MRI, *MF.getSubtarget().getInstrInfo()));
       else if (Name == "can_move")
         Message.push_back(!Range.empty() && canReassign(Range, VRM->getPhys(Reg)));
       else
@@ -178,7 +180,8 @@ private:
       SmallSetVector<const LiveInterval *, 8> Victims;
       for (const MCRegUnit Unit : TRI->regunits(Reg))
         Victims.insert_range(Matrix->query(Range, Unit).interferingVRegs());
-      Message.append({Position < Hints ? 1.0 : 0.0, static_cast<double>(*BrokenHints), static_cast<double>(Victims.size())});
+      Message.append(
+          {Position < Hints ? 1.0 : 0.0, static_cast<double>(*BrokenHints), static_cast<double>(Victims.size())});
       for (const LiveInterval *Victim : Victims)
         describe(*Victim, Message);
       Legal.push_back(Reg);

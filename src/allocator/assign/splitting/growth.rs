@@ -65,7 +65,7 @@ impl Grower {
         self.frequencies.extend(job.function.cfg.blocks().map(|block| {
             if bits == 64 {
                 let tempered = || Frequency((f64::from(job.frequency(block)) * scale) as u64).max(Frequency(1));
-                return if (job.params.frequency.contrast, job.params.frequency.floor) == (1.0, 0.0) {
+                return if (job.emphasis.contrast, job.emphasis.floor) == (1.0, 0.0) {
                     exact.block(block)
                 } else {
                     tempered()
