@@ -17,8 +17,19 @@ Observation = dict[str, tuple[float, ...]]
 # The evictor's own column. Choosing it evicts nothing, so the evictor is split or spilled instead.
 DECLINE = 32
 
+
+def log_weight(seen: Observation, column: int) -> float:
+    weights = seen["use_def_density"]
+    if not any(map(math.isnan, weights)):
+        return math.log(1e-9 + weights[column])
+    # LLVM has divided by an unspillable victim's infinite weight, which leaves NaN for it and 0 for all others.
+    if math.isnan(weights[column]):
+        return 1e9
+    return math.log(1e-9 + seen["hottest_bb_freq_by_max"][column] / (0.1 + seen["liverange_size"][column]))
+
+
 TERMS: dict[str, Callable[[Observation, int], float]] = {
-    "log_weight": lambda seen, column: math.log(1e-9 + min(1.0, seen["use_def_density"][column])),
+    "log_weight": log_weight,
     "log_size": lambda seen, column: math.log(1e-3 + seen["liverange_size"][column]),
     "hottest": lambda seen, column: seen["hottest_bb_freq_by_max"][column],
     "start_frequency": lambda seen, column: seen["start_bb_freq_by_max"][column],

@@ -75,11 +75,8 @@ impl Snapshot<'_> {
     ) -> ControlFlow<B> {
         let (superclass, by_lane) = (self.superclass(id), self.ranges.by_lane(id));
         let whole = if by_lane.is_empty() { self.ranges.segments(id) } else { &[] };
-        for at in 0..whole.len() + by_lane.len() {
-            let (interval, units) = match whole.get(at) {
-                Some(&segment) => (segment, superclass.mask(colour)),
-                None => (by_lane[at].0, superclass.live_units(colour, by_lane[at].1)),
-            };
+        let parts = by_lane.iter().map(|&(interval, dead)| (interval, superclass.live_units(colour, dead)));
+        for (interval, units) in whole.iter().map(|&segment| (segment, superclass.mask(colour))).chain(parts) {
             self.each_holder(superclass.bank, units, interval, &mut visit)?;
         }
         ControlFlow::Continue(())

@@ -12,7 +12,7 @@ pub(super) fn serve(params: &Params, Channel { mut questions, mut answers }: Cha
     let (mut function, mut line, mut tensors) = (String::new(), Vec::new(), vec![0; Observation::BYTES + 1]);
     while questions.read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
         let message: serde_json::Value = serde_json::from_slice(&std::mem::take(&mut line)).unwrap_or_default();
-        if message.get("features").is_some() && message.to_string() != Observation::header() {
+        if message.get("features").is_some() && message != Observation::header() {
             // Without knowing the size of a question we cannot go on, and closing the pipes ends the compiler.
             return Err("this LLVM describes evictions with other features than LLVM 22 does".into());
         } else if let Some(name) = message["context"].as_str() {

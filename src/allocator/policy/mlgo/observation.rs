@@ -127,15 +127,15 @@ impl Observation {
         Self { columns, progress: decision.progress }
     }
 
-    /// The line that opens a conversation, and describes the tensors.
-    pub fn header() -> String {
+    /// The message that opens a conversation, and describes the tensors.
+    pub fn header() -> serde_json::Value {
         let spec = |name: &str, is_integer: bool, shape: &[usize]| {
             let element = if is_integer { "int64_t" } else { "float" };
             serde_json::json!({ "name": name, "type": element, "port": 0, "shape": shape })
         };
         let mut features: Vec<_> = FEATURES.iter().map(|it| spec(it.name, it.is_integer, &[1, DECLINE + 1])).collect();
         features.push(spec("progress", false, &[1]));
-        serde_json::json!({ "features": features, "advice": spec("index_to_evict", true, &[1]) }).to_string()
+        serde_json::json!({ "features": features, "advice": spec("index_to_evict", true, &[1]) })
     }
 
     /// The raw tensors, one feature after another.
