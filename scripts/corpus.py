@@ -71,7 +71,8 @@ def build(name: str, target: str, folder: Path, args: argparse.Namespace) -> Non
     run([llvm_tool("clang"), *flags, "-I", source, "-c", driver_source, "-o", driver], cwd=WORKLOADS)
     command = [overspill(args), "import", *program.source_files(source), "-o", str(folder)]
     command += [f"--link={shlex.join([driver.name, *program.libraries()])}", f"--run={shlex.join(arguments)}"]
-    command += ["--inputs="] + ["--before-coalescer"] * args.uncoalesced + ["--count-blocks"] * args.count_blocks
+    command += ["--inputs="] + ["--count-blocks"] * args.count_blocks
+    command += ["--before-coalescer"] * args.uncoalesced + ["--for-alloc"] * args.for_alloc
     with tempfile.TemporaryDirectory() as scratch:
         if args.pgo:
             flags.append(f"-fprofile-use={train(program, source, flags, driver, Path(scratch))}")
@@ -96,6 +97,11 @@ def record_rust(folder: Path, args: argparse.Namespace) -> None:
             run([overspill(args), "run", config, "-o", Path(scratch, "run")])
 
 
+def suffix(args: argparse.Namespace) -> str:
+    """What a folder's name says about the way in which its programs were imported."""
+    return "-pgo" * bool(args.pgo) + "-uncoalesced" * bool(args.uncoalesced) + "-for-alloc" * bool(args.for_alloc)
+
+
 def suited_programs(target: str, args: argparse.Namespace) -> list[str]:
     candidates = HELD_OUT if args.held_out else TUNING
     names = [name for name, program in candidates.items() if program.embedded or target not in CORTEX_M]
@@ -103,7 +109,7 @@ def suited_programs(target: str, args: argparse.Namespace) -> list[str]:
 
 
 def suits_rust(target: str, args: argparse.Namespace) -> bool:
-    return target == "x86-64" and not args.pgo and not args.uncoalesced
+    return target == "x86-64" and not suffix(args)
 
 
 def main() -> None:
@@ -113,6 +119,7 @@ def main() -> None:
     parser.add_argument("--held-out", action="store_true", help="build the held-out programs, into TARGET-held-out")
     parser.add_argument("--pgo", action="store_true", help="build with -fprofile-use, into x86-64-pgo")
     parser.add_argument("--uncoalesced", action="store_true", help="stop before the coalescer, into TARGET-uncoalesced")
+    parser.add_argument("--for-alloc", action="store_true", help="import for `overspill alloc`, into TARGET-for-alloc")
     parser.add_argument("--count-blocks", action="store_true", help="also measure block counts")
     parser.add_argument("--out", type=Path, default=ROOT / "corpus", help="default: corpus")
     add_binary_option(parser)
@@ -125,8 +132,7 @@ def main() -> None:
     fetch(args.sources)
     for target in targets:
         for name in args.program or suited_programs(target, args):
-            suffix = "-pgo" * args.pgo + "-uncoalesced" * args.uncoalesced + "-held-out" * (name in HELD_OUT)
-            folder = args.out / (target + suffix) / name
+            folder = args.out / (target + suffix(args) + "-held-out" * (name in HELD_OUT)) / name
             if name != RUST:
                 build(name, target, folder, args)
             elif suits_rust(target, args):

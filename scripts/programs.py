@@ -96,7 +96,8 @@ HELD_OUT = {
         includes="../../.. ../common api common check lz lzma rangecoder",
     ),
     "oniguruma": Program(
-        "onig_sys/oniguruma/src", "ascii onig_init regcomp regenc regerror regexec regparse st unicode unicode_*_key utf8"
+        "onig_sys/oniguruma/src",
+        "ascii onig_init regcomp regenc regerror regexec regparse st unicode unicode_*_key utf8",
     ),
     "mozjpeg": Program(
         "mozjpeg-sys/vendor",
