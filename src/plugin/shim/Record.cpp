@@ -67,13 +67,13 @@ private:
   const std::string Folder;
 };
 
-void addToPipeline(TargetMachine &TM, PassManagerBase &Passes, TargetPassConfig *) {
+void addRecord(TargetMachine &TM, PassManagerBase &Passes, TargetPassConfig *) {
   const char *Folder = std::getenv("OVERSPILL_MODULES");
   if (Folder && TM.getOptLevel() != CodeGenOptLevel::None)
     Passes.add(new Record(TM, Folder));
 }
 
-const RegisterTargetPassConfigCallback Hook(addToPipeline);
+const RegisterTargetPassConfigCallback RecordHook(addRecord);
 
 } // namespace
 } // namespace overspill
