@@ -52,7 +52,7 @@ def row(target: str, functions: list[tuple[Size, Size]]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("programs", nargs="+", help="folders of the reference corpus, such as lua")
+    parser.add_argument("programs", nargs="+", help="folders of the corpus, such as lua, from `import --for-alloc`")
     parser.add_argument("--corpus", type=Path, default=ROOT / "corpus")
     args = parser.parse_args()
     run(["cargo", "build", "--quiet", "--bins", "--example", "sizes", "--target-dir", ROOT / "target"], cwd=ROOT)

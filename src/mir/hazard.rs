@@ -134,7 +134,7 @@ const HAZARDS: [(Sign, Hazard); 13] = [
         Hazard {
             name: "vector or tile registers",
             cause: "LLVM allocates them in an earlier run, whose passes a restart would skip",
-            cure: "make the MIR with `overspill import`, or pass -stop-before=greedy,1 to llc",
+            cure: "make the MIR with `overspill import --for-alloc`, or pass -stop-before=greedy,1 to llc",
         },
     ),
     (
