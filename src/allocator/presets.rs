@@ -38,6 +38,7 @@ impl Params {
         params.price = Weights { instruction: 1.0, load: 1.5, store: 1.0, callee_save: 4.5, ..params.price };
         // The improving phase places spill code better than splitting does.
         params.splitting.region = false;
+        params.splitting.local = false;
         params.splitting.least_frequency = 1e18;
         params.splitting.hint_share = 0.0;
         (params.frequency.contrast, params.frequency.floor) = (1.0, 0.01);

@@ -21,6 +21,8 @@ use crate::ir::{Block, Value};
 
 /// An idle stretch that takes more registers than this, one after another, is left to memory.
 const MOST_FRAGMENTS: usize = 3;
+/// A long stretch is searched for them in this many steps, however fine `refine.grain` is.
+const MOST_STEPS: u32 = 32;
 
 /// The cells of one value, as the stays of a route.
 #[derive(Debug, Default)]
@@ -250,9 +252,9 @@ impl BlockCutter<'_> {
     /// A few stretches that cover `idle` and each have a free register, or none if there are no such stretches.
     fn fragments(&self, idle: Interval) -> SmallVec<[(Interval, RegSet); MOST_FRAGMENTS]> {
         let mut fragments = SmallVec::<[(Interval, RegSet); MOST_FRAGMENTS]>::new();
-        let mut start = idle.start;
+        let (mut start, step) = (idle.start, (2 * self.job.params.refine.grain).max(idle.points() / MOST_STEPS));
         while start < idle.end {
-            let ahead = start + 2 * self.job.params.refine.grain - 1;
+            let ahead = start + step - 1;
             let end = if ahead < idle.end { self.job.points.gap_after(ahead).min(idle.end) } else { idle.end };
             let (free, is_full) = (self.available.free(Interval::new(start, end)), fragments.len() == MOST_FRAGMENTS);
             match fragments.last_mut() {

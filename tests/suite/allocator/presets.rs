@@ -115,3 +115,29 @@ fn a_used_workspace_gives_what_a_fresh_one_does() {
         }
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn memory_stays_small_when_many_values_are_live_across_many_calls() {
+    const COUNT: usize = 2000;
+    let each = |line: &dyn Fn(usize) -> String| (0..COUNT).map(line).collect::<String>();
+    let call = "    CALL64pcrel32 &work, csr_64, implicit $rsp, implicit-def $rsp\n";
+    let branch = |at: usize| {
+        let (test, calling, next) = (2 * at + 1, 2 * at + 2, 2 * at + 3);
+        let jump = format!("TEST64rr $rsp, $rsp, implicit-def $eflags\n    JCC_1 %bb.{next}, 4, implicit $eflags");
+        format!("  bb.{test}:\n    successors: %bb.{calling}, %bb.{next}\n    {jump}\n  bb.{calling}:\n{call}")
+    };
+    let loads = each(&|at| format!("    %{at}:gr64 = MOV64rm $rsp, 1, $noreg, 8, $noreg :: (volatile load (s64))\n"));
+    let stores = each(&|at| format!("    MOV64mr $rsp, 1, $noreg, 0, $noreg, %{at} :: (store (s64))\n"));
+    let folder = tempfile::tempdir().unwrap();
+    for calls in [call.repeat(COUNT), format!("{}  bb.{}:\n", each(&branch), 2 * COUNT + 1)] {
+        let text = format!("# target: x86-64\n---\nname: f\nbody: |\n  bb.0:\n{loads}{calls}{stores}    RET 0\n...\n");
+        std::fs::write(folder.path().join("in.mir"), text).unwrap();
+        // A cell for each value and call would take 800 MB.
+        let script = "ulimit -d 200000 && exec \"$0\" alloc in.mir -o out.mir";
+        let mut shell = std::process::Command::new("sh");
+        shell.args(["-c", script, env!("CARGO_BIN_EXE_overspill")]).env("RAYON_NUM_THREADS", "1");
+        let output = shell.current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+}
