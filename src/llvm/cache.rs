@@ -193,7 +193,8 @@ mod tests {
     fn an_entry_that_lost_anything_is_filled_again() {
         let cache = Cache::temporary().unwrap();
         let fetch = || cache.entry(Key::new("k"), |folder| files::write(&folder.join("x"), &["12"])).unwrap();
-        let damages: [&dyn Fn(&Path) -> std::io::Result<()>; 4] = [
+        type Damage<'a> = &'a dyn Fn(&Path) -> std::io::Result<()>;
+        let damages: [Damage; 4] = [
             &|entry| fs::remove_file(entry.join("x")),
             &|entry| fs::write(entry.join("x"), "1"),
             &|entry| fs::remove_dir_all(entry).and_then(|()| fs::create_dir(entry)),
