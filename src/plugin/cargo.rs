@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Server;
+use super::library::preload;
 use crate::llvm::Error;
 use crate::llvm::cache::Key;
 use crate::llvm::tools::run;
@@ -76,7 +77,9 @@ pub(crate) fn wrapped_rustc(rustc: &OsStr, arguments: &[OsString]) -> Result<Wra
         return Err(Error::Input("overspill needs rustc's LLVM back end".into()));
     }
     let mut command = Command::new(real_rustc(rustc)?);
-    preload(&mut command, Path::new(&library));
+    preload(&mut command, &[library.as_ref()]);
+    // The plugin puts this back, so that rustc's linker does not load it too.
+    command.env("OVERSPILL_FORMER_PRELOAD", env::var_os("LD_PRELOAD").unwrap_or_default());
     command.args(arguments);
     // rustc would reuse objects that another allocator made. The last of two options counts.
     if let Some(folder) = codegen_option(&words, "incremental") {
@@ -139,18 +142,6 @@ fn real_rustc(rustc: &OsStr) -> Result<PathBuf, Error> {
     }
     let root = run(Command::new(rustc).args(["--print", "sysroot"]).stdin(Stdio::null()))?.text();
     Ok(Path::new(root.trim_end()).join("bin/rustc"))
-}
-
-/// The loader splits LD_PRELOAD at spaces, so the library's folder goes on its search path.
-fn preload(command: &mut Command, library: &Path) {
-    let before = |name, first: &OsStr| {
-        let former = env::var_os(name).filter(|former| !former.is_empty());
-        [first].into_iter().chain(former.as_deref()).collect::<Vec<_>>().join(":".as_ref())
-    };
-    let (folder, name) = (library.parent().unwrap_or(library), library.file_name().unwrap_or_default());
-    command.env("LD_LIBRARY_PATH", before("LD_LIBRARY_PATH", folder.as_os_str()));
-    command.env("LD_PRELOAD", before("LD_PRELOAD", name));
-    command.env("OVERSPILL_FORMER_PRELOAD", env::var_os("LD_PRELOAD").unwrap_or_default());
 }
 
 #[cfg(test)]

@@ -1,10 +1,11 @@
 //! clang's command line with the plugin loaded into the compiler and, for link-time optimisation, the linker.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Server;
+use super::library::preload;
 use crate::llvm::Error;
 use crate::llvm::tools::llvm_tool;
 
@@ -13,6 +14,8 @@ const STOPS_EARLY: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];
 
 /// Without any of these, clang links with the system's linker, which then takes no bitcode.
 const BEARS_ON_LINKER: [&str; 8] = ["@", "--config", "-flto", "-fuse-ld", "--ld-path", "-target", "--target", "-B"];
+
+const SHARED_LLVM: &str = "libLLVM.so.22.1";
 
 /// `driver`, which is `clang` or `clang++`, with `arguments` and with `server` as its allocator.
 pub(crate) fn clang(server: &Server, driver: &str, arguments: &[OsString]) -> Result<Command, Error> {
@@ -24,10 +27,8 @@ pub(crate) fn clang(server: &Server, driver: &str, arguments: &[OsString]) -> Re
         Some("-cc1as") => command.args(arguments),
         _ => {
             server.load_into_clang(&mut command);
-            if let Some(prefix) = linker_option(&program, arguments)? {
-                let mut option = OsString::from(prefix);
-                option.push(server.library());
-                command.arg("-Xlinker").arg(option);
+            if let Some(linker) = linker(&program, arguments)? {
+                linker.load(server.library(), &mut command)?;
             }
             command.args(arguments)
         }
@@ -35,8 +36,8 @@ pub(crate) fn clang(server: &Server, driver: &str, arguments: &[OsString]) -> Re
     Ok(command)
 }
 
-/// How the linker is told to load a plugin, if this command runs one that can generate code.
-fn linker_option(clang: &Path, arguments: &[OsString]) -> Result<Option<&'static str>, Error> {
+/// The linker that this command runs, if that can generate code.
+fn linker(clang: &Path, arguments: &[OsString]) -> Result<Option<Linker>, Error> {
     let starts = |argument: &OsString, prefix: &str| argument.as_encoded_bytes().starts_with(prefix.as_bytes());
     // A word after -Xlinker or its like is not clang's own.
     let own = || {
@@ -56,21 +57,50 @@ fn linker_option(clang: &Path, arguments: &[OsString]) -> Result<Option<&'static
     let plan = plan.arg("-###").args(arguments).stdin(Stdio::null()).output().map_err(Error::io(clang))?;
     let plan = String::from_utf8_lossy(&plan.stderr);
     let last_job = plan.lines().rfind(|line| line.starts_with(" \"")).and_then(shlex::split);
-    Ok(last_job.and_then(|job| option_for(&job)))
+    Ok(last_job.and_then(|job| Linker::of(&job)))
 }
 
-fn option_for(job: &[String]) -> Option<&'static str> {
-    let linker = Path::new(job.first()?);
-    // `ld` may be a link to lld.
-    let is_lld = |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().contains("lld"));
-    if job.iter().any(|word| word == "-cc1" || word == "-cc1as") {
-        None
-    } else if job.iter().any(|word| word.starts_with("-out:")) {
-        Some("-mllvm:-load=")
-    } else if is_lld(linker) || linker.canonicalize().is_ok_and(|real| is_lld(&real)) {
-        Some("--load-pass-plugin=")
-    } else {
-        job.iter().any(|word| word.ends_with("LLVMgold.so")).then_some("-plugin-opt=load-pass-plugin=")
+/// The ways in which a linker comes to run LLVM.
+#[derive(Debug, PartialEq, Eq)]
+enum Linker {
+    /// lld, and how its option for a plugin begins.
+    Lld(&'static str),
+    /// GNU ld, gold or mold, through this LLVMgold.so.
+    Gold(PathBuf),
+}
+
+impl Linker {
+    fn of(job: &[String]) -> Option<Self> {
+        let program = Path::new(job.first()?);
+        let is_lld = |path: &Path| path.file_name().is_some_and(|name| name.to_string_lossy().contains("lld"));
+        if job.iter().any(|word| word == "-cc1" || word == "-cc1as") {
+            None
+        // `ld` may be a link to lld.
+        } else if is_lld(program) || program.canonicalize().is_ok_and(|real| is_lld(&real)) {
+            let is_for_windows = job.iter().any(|word| word.starts_with("-out:"));
+            Some(Self::Lld(if is_for_windows { "-mllvm:-load=" } else { "--load-pass-plugin=" }))
+        } else {
+            job.iter().find(|word| word.ends_with("LLVMgold.so")).map(|gold| Self::Gold(gold.into()))
+        }
+    }
+
+    fn load(self, library: &Path, clang: &mut Command) -> Result<(), Error> {
+        match self {
+            Self::Lld(prefix) => {
+                drop(clang.arg("-Xlinker").arg([OsStr::new(prefix), library.as_ref()].join("".as_ref())))
+            }
+            // LLVMgold has no option for a plugin, so ours is loaded beforehand, with the LLVM that both use.
+            Self::Gold(gold) => {
+                let code = std::fs::read(&gold).map_err(Error::io(&gold))?;
+                if memchr::memmem::find(&code, SHARED_LLVM.as_bytes()).is_none() {
+                    let cause =
+                        format!("it does not use {SHARED_LLVM}, so overspill cannot reach it; link with -fuse-ld=lld");
+                    return Err(Error::Input(format!("{}: {cause}", gold.display())));
+                }
+                preload(clang, &[library, &gold.with_file_name(SHARED_LLVM)]);
+            }
+        }
+        Ok(())
     }
 }
 
@@ -80,10 +110,10 @@ mod tests {
 
     #[test]
     fn only_linkers_that_run_llvm_get_the_plugin() {
-        let option = |job: &str| option_for(&shlex::split(job).unwrap());
-        assert_eq!(option("/no/ld.lld -o a a.o"), Some("--load-pass-plugin="));
-        assert_eq!(option("/no/ld -plugin /no/LLVMgold.so a.o"), Some("-plugin-opt=load-pass-plugin="));
-        assert_eq!(option("/no/ld -o lld a.o"), None);
-        assert_eq!(option("/no/lld/clang -cc1 a.c"), None);
+        let linker = |job: &str| Linker::of(&shlex::split(job).unwrap());
+        assert_eq!(linker("/no/ld.lld -o a a.o"), Some(Linker::Lld("--load-pass-plugin=")));
+        assert_eq!(linker("/no/ld -plugin /no/LLVMgold.so a.o"), Some(Linker::Gold("/no/LLVMgold.so".into())));
+        assert_eq!(linker("/no/ld -o lld a.o"), None);
+        assert_eq!(linker("/no/lld/clang -cc1 a.c"), None);
     }
 }

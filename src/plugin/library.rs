@@ -1,5 +1,6 @@
 //! Builds C++ libraries for LLVM to load, on first use, and keeps them in the cache.
 
+use std::ffi::OsStr;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -81,6 +82,18 @@ impl Library {
     pub fn path(&self) -> &Path {
         &self.path
     }
+}
+
+/// Has the dynamic loader put `libraries` into `command`'s process. Each may use those after it.
+pub(super) fn preload(command: &mut Command, libraries: &[&Path]) {
+    let mut prepend = |name, part: fn(&Path) -> Option<&OsStr>| {
+        let former = env::var_os(name).filter(|former| !former.is_empty());
+        let parts: Vec<_> = libraries.iter().filter_map(|library| part(library)).chain(former.as_deref()).collect();
+        command.env(name, parts.join(":".as_ref()));
+    };
+    // The loader splits LD_PRELOAD at spaces, which the folders may have.
+    prepend("LD_PRELOAD", Path::file_name);
+    prepend("LD_LIBRARY_PATH", |library| library.parent().map(Path::as_os_str));
 }
 
 fn compile(config: &Path, sources: &[(&str, &str)], library: &Path) -> Result<(), Error> {

@@ -9,6 +9,7 @@ mod builds;
 mod cases;
 mod cost;
 mod executed;
+mod drop_in;
 mod explain;
 mod folds;
 mod generate;

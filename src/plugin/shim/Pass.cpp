@@ -130,10 +130,11 @@ const RegisterPass<Allocate> Registration("overspill", "Register allocation by o
 
 AnalysisID passNamed(StringRef Name) { return PassRegistry::getPassRegistry()->getPassInfo(Name)->getTypeInfo(); }
 
-// Without optimisation, LLVM adds neither the scheduler nor what is inserted after it.
 void addToPipeline(TargetMachine &TM, PassManagerBase &Passes, TargetPassConfig *Config) {
   if (TM.getOptLevel() == CodeGenOptLevel::None)
     return;
+  if (!Config->getOptimizeRegAlloc())
+    reportFatalUsageError("overspill cannot allocate registers under -optimize-regalloc=0");
   if (isAskedFor("clobbers"))
     Config->insertPass(&FuncletLayoutID, passNamed("RegUsageInfoCollector"));
   if (isAskedFor("before-coalescer"))
