@@ -19,8 +19,10 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
+import build_time
 import large_function
 from common import ROOT, TARGETS, Command, add_binary_option, llvm_tool, overspill, read_rows, run
+from programs import HELD_OUT, TUNING
 
 PRESETS = ["greedy", "default", "size", "thorough"]
 MAIN_TARGET = "x86-64"
@@ -221,6 +223,18 @@ class Benchmark:
             run(["env", *settings, self.binary, *arguments], cwd=self.scratch)
             row(name, duration(time.perf_counter() - start))
 
+    def builds(self) -> None:
+        table("Processor time of a whole build, once, two at a time", "Command", "Input", "Stock", "overspill", "Ratio")
+
+        def show(command: str, what: str, theirs: float, ours: float) -> None:
+            row(f"`overspill {command}`", what, duration(theirs), duration(ours), f"{ours / theirs:.3f}")
+
+        for name in ("xz", "mozjpeg", "sqlite", "luau"):
+            program = (TUNING | HELD_OUT)[name]
+            theirs, ours, files = build_time.clang(self.binary, program, self.corpus / ".sources", self.scratch)
+            show("c++" if program.cxx else "cc", f"{name}, files: {files}", theirs, ours)
+        show("cargo", "serde_json, regex, miniz_oxide", *build_time.cargo(self.binary, self.scratch))
+
     def waits(self) -> None:
         table("Other commands, once each, on two cores", "Command", "Time")
         reference = self.corpus / MAIN_TARGET
@@ -267,7 +281,7 @@ class Benchmark:
 
 
 def main() -> None:
-    parts = ["allocation", "process", "sweep", "parallel", "growth", "waits"]
+    parts = ["allocation", "process", "sweep", "parallel", "growth", "builds", "waits"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=parts, help="default: every table")
     parser.add_argument("--corpus", type=Path, default=ROOT / "corpus", help="default: corpus")

@@ -9,7 +9,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Arc;
 
 use super::{Exit, Failure, notice, print, record};
@@ -49,22 +49,32 @@ fn tool(name: &str, arguments: &[OsString]) -> Result<ExitCode, Failure> {
     let server = Server::start(record::observing(options, recording.as_ref()))?;
     // cargo builds again when this changes, as it must for a new recording.
     let corpus = recording.as_ref().map(|recording| recording.corpus());
+    let settings = format!("{preset}\n{assignments}\n{corpus:?}");
     let mut command = match name {
-        "cc" => plugin::clang(&server, "clang", arguments)?,
-        "c++" => plugin::clang(&server, "clang++", arguments)?,
-        _ => plugin::cargo(&server, &format!("{preset}\n{assignments}\n{corpus:?}"), arguments)?,
+        "cc" => plugin::clang(&server, &settings, "clang", arguments)?,
+        "c++" => plugin::clang(&server, &settings, "clang++", arguments)?,
+        _ => plugin::cargo(&server, &settings, arguments)?,
     };
     recording.iter().for_each(|recording| recording.connect(&mut command));
     let status = command.status().map_err(|cause| cannot_start(&command, &cause))?;
     server.finish();
     recording.map_or(Ok(()), |recording| record::finish(&recording, name, arguments))?;
-    // A shell reports a signal in the same way.
-    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    Ok(passed_on(status))
+}
+
+/// A signal is reported as a shell reports it.
+fn passed_on(status: ExitStatus) -> ExitCode {
+    ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8)
 }
 
 fn rustc(rustc: &OsString, arguments: &[OsString]) -> Result<ExitCode, Failure> {
     match plugin::wrapped_rustc(rustc, arguments)? {
         Wrapped::Version(version) => print(version).map(|()| ExitCode::SUCCESS),
+        Wrapped::Compile(mut command, dependency) => {
+            let status = command.status().map_err(|cause| cannot_start(&command, &cause))?;
+            dependency.add()?;
+            Ok(passed_on(status))
+        }
         Wrapped::Run(mut command) => {
             let cause = command.exec();
             Err(cannot_start(&command, &cause))

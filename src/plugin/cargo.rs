@@ -2,17 +2,24 @@
 //!
 //! Stable rustc has no flag for a plugin, and unlocking the unstable one would change what build scripts detect.
 //! So the dynamic loader preloads it.
+//!
+//! cargo does not rebuild for a new wrapper, and would keep code that another allocator made. Two things prevent
+//! that, and leave every symbol's name as it is. The wrapper drops the last line break of rustc's version, whose
+//! lines go into the names but whose whole text decides what is fresh. And it makes each optimised crate depend on
+//! an environment variable that identifies the settings.
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io::Write;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use super::Server;
 use super::library::preload;
+use super::server::this_program;
 use crate::llvm::Error;
-use crate::llvm::cache::Key;
 use crate::llvm::tools::run;
 
 /// The name under which this program acts as cargo's wrapper around rustc.
@@ -26,11 +33,7 @@ const IDENTITY: &str = "OVERSPILL_IDENTITY";
 
 /// cargo with `arguments`, and with `server` as the allocator. `settings` are all that shapes its allocations.
 pub(crate) fn cargo(server: &Server, settings: &str, arguments: &[OsString]) -> Result<Command, Error> {
-    let program = env::current_exe().map_err(Error::io(Path::new("overspill")))?;
-    let built = program.metadata().map(|file| (file.len(), file.modified().ok())).map_err(Error::io(&program))?;
-    let identity =
-        Key::new("cargo").with(settings).with(format!("{program:?} {built:?} {:?}", server.library())).text();
-    // cargo remembers what rustc said of its version by the wrapper's path, so each identity has its own.
+    let (program, identity) = (this_program()?, server.identity(settings)?);
     let folder = server.library().with_file_name(format!(".{identity}"));
     let wrapper = folder.join(RUSTC_WRAPPER);
     std::fs::create_dir_all(&folder)
@@ -39,7 +42,7 @@ pub(crate) fn cargo(server: &Server, settings: &str, arguments: &[OsString]) -> 
         .map_err(Error::io(&wrapper))?;
     let mut command = Command::new("cargo");
     command.args(arguments).env("RUSTC_WRAPPER", wrapper).env(LIBRARY, server.library()).env(IDENTITY, identity);
-    server.connect(&mut command).env_remove("OUT_DIR");
+    server.connect(&mut command);
     Ok(command)
 }
 
@@ -49,6 +52,31 @@ pub(crate) enum Wrapped {
     Version(String),
     /// Becomes this.
     Run(Command),
+    /// Runs this, and then [`Dependency::add`].
+    Compile(Command, Dependency),
+}
+
+/// Makes a crate depend on the allocator's settings.
+pub(crate) struct Dependency {
+    /// Where rustc lists what the crate depends on.
+    file: Option<PathBuf>,
+    identity: String,
+}
+
+impl Dependency {
+    fn of(words: &[String], identity: String) -> Self {
+        let value = |flag| words.windows(2).rfind(|pair| pair[0] == flag).map(|pair| &pair[1]);
+        let suffix = codegen_option(words, "extra-filename").unwrap_or_default();
+        let place = value("--out-dir").zip(value("--crate-name"));
+        Self { file: place.map(|(folder, name)| Path::new(folder).join(format!("{name}{suffix}.d"))), identity }
+    }
+
+    /// Adds the line to rustc's list, if it wrote one.
+    pub fn add(&self) -> Result<(), Error> {
+        let Some(path) = self.file.as_ref().filter(|path| path.is_file()) else { return Ok(()) };
+        let list = File::options().append(true).open(path);
+        list.and_then(|mut list| writeln!(list, "\n# env-dep:{IDENTITY}={}", self.identity)).map_err(Error::io(path))
+    }
 }
 
 /// What to do when cargo asks the wrapper to run `rustc` with `arguments`.
@@ -56,9 +84,8 @@ pub(crate) fn wrapped_rustc(rustc: &OsStr, arguments: &[OsString]) -> Result<Wra
     let (Some(library), Ok(identity)) = (env::var_os(LIBRARY), env::var(IDENTITY)) else {
         return Err(Error::Input(format!("{RUSTC_WRAPPER} works only under `overspill cargo`")));
     };
-    // Build scripts, which have OUT_DIR, get rustc's own answer.
-    if arguments.last().is_some_and(|last| last == "-vV") && env::var_os("OUT_DIR").is_none() {
-        return version(rustc, arguments, &identity).map(Wrapped::Version);
+    if arguments.last().is_some_and(|last| last == "-vV") {
+        return version(rustc, arguments).map(Wrapped::Version);
     }
     let words = expanded(arguments);
     if !generates_optimised_code(&words) {
@@ -85,18 +112,16 @@ pub(crate) fn wrapped_rustc(rustc: &OsStr, arguments: &[OsString]) -> Result<Wra
     if let Some(folder) = codegen_option(&words, "incremental") {
         command.arg(format!("-Cincremental={folder}/overspill-{identity}"));
     }
-    Ok(Wrapped::Run(command))
+    Ok(Wrapped::Compile(command, Dependency::of(&words, identity)))
 }
 
-/// rustc's version with one more line, so that cargo builds again what another allocator has built. cargo leaves
-/// lines that name the host out of its symbols' hashes, so those stay as they are without overspill.
-fn version(rustc: &OsStr, arguments: &[OsString], identity: &str) -> Result<String, Error> {
+fn version(rustc: &OsStr, arguments: &[OsString]) -> Result<String, Error> {
     let version = run(Command::new(rustc).args(arguments))?.text();
     if !version.contains("LLVM version: 22.") {
         let found = version.lines().rfind(|line| line.starts_with("LLVM")).unwrap_or("no LLVM");
         return Err(Error::Input(format!("overspill needs a rustc with LLVM 22, such as 1.95; this one has {found}")));
     }
-    Ok(format!("{version}host: overspill {identity}\n"))
+    Ok(version.trim_end().into())
 }
 
 /// The arguments, with the lines of each `@file` in its place.

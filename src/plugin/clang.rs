@@ -17,8 +17,12 @@ const BEARS_ON_LINKER: [&str; 8] = ["@", "--config", "-flto", "-fuse-ld", "--ld-
 
 const SHARED_LLVM: &str = "libLLVM.so.22.1";
 
-/// `driver`, which is `clang` or `clang++`, with `arguments` and with `server` as its allocator.
-pub(crate) fn clang(server: &Server, driver: &str, arguments: &[OsString]) -> Result<Command, Error> {
+/// How a linker is told where ThinLTO may keep finished code.
+const CACHE_OPTIONS: [&str; 3] = ["--thinlto-cache-dir=", "-plugin-opt=cache-dir=", "--plugin-opt=cache-dir="];
+
+/// `driver`, which is `clang` or `clang++`, with `arguments` and with `server` as its allocator. `settings` are all
+/// that shapes its allocations.
+pub(crate) fn clang(server: &Server, settings: &str, driver: &str, arguments: &[OsString]) -> Result<Command, Error> {
     let program = llvm_tool(driver)?;
     let mut command = Command::new(&program);
     // A mode must be the first argument.
@@ -27,17 +31,24 @@ pub(crate) fn clang(server: &Server, driver: &str, arguments: &[OsString]) -> Re
         Some("-cc1as") => command.args(arguments),
         _ => {
             server.load_into_clang(&mut command);
-            if let Some(linker) = linker(&program, arguments)? {
+            let (options, files) = arguments.split_at(arguments.iter().take_while(|word| *word != "--").count());
+            let job = last_job(&program, arguments)?;
+            if let Some(linker) = Linker::of(&job) {
                 linker.load(server.library(), &mut command)?;
             }
-            command.args(arguments)
+            command.args(options);
+            // The cache's keys know nothing of the allocator, so ours gets a folder of its own. The last option counts.
+            if let Some(cache) = job.iter().rfind(|word| CACHE_OPTIONS.iter().any(|option| word.starts_with(option))) {
+                command.arg("-Xlinker").arg(format!("{cache}/overspill-{}", server.identity(settings)?));
+            }
+            command.args(files)
         }
     };
     Ok(command)
 }
 
-/// The linker that this command runs, if that can generate code.
-fn linker(clang: &Path, arguments: &[OsString]) -> Result<Option<Linker>, Error> {
+/// The last command that clang would run, if that may be a linker which generates code.
+fn last_job(clang: &Path, arguments: &[OsString]) -> Result<Vec<String>, Error> {
     let starts = |argument: &OsString, prefix: &str| argument.as_encoded_bytes().starts_with(prefix.as_bytes());
     // A word after -Xlinker or its like is not clang's own.
     let own = || {
@@ -51,13 +62,12 @@ fn linker(clang: &Path, arguments: &[OsString]) -> Result<Option<Linker>, Error>
     if own().any(|argument| STOPS_EARLY.iter().any(|flag| argument == OsStr::new(flag)))
         || !own().any(|argument| BEARS_ON_LINKER.iter().any(|prefix| starts(argument, prefix)))
     {
-        return Ok(None);
+        return Ok(Vec::new());
     }
     let mut plan = Command::new(clang);
     let plan = plan.arg("-###").args(arguments).stdin(Stdio::null()).output().map_err(Error::io(clang))?;
     let plan = String::from_utf8_lossy(&plan.stderr);
-    let last_job = plan.lines().rfind(|line| line.starts_with(" \"")).and_then(shlex::split);
-    Ok(last_job.and_then(|job| Linker::of(&job)))
+    Ok(plan.lines().rfind(|line| line.starts_with(" \"")).and_then(shlex::split).unwrap_or_default())
 }
 
 /// The ways in which a linker comes to run LLVM.
@@ -87,7 +97,7 @@ impl Linker {
     fn load(self, library: &Path, clang: &mut Command) -> Result<(), Error> {
         match self {
             Self::Lld(prefix) => {
-                drop(clang.arg("-Xlinker").arg([OsStr::new(prefix), library.as_ref()].join("".as_ref())))
+                clang.arg("-Xlinker").arg([OsStr::new(prefix), library.as_ref()].join("".as_ref()));
             }
             // LLVMgold has no option for a plugin, so ours is loaded beforehand, with the LLVM that both use.
             Self::Gold(gold) => {

@@ -99,9 +99,8 @@ impl Dictionary {
     pub fn define_opcode(&mut self, mut words: Words) {
         let (number, name) = (words.word(), words.text());
         let opcode = match self.target.opcode_by_name(&name) {
-            // The passes that go with these need virtual registers, and come after ours.
-            Some(_) if self.target.dialect().early_opcodes.iter().any(|prefix| name.starts_with(prefix)) => {
-                Err(Status::failed("vector or tile instructions"))
+            Some(_) if self.target.dialect().llvm_only_opcodes.iter().any(|prefix| name.starts_with(prefix)) => {
+                Err(Status::failed(format!("unsupported instruction {name}")))
             }
             found => found.ok_or_else(|| Status::failed(format!("unknown opcode {name}"))),
         };

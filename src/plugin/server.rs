@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufReader, Read};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -14,6 +14,7 @@ use std::time::Duration;
 use super::{Library, Report, session};
 use crate::allocator::Params;
 use crate::ir::Function;
+use crate::llvm::cache::Key;
 use crate::llvm::{Error, Stop};
 
 /// How long a connection may take to give the password.
@@ -113,6 +114,13 @@ impl Server {
         self.library.path()
     }
 
+    /// A name for this build of overspill with these `settings`, by which other tools' caches can tell its code apart.
+    pub(super) fn identity(&self, settings: &str) -> Result<String, Error> {
+        let program = this_program()?;
+        let built = program.metadata().map(|file| (file.len(), file.modified().ok())).map_err(Error::io(&program))?;
+        Ok(Key::new("allocator").with(settings).with(format!("{program:?} {built:?} {:?}", self.library())).text())
+    }
+
     /// Lets the plugin find this server from `command`, and from every process that it starts.
     pub fn connect<'a>(&self, command: &'a mut Command) -> &'a mut Command {
         command.env("OVERSPILL_SOCKET", format!("{}:{}", self.name, self.shared.password));
@@ -179,6 +187,10 @@ impl Shared {
         }
         Ok(())
     }
+}
+
+pub(super) fn this_program() -> Result<PathBuf, Error> {
+    std::env::current_exe().map_err(Error::io(Path::new("overspill")))
 }
 
 /// An abstract address, which leaves no file behind however the process ends.

@@ -35,8 +35,9 @@ pub(crate) struct Dialect {
     pub keeps_object_order: bool,
     /// How the classes begin that an earlier run of LLVM's allocator serves, with passes of its own.
     pub early_classes: &'static [&'static str],
-    /// How the opcodes begin that those passes rewrite, even where they have no such value.
-    pub early_opcodes: &'static [&'static str],
+    /// How the opcodes begin whose functions the plugin leaves to LLVM: those that the earlier run's passes rewrite,
+    /// and x86's argument pointer, which the prologue sets before it has saved any register.
+    pub llvm_only_opcodes: &'static [&'static str],
     /// Opcodes printed without the definition of the flags register that the parser demands, and that register.
     pub omitted_flag_definitions: Option<(&'static [&'static str], &'static str)>,
     /// The machine outliner, which `minsize` turns on, miscompiles after a restart.
@@ -61,7 +62,7 @@ const PLAIN: Dialect = Dialect {
     unscaled_accesses: &[],
     keeps_object_order: false,
     early_classes: &[],
-    early_opcodes: &[],
+    llvm_only_opcodes: &[],
     omitted_flag_definitions: None,
     outliner_breaks: false,
     omits_dead_values: false,
@@ -74,7 +75,7 @@ const X86: Dialect = Dialect {
     noted_opcodes: &["RDFLAGS", "WRFLAGS", "PLEA"],
     notes_clobbered_pointers: true,
     early_classes: &["tile"],
-    early_opcodes: &["PLDTILECFG"],
+    llvm_only_opcodes: &["PLDTILECFG", "PLEA"],
     ..PLAIN
 };
 
@@ -100,7 +101,7 @@ const RISCV: Dialect = Dialect {
     keeps_object_order: true,
     omits_dynamic_probes: true,
     early_classes: &["vr", "vm"],
-    early_opcodes: &["PseudoV"],
+    llvm_only_opcodes: &["PseudoV"],
     ..PLAIN
 };
 

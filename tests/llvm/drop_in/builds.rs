@@ -41,6 +41,15 @@ fn link_time_optimisation_is_ours_with_every_linker() {
 }
 
 #[test]
+fn a_thin_lto_cache_gives_no_code_of_another_allocator() {
+    let sandbox = Sandbox::new();
+    let link = "-O2 -flto=thin -fuse-ld=lld -Wl,--thinlto-cache-dir=kept asm_goto.c";
+    sandbox.run(&format!("clang-22 {link}"));
+    sandbox.all_ours("", &format!("cc {link}"));
+    assert!(sandbox.logged("", &format!("cc {link}")).1.is_empty(), "its own code is reused");
+}
+
+#[test]
 fn cmake_builds_and_rebuilds_when_a_header_changes() {
     let sandbox = Sandbox::new();
     let project = "cmake_minimum_required(VERSION 3.20)\nproject(p C CXX)\nadd_library(p a.c b.cpp)\n";
