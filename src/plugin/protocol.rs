@@ -28,6 +28,7 @@ pub(super) mod function_trait {
     pub const PROFILED: u32 = 8;
     pub const BUNDLES: u32 = 16;
     pub const UNOPTIMISED: u32 = 32;
+    pub const FUNCLETS: u32 = 64;
 }
 
 /// The lower bits are those of [`InstTraits`](crate::ir::InstTraits).

@@ -11,6 +11,13 @@ use crate::ir::{
 use crate::pipeline::Status;
 use crate::target::{Reg, Units};
 
+/// Entering or leaving one of Windows' exception funclets destroys registers, which no instruction shows.
+const LEFT_TO_LLVM: [(u32, &str); 3] = [
+    (function_trait::UNOPTIMISED, "optnone"),
+    (function_trait::BUNDLES, "bundles"),
+    (function_trait::FUNCLETS, "exception funclets"),
+];
+
 /// What opens a `FUNCTION` message. It can be read whatever the target is.
 pub(super) struct Heading {
     pub name: String,
@@ -45,10 +52,8 @@ impl Request {
     /// Reads what follows `heading`.
     pub fn read(heading: &Heading, names: &Dictionary, mut words: Words) -> Result<Self, Status> {
         let (machine, local_bytes) = (names.machine(words.word())?, words.word());
-        if heading.has(function_trait::UNOPTIMISED) {
-            return Err(Status::failed("optnone"));
-        } else if heading.has(function_trait::BUNDLES) {
-            return Err(Status::failed("bundles"));
+        if let Some(&(_, reason)) = LEFT_TO_LLVM.iter().find(|(function_trait, _)| heading.has(*function_trait)) {
+            return Err(Status::failed(reason));
         }
         let values = words.list().map(|class| Ok(ValueInfo { class: names.class(class)? }));
         let values = values.collect::<Result<_, Status>>()?;

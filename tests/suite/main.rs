@@ -3,6 +3,7 @@
 mod allocator;
 mod binary;
 mod bound;
+mod builder;
 mod check;
 mod coalescing;
 mod cost;

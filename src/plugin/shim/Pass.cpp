@@ -99,7 +99,7 @@ private:
                   (!F.hasOptSize() && llvm::shouldOptimizeForSize(&MF, &Profile, &frequencies()));
     return (F.hasOptSize() ? function_trait::OptimiseSize : 0) | (F.hasMinSize() ? function_trait::MinimiseSize : 0) |
            (IsCold ? function_trait::Cold : 0) | (F.hasProfileData() ? function_trait::Profiled : 0) |
-           (F.hasOptNone() ? function_trait::Unoptimised : 0);
+           (F.hasOptNone() ? function_trait::Unoptimised : 0) | (MF.hasEHFunclets() ? function_trait::Funclets : 0);
   }
 
   void updateAnalyses(MachineFunction &MF, ArrayRef<MachineBasicBlock *> NewBlocks) {

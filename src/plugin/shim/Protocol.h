@@ -16,7 +16,15 @@ enum : Word { Module, Opcode, Mask, Machine, Function, Refused };
 }
 
 namespace function_trait {
-enum : Word { OptimiseSize = 1, MinimiseSize = 2, Cold = 4, Profiled = 8, Bundles = 16, Unoptimised = 32 };
+enum : Word {
+  OptimiseSize = 1,
+  MinimiseSize = 2,
+  Cold = 4,
+  Profiled = 8,
+  Bundles = 16,
+  Unoptimised = 32,
+  Funclets = 64
+};
 }
 
 namespace inst_trait {

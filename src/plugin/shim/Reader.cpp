@@ -5,6 +5,7 @@
 #include "llvm/CodeGen/MachineFrameInfo.h"
 #include "llvm/CodeGen/MachineRegisterInfo.h"
 #include "llvm/CodeGen/PseudoSourceValue.h"
+#include "llvm/CodeGen/TargetSubtargetInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/InstrTypes.h"
 
@@ -145,7 +146,7 @@ private:
       Out.add(Numbers.block(MO.getMBB()));
     } else if (MO.isRegMask()) {
       Out.add(operand_kind::Mask);
-      Out.add(Names.mask(MO.getRegMask()));
+      Out.add(mask(*MI.getParent(), MO.getRegMask()));
     } else if (MI.isCall() && (MO.isGlobal() || MO.isSymbol())) {
       Out.add(operand_kind::Symbol);
       Out.addText(MO.isGlobal() ? MO.getGlobal()->getName() : MO.getSymbolName());
@@ -155,6 +156,17 @@ private:
     bool IsOpaque = MO.isCPI() && MF.getConstantPool()->getConstants()[MO.getIndex()].isMachineConstantPoolEntry();
     return (MO.getTargetFlags() ? inst_trait::TargetFlags : 0) | (MO.isFI() ? inst_trait::StackObject : 0) |
            (MO.isMCSymbol() ? inst_trait::Unique : 0) | (IsOpaque ? inst_trait::OpaqueConstant : 0);
+  }
+
+  /// On the way to a landing pad, the unwinder may restore fewer registers than the callee keeps.
+  Word mask(const MachineBasicBlock &MBB, const uint32_t *Preserved) {
+    const TargetRegisterInfo &TRI = *MF.getSubtarget().getRegisterInfo();
+    const uint32_t *Restored = MBB.hasEHPadSuccessor() ? TRI.getCustomEHPadPreservedMask(MF) : nullptr;
+    if (!Restored)
+      return Names.mask(Preserved);
+    SmallVector<uint32_t, 32> Both(MachineOperand::getRegMaskSize(TRI.getNumRegs()));
+    std::transform(Preserved, Preserved + Both.size(), Restored, Both.begin(), std::bit_and());
+    return Names.mask(Both.data());
   }
 
   void registerOperand(const MachineInstr &MI, const MachineOperand &MO) {

@@ -12,6 +12,7 @@
 
 mod follow;
 mod holdings;
+mod walker;
 
 use super::dictionary::Dictionary;
 use super::protocol::{Action, LocationKind, Reply, Words, operand_kind};

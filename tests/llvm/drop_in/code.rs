@@ -115,6 +115,8 @@ fn what_is_left_to_llvm_is_byte_for_byte_its_own() {
     for other in ["powerpc64le-linux-gnu", "armv7a-none-eabi -marm", "avr", "aarch64_be-linux-gnu"] {
         assert!(is_stock("", &format!("--target={other} -O2 debug-locations.c")) > 0);
     }
+    sandbox.write("funclets.cpp", "int g(int); int f(int x) { try { return g(x); } catch (...) { return x; } }");
+    assert!(is_stock("", "--target=x86_64-windows-msvc -mno-incremental-linker-compatible -O2 funclets.cpp") > 0);
     is_stock("", "--target=wasm32 -O2 debug-locations.c");
     assert_eq!(is_stock("", "-O0 -g pressure.c"), 0);
 }
