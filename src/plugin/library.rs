@@ -1,10 +1,12 @@
 //! Builds C++ libraries for LLVM to load, on first use, and keeps them in the cache.
 
-use std::ffi::OsStr;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::sync::{Mutex, PoisonError};
+use std::{env, fs, io};
 
 use rustc_hash::FxBuildHasher;
 
@@ -120,5 +122,15 @@ fn compile(config: &Path, sources: &[(&str, &str)], library: &Path) -> Result<()
     for name in ["CPATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "CCC_OVERRIDE_OPTIONS", "DEPENDENCIES_OUTPUT"] {
         command.env_remove(name);
     }
-    run(&mut command).map(drop).map_err(|error| Error::Input(format!("{CURE}. That failed:\n{error}")))
+    // The threads that have waited for this build get its failure, and do not each try again.
+    static FAILURES: Mutex<BTreeMap<OsString, String>> = Mutex::new(BTreeMap::new());
+    let name = library.file_name().unwrap_or_default();
+    let mut failures = FAILURES.lock().unwrap_or_else(PoisonError::into_inner);
+    if !failures.contains_key(name)
+        && let Err(error) = run(&mut command)
+    {
+        failures.insert(name.into(), format!("{CURE}. That failed:\n{error}"));
+    }
+    // This is the machine's fault and not the input's, so it ends a run.
+    failures.get(name).map_or(Ok(()), |message| Err(Error::io(name.as_ref())(io::Error::other(message.clone()))))
 }
