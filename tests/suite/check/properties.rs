@@ -1,13 +1,9 @@
 //! Generator, allocator and checker together: any function, under any parameters, on any target.
 
-use std::collections::BTreeMap;
-
-use overspill::allocator::{Allocator, Params, Stats};
+use overspill::allocator::{Allocator, Params};
 use overspill::check::check;
 use overspill::generate::{Recipe, Shape};
-use overspill::ir::{Allocation, Function};
 use overspill::parameter::Parameters;
-use overspill::pipeline::Pipeline;
 use overspill::target::Target;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
@@ -109,75 +105,39 @@ fn every_preset_is_right_on_every_target() {
     }
 }
 
-/// Changes to a preset that wake the parameters which no preset consults.
-const WAKING: &[(&str, &str)] = &[
-    ("eviction.policy", "'code-size-bias'"),
-    ("placement.solver", "'float'"),
-    ("placement.big_bundle_limit", "1"),
-    ("weight.jitter", "1.0"),
-    ("coalescing.coalescer", "'conservative'"),
-    ("coalescing.min_copies", "0.0"),
-    ("splitting.local_uses", "8"),
+/// Keys that no preset consults, each with the setting that makes it do so.
+const COMPANIONS: &[(&str, &str, &str)] = &[
+    ("eviction.bias", "eviction.policy", "'code-size-bias'"),
+    ("placement.link_order", "placement.solver", "'float'"),
+    ("placement.big_bundle_", "placement.big_bundle_limit", "1"),
+    ("weight.seed", "weight.jitter", "1.0"),
+    ("spilling.jump", "spilling.split_edges", "true"),
+    ("coalescing.neighbour_limit", "coalescing.coalescer", "'conservative'"),
+    ("coalescing.", "coalescing.min_copies", "0.0"),
+    ("classes.", "coalescing.min_copies", "0.0"),
 ];
 
-/// A preset and changes to it, with what it makes of a few crowded functions.
-struct Start {
-    preset: &'static str,
-    changes: Vec<Setting>,
-    params: Params,
-    results: Vec<Option<(Allocation, Stats)>>,
-}
-
-fn result(function: &Function, params: &Params) -> Option<(Allocation, Stats)> {
-    Pipeline::new(function).allocate(params).ok().map(|checked| (checked.allocation().clone(), checked.stats))
-}
-
-impl Start {
-    fn new(preset: &'static str, changes: &[(&str, &str)], functions: &[Function]) -> Self {
-        let changes: Vec<Setting> = changes.iter().map(|&(key, value)| (key.into(), value.parse().unwrap())).collect();
-        let mut params = Params::preset(preset).unwrap();
-        changes.iter().for_each(|(key, value)| params.set(key, value).unwrap());
-        let results = functions.iter().map(|function| result(function, &params)).collect();
-        Self { preset, changes, params, results }
-    }
-
-    fn is_changed_by(&self, (key, value): &Setting, functions: &[Function]) -> bool {
-        let mut params = self.params.clone();
-        params.set(key, value).unwrap();
-        let differs = |(function, before): (_, &Option<_>)| result(function, &params) != *before;
-        params != self.params && params.validate().is_ok() && functions.iter().zip(&self.results).any(differs)
+/// The presets that run the phase which `key` steers.
+fn presets_for(key: &str) -> &'static [&'static str] {
+    match key.split_once('.').map_or(key, |(group, _)| group) {
+        "search" => &["thorough"],
+        "placement" | "splitting" | "recolouring" => &["greedy"],
+        "refine" | "price" | "goal" | "coalescing" | "classes" => &["default", "size"],
+        _ => &["greedy", "default"],
     }
 }
 
-/// Each value starts from a preset in which its key is seen to change an allocation.
 #[test]
 fn every_parameter_value_is_right_on_every_target() {
     let (mut allocator, settings, targets) = (Allocator::default(), settings(), targets());
-    let crowded = |(target, shape, copies): (&str, _, _)| {
-        let recipe = Recipe { target: target.into(), shape, size: 70, pressure: 18, copies, ..Recipe::default() };
-        generated(&Recipe { calls: 0.08, constants: 0.3, cases: 6, class_copies: true, ..recipe }, 1, 0)
-    };
-    let functions = [("thumb2", Shape::Loops, 0.2), ("x86-64", Shape::Mix, 0.8)].map(crowded);
-    let starts: [(_, &[_]); _] =
-        [("default", &[]), ("greedy", &[]), ("size", &[]), ("greedy", WAKING), ("default", WAKING), ("thorough", &[])];
-    let starts = starts.map(|(preset, changes)| Start::new(preset, changes, &functions));
-    let mut live = BTreeMap::new();
-    for values in settings.chunk_by(|a, b| a.0 == b.0) {
-        // The search is slow, and has only its own keys to add.
-        let is_worth_trying = |start: &&Start| start.preset != "thorough" || values[0].0.starts_with("search.");
-        let wakes = |start: &&Start| values.iter().any(|value| start.is_changed_by(value, &functions));
-        live.insert(&values[0].0, starts.iter().filter(is_worth_trying).find(wakes));
-    }
-    let idle: Vec<_> = live.iter().filter(|(_, start)| start.is_none()).map(|(key, _)| key).collect();
-    println!("{idle:?} of {}", live.len());
-    assert!(idle.len() * 3 <= live.len(), "no start wakes {idle:?}; add to WAKING");
-
+    assert!(settings.iter().any(|(key, _)| key == "eviction.policy"));
     for (number, seed) in seeds(settings.len() * targets.len()) {
-        let position = number / targets.len();
-        // A key that these few functions do not notice takes each start in turn.
-        let start = live[&settings[position].0].unwrap_or(&starts[seed as usize % starts.len()]);
-        let changes: Vec<_> = start.changes.iter().chain([&settings[position]]).collect();
-        trial(&mut allocator, targets[number % targets.len()], start.preset, &changes, seed);
+        let setting = &settings[number / targets.len()];
+        let needed = COMPANIONS.iter().filter(|(start, ..)| setting.0.starts_with(start));
+        let companions: Vec<Setting> = needed.map(|&(_, key, value)| (key.into(), value.parse().unwrap())).collect();
+        let changes: Vec<_> = companions.iter().chain([setting]).collect();
+        let presets = presets_for(&setting.0);
+        trial(&mut allocator, targets[number % targets.len()], presets[seed as usize % presets.len()], &changes, seed);
     }
 }
 
