@@ -8,11 +8,11 @@ const NONE: u32 = u32::MAX;
 /// Which blocks lie on every path from the entry to which.
 #[derive(Clone, Debug)]
 pub struct Dominators {
-    nodes: Vec<Node>,
+    nodes: Vec<TreeNode>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Node {
+struct TreeNode {
     parent: Option<Block>,
     /// The preorder numbers of the blocks that it dominates, its own first. Empty if it is unreachable.
     subtree: Span,
@@ -175,20 +175,20 @@ impl Search {
         best
     }
 
-    fn into_tree(mut self) -> Vec<Node> {
+    fn into_tree(mut self) -> Vec<TreeNode> {
         let sizes = &mut self.numbers;
         sizes.fill(1);
         for (number, vertex) in self.vertices.iter().enumerate().skip(1).rev() {
             sizes[vertex.dominator as usize] += sizes[number];
         }
         // Each subtree's end grows as its children take their numbers.
-        let mut nodes = vec![Node::default(); sizes.len()];
+        let mut nodes = vec![TreeNode::default(); sizes.len()];
         nodes[Block::ENTRY.index()].subtree = Span::new(0, 1);
         for (number, vertex) in self.vertices.iter().enumerate().skip(1) {
             let parent = self.vertices[vertex.dominator as usize].block;
             let start = nodes[parent.index()].subtree.end;
             nodes[parent.index()].subtree.end += sizes[number];
-            nodes[vertex.block.index()] = Node { parent: Some(parent), subtree: Span { start, end: start + 1 } };
+            nodes[vertex.block.index()] = TreeNode { parent: Some(parent), subtree: Span { start, end: start + 1 } };
         }
         nodes
     }

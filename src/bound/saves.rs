@@ -12,7 +12,7 @@ use crate::target::OpcodeFlags;
 
 /// A block in which registers may be saved.
 #[derive(Clone, Debug)]
-pub(super) struct Site {
+pub(super) struct SaveSite {
     /// The nearest site that dominates it, which comes earlier in the list.
     pub parent: Option<usize>,
     /// What saving one register there costs.
@@ -31,7 +31,7 @@ pub(super) struct Savable {
 #[derive(Default)]
 pub(super) struct Saves {
     /// The first is the entry.
-    pub sites: Vec<Site>,
+    pub sites: Vec<SaveSite>,
     /// Per block, the nearest site that dominates it.
     pub site_of: Vec<usize>,
     /// Per pool.
@@ -57,7 +57,7 @@ impl Saves {
             }
         }
 
-        let mut sites = vec![Site { parent: None, price: weights.callee_save }];
+        let mut sites = vec![SaveSite { parent: None, price: weights.callee_save }];
         let mut site_of = vec![0; cfg.block_count()];
         for &block in flow.order.iter().filter(|_| function.machine.shrink_wraps()) {
             let Some(parent) = dominators.parent(block).map(|parent| site_of[parent.index()]) else { continue };
@@ -72,7 +72,7 @@ impl Saves {
             site_of[block.index()] = parent;
             if is_possible && is_limited[block.index()] && price < sites[parent].price {
                 site_of[block.index()] = sites.len();
-                sites.push(Site { parent: Some(parent), price });
+                sites.push(SaveSite { parent: Some(parent), price });
             }
         }
         let savable = (0..).zip(&pools.all).map(|(id, pool)| {

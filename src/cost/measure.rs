@@ -3,7 +3,7 @@
 //! In each function here, `after` has the blocks of `before` in their order, then one for each of
 //! `split_edges`, without its jump.
 
-use super::tally::{Site, Tally, walk};
+use super::tally::{BlockOrEdge, Tally, walk};
 use super::{Weights, save_point};
 use crate::analysis::Frequencies;
 use crate::ir::{Code, EdgeId, Function};
@@ -83,10 +83,10 @@ impl Cost {
     }
 }
 
-fn frequency_at(site: Site, frequencies: &Frequencies) -> f64 {
+fn frequency_at(site: BlockOrEdge, frequencies: &Frequencies) -> f64 {
     match site {
-        Site::Block(block) => frequencies.relative()[block.index()],
-        Site::Edge(edge) => frequencies.edge_relative(edge),
+        BlockOrEdge::Block(block) => frequencies.relative()[block.index()],
+        BlockOrEdge::Edge(edge) => frequencies.edge_relative(edge),
     }
 }
 

@@ -59,7 +59,7 @@ impl Tally {
 
 /// Where a block of the allocated code lies in the input's graph.
 #[derive(Clone, Copy)]
-pub(super) enum Site {
+pub(super) enum BlockOrEdge {
     Block(Block),
     Edge(EdgeId),
 }
@@ -76,17 +76,17 @@ pub(super) fn walk(
     before: &Function,
     after: &Code,
     split_edges: &[EdgeId],
-    mut visit: impl FnMut(Site, Tally),
+    mut visit: impl FnMut(BlockOrEdge, Tally),
 ) -> Written {
     let (target, blocks) = (before.machine.target(), before.cfg.block_count());
     assert_eq!(after.blocks.len(), blocks + split_edges.len(), "the code must have the input's blocks");
     let mut written = Written::default();
-    let sites = before.cfg.blocks().map(Site::Block).chain(split_edges.iter().copied().map(Site::Edge));
+    let sites = before.cfg.blocks().map(BlockOrEdge::Block).chain(split_edges.iter().copied().map(BlockOrEdge::Edge));
     for (index, site) in sites.enumerate() {
         let mut tally = Tally::default();
         match site {
-            Site::Block(block) => tally.discount(target, &before.code, block, &mut written.before),
-            Site::Edge(_) => tally.jumps = 1,
+            BlockOrEdge::Block(block) => tally.discount(target, &before.code, block, &mut written.before),
+            BlockOrEdge::Edge(_) => tally.jumps = 1,
         }
         tally.count(target, after, Block::new(index), &mut written.after);
         visit(site, tally);

@@ -83,7 +83,7 @@ impl CallGraph {
     ) -> Vec<T> {
         let node = |function| {
             let waits_for = AtomicUsize::new(self.callees(function).len());
-            Node { function, waits_for, callers: Vec::new(), result: Mutex::new(None) }
+            CallNode { function, waits_for, callers: Vec::new(), result: Mutex::new(None) }
         };
         let mut nodes: Vec<_> = functions.into_iter().map(node).collect();
         for caller in 0..nodes.len() {
@@ -96,13 +96,13 @@ impl CallGraph {
         let mut leaves: Vec<_> = nodes.iter().filter(|node| self.callees(node.function).is_empty()).collect();
         leaves.sort_by_key(|node| Reverse(self.module.document(node.function).len()));
         rayon::scope_fifo(|scope| leaves.into_iter().for_each(|node| node.start(&nodes, &work, scope)));
-        let result = |node: Node<T>| node.result.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let result = |node: CallNode<T>| node.result.into_inner().unwrap_or_else(PoisonError::into_inner);
         nodes.into_iter().map(|node| result(node).expect("the graph has no cycle")).collect()
     }
 }
 
 /// A function during a walk.
-struct Node<T> {
+struct CallNode<T> {
     function: usize,
     waits_for: AtomicUsize,
     /// Positions among the walk's nodes.
@@ -110,7 +110,7 @@ struct Node<T> {
     result: Mutex<Option<T>>,
 }
 
-impl<T: Send> Node<T> {
+impl<T: Send> CallNode<T> {
     fn start<'s>(&'s self, nodes: &'s [Self], work: &'s (impl Fn(usize) -> T + Sync), scope: &ScopeFifo<'s>) {
         scope.spawn_fifo(move |scope| {
             let result = work(self.function);

@@ -11,7 +11,8 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
-use super::editor::{Availability, Editor};
+use super::availability::Availability;
+use super::editor::Editor;
 use crate::allocator::job::{EdgePosition, Job};
 use crate::allocator::lower::{Linker, Route};
 use crate::allocator::prepare::RematKind;

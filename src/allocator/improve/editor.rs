@@ -10,15 +10,15 @@
 use std::ops::ControlFlow;
 
 use super::affinity;
-use super::frame::{Frame, Region};
+use super::availability::Availability;
+use super::frame::{Frame, FrameRegion};
 use crate::allocator::assign::Assignment;
 use crate::allocator::lower::{Action, Checkpoint, Plan, Pricing, Problem, Solution};
 use crate::allocator::occupancy::Occupancy;
 use crate::allocator::prepare::{RematKind, inputs};
-use crate::allocator::registers::{RegSet, Superclass, bits};
-use crate::allocator::trace::{Event, Recorder, TracedRange};
+use crate::allocator::registers::bits;
+use crate::allocator::trace::{Event, Recorder};
 use crate::analysis::Interval;
-use crate::analysis::interference::timeline::Timeline;
 use crate::ir::Value;
 
 /// Every function gets the budget of this many more instructions, so that small ones are not cut short.
@@ -65,40 +65,6 @@ pub(super) struct Editor<'a> {
     budget: i64,
     blocks_per_traffic: Option<f32>,
     noise: f64,
-}
-
-/// Answers where one value could go.
-#[derive(Clone, Copy)]
-pub(super) struct Availability<'a> {
-    superclass: &'a Superclass,
-    occupancy: &'a Occupancy,
-    fixed_copies: &'a [(Interval, u64)],
-    usable: RegSet,
-    region: Option<&'a Region>,
-}
-
-impl Availability<'_> {
-    /// The registers that nothing holds anywhere in `interval`.
-    #[inline]
-    pub fn free(&self, interval: Interval) -> RegSet {
-        self.clear_of(&self.occupancy.all, interval)
-    }
-
-    /// Those that only other values hold.
-    #[inline]
-    pub fn attainable(&self, interval: Interval) -> RegSet {
-        self.clear_of(&self.occupancy.fixed, interval)
-    }
-
-    #[inline]
-    fn clear_of(&self, timeline: &Timeline, interval: Interval) -> RegSet {
-        let clear = self.usable & !self.superclass.blocked(timeline.any_except(interval, self.fixed_copies));
-        if self.region.is_some_and(|region| !region.contains(interval)) {
-            clear & !self.superclass.saved
-        } else {
-            clear
-        }
-    }
 }
 
 impl<'a> Editor<'a> {
@@ -167,7 +133,7 @@ impl<'a> Editor<'a> {
     }
 
     #[inline]
-    pub fn enforced_region(&self) -> Option<&Region> {
+    pub fn enforced_region(&self) -> Option<&FrameRegion> {
         self.records.frame.region.as_ref().filter(|_| self.keeps_to_region)
     }
 
@@ -284,7 +250,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Prices the frame by `region` from now on, and returns the values that need it elsewhere.
-    pub fn propose_region(&mut self, region: Region) -> Vec<Value> {
+    pub fn propose_region(&mut self, region: FrameRegion) -> Vec<Value> {
         let leaves = |&value: &Value| region.is_left_by(self.problem, self.solution, value, self.solution.plan(value));
         let outside_users: Vec<Value> = self.problem.values.all().filter(leaves).collect();
         (self.records.frame.region, self.records.frame.outside_users) = (Some(region), outside_users.len() as u32);
@@ -308,7 +274,7 @@ impl<'a> Editor<'a> {
     /// Takes `value` out of the solution, and returns the plan that it had.
     pub fn lift(&mut self, value: Value) -> Plan {
         self.balance -= self.cost_of(value);
-        let plan = self.vacate(value);
+        let plan = self.release(value);
         self.records.changes.push(Change::Lifted(value, plan));
         plan
     }
@@ -325,7 +291,7 @@ impl<'a> Editor<'a> {
     pub fn roll_back(&mut self, mark: &Mark) {
         while self.records.changes.len() > mark.changes {
             match self.records.changes.pop() {
-                Some(Change::Settled(value)) => _ = self.vacate(value),
+                Some(Change::Settled(value)) => _ = self.release(value),
                 Some(Change::Lifted(value, plan)) => {
                     self.solution.install(self.problem.job, value, plan);
                     self.occupy(value);
@@ -367,24 +333,6 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Gives the trace the final places.
-    pub fn finish(self) {
-        let Some(trace) = self.recorder.trace_mut() else { return };
-        trace.ranges.iter_mut().for_each(|range| range.reg = None);
-        for value in self.problem.values.all() {
-            let segments = self.solution.segments(self.solution.plan(value));
-            for colour in segments.iter().fold(RegSet::NONE, |set, segment| set | RegSet::single(segment.1)).iter() {
-                let own = segments.iter().filter(|segment| segment.1 == colour);
-                trace.ranges.push(TracedRange {
-                    value: value.0,
-                    parent: None,
-                    segments: own.map(|segment| (segment.0.start, segment.0.end)).collect(),
-                    reg: Some(self.problem.values.superclass(value).regs[colour].0),
-                });
-            }
-        }
-    }
-
     fn lifted(&self, mark: &Mark) -> impl Iterator<Item = Value> {
         let changes = self.records.changes[mark.changes..].iter();
         changes.filter_map(|change| if let Change::Lifted(value, _) = change { Some(*value) } else { None })
@@ -420,7 +368,7 @@ impl<'a> Editor<'a> {
 
     /// Removes the plan of `value` from the records and from the solution.
     #[inline]
-    fn vacate(&mut self, value: Value) -> Plan {
+    fn release(&mut self, value: Value) -> Plan {
         let (superclass, plan) = (self.problem.values.superclass(value), self.solution.plan(value));
         let Records { banks, frame, .. } = &mut *self.records;
         for &(interval, colour) in self.solution.segments(plan) {

@@ -27,7 +27,7 @@ impl SavedRegister {
 
 /// The part of a function that would run between the prologue and the epilogue, if they were shrink-wrapped.
 #[derive(Debug)]
-pub(super) struct Region {
+pub(super) struct FrameRegion {
     /// The block of the prologue, and that of the epilogue if it is inside.
     pub borders: (Block, Option<Block>),
     pub frequency: f32,
@@ -36,7 +36,7 @@ pub(super) struct Region {
     pub outside_points: Vec<Interval>,
 }
 
-impl Region {
+impl FrameRegion {
     #[inline]
     pub fn contains(&self, interval: Interval) -> bool {
         let next = self.outside_points.partition_point(|outside| outside.end <= interval.start);
@@ -77,7 +77,7 @@ pub(super) struct Frame {
     has_calls: bool,
     /// How many values have a slot.
     pub spilled: u32,
-    pub region: Option<Region>,
+    pub region: Option<FrameRegion>,
     /// How many values need the frame outside the region.
     pub outside_users: u32,
 }
@@ -101,7 +101,7 @@ impl Frame {
 
     /// Whether no value keeps the frame from being shrink-wrapped to the region.
     #[inline]
-    pub fn wrapped(&self) -> Option<&Region> {
+    pub fn wrapped(&self) -> Option<&FrameRegion> {
         self.region.as_ref().filter(|_| self.outside_users == 0)
     }
 

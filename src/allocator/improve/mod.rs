@@ -28,6 +28,7 @@
 //! Every state between two moves is a correct allocation, so the work can stop whenever its budget runs out.
 
 mod affinity;
+mod availability;
 mod cells;
 mod colour;
 mod contest;
@@ -52,7 +53,8 @@ use super::assign::Assignment;
 use super::lower::{Problem, Solution};
 use super::outcome::AllocError;
 use super::prepare::RematKind;
-use super::trace::Recorder;
+use super::registers::RegSet;
+use super::trace::{Recorder, Trace, TracedRange};
 use crate::ir::Value;
 
 /// The phase and its buffers.
@@ -99,7 +101,7 @@ impl Improver {
                 break;
             }
         }
-        editor.finish();
+        recorder.trace_mut().into_iter().for_each(|trace| trace_places(problem, solution, trace));
         Ok(())
     }
 }
@@ -185,4 +187,21 @@ fn draw_up_agenda(editor: &mut Editor, agenda: &mut Vec<(f32, Value)>) -> f32 {
     editor.set_scale(total);
     agenda.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
     total * job.params.refine.threshold as f32
+}
+
+/// Replaces the registers that assignment left in `trace` by the final ones, with a range for each of a value's.
+fn trace_places(problem: Problem, solution: &Solution, trace: &mut Trace) {
+    trace.ranges.iter_mut().for_each(|range| range.reg = None);
+    for value in problem.values.all() {
+        let segments = solution.segments(solution.plan(value));
+        for colour in segments.iter().fold(RegSet::NONE, |set, segment| set | RegSet::single(segment.1)).iter() {
+            let own = segments.iter().filter(|segment| segment.1 == colour);
+            trace.ranges.push(TracedRange {
+                value: value.0,
+                parent: None,
+                segments: own.map(|segment| (segment.0.start, segment.0.end)).collect(),
+                reg: Some(problem.values.superclass(value).regs[colour].0),
+            });
+        }
+    }
 }

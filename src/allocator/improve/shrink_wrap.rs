@@ -7,7 +7,7 @@
 use fixedbitset::FixedBitSet;
 
 use super::editor::Editor;
-use super::frame::Region;
+use super::frame::FrameRegion;
 use super::place::Placer;
 use crate::allocator::job::Job;
 use crate::analysis::Interval;
@@ -33,7 +33,7 @@ pub(super) fn run(editor: &mut Editor, placer: &mut Placer) {
 }
 
 /// The region around the blocks that need the frame for their own instructions, or for lack of other registers.
-fn find_region(editor: &Editor) -> Option<Region> {
+fn find_region(editor: &Editor) -> Option<FrameRegion> {
     let (job, frame) = (editor.problem.job, editor.frame());
     let cfg = &job.function.cfg;
     let has_call = |block| job.code.block(block).iter().any(|inst| inst.call.is_some());
@@ -52,7 +52,7 @@ fn find_region(editor: &Editor) -> Option<Region> {
     outside.extend(cfg.blocks().filter(|&block| !wrapper.encloses(&point, block)).map(Block::index));
     let borders = (point.save, point.restore.filter(|restore| !outside.contains(restore.index())));
     let outside_points = outside_points(job, &outside, borders);
-    Some(Region { borders, frequency: job.frequency(point.save), outside, outside_points })
+    Some(FrameRegion { borders, frequency: job.frequency(point.save), outside, outside_points })
 }
 
 /// Whether, somewhere in `block`, the caller-saved registers of some bank could not hold all that is in registers.

@@ -5,7 +5,7 @@
 //! what came back to them.
 
 use super::mass::{self, FULL, Share};
-use super::propagation::{NONE, Node, Propagation, Region};
+use super::propagation::{MassNode, NONE, Propagation, Region};
 
 /// A region's members in reverse postorder and the edges between them, by position in that order.
 struct Members {
@@ -86,7 +86,7 @@ impl Propagation<'_> {
 
     fn add_region(&mut self, members: &Members, component: &[usize]) -> u32 {
         let (region, rank) = (self.nodes.len() as u32, self.node(members.nodes[component[0]]).rank);
-        self.nodes.push(Node { rank, ..Node::DETACHED });
+        self.nodes.push(MassNode { rank, ..MassNode::DETACHED });
         self.regions.push(Region::EMPTY);
         let (headers, others) = members.split_headers(component);
         headers.iter().chain(&others).rev().for_each(|&member| self.prepend(region, member));
@@ -99,7 +99,7 @@ impl Propagation<'_> {
     }
 
     /// Divides the full mass among the headers that have any weight.
-    fn weigh_headers(&mut self, headers: &[u32], weight: fn(&Node) -> u64) {
+    fn weigh_headers(&mut self, headers: &[u32], weight: fn(&MassNode) -> u64) {
         self.shares.clear();
         for &target in headers {
             let node = &self.nodes[target as usize];

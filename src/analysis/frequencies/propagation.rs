@@ -21,7 +21,7 @@ const MOST_LOOPS_LEFT: u32 = 64;
 /// A block or a region. Blocks keep their numbers; then come the natural loops, the whole function,
 /// and the irreducible regions.
 #[derive(Clone, Copy)]
-pub(super) struct Node {
+pub(super) struct MassNode {
     /// The region that it is a direct member of.
     pub owner: u32,
     /// The owner's next member: headers first, then in reverse postorder.
@@ -37,7 +37,7 @@ pub(super) struct Node {
     pub returned: Mass,
 }
 
-impl Node {
+impl MassNode {
     pub const DETACHED: Self =
         Self { owner: NONE, next: NONE, rank: 0, is_header: false, absorbed: false, mass: 0, returned: 0 };
 }
@@ -59,7 +59,7 @@ impl Region {
 
 pub(super) struct Propagation<'a> {
     cfg: &'a Cfg,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<MassNode>,
     pub regions: Vec<Region>,
     exits: Vec<Share>,
     /// The claims on the node in hand.
@@ -84,7 +84,7 @@ impl<'a> Propagation<'a> {
         let node_of = |id: Option<Loop>| (blocks + id.map_or(loop_count, Loop::index)) as u32;
         let mut this = Self {
             cfg,
-            nodes: vec![Node::DETACHED; blocks + loop_count + 1],
+            nodes: vec![MassNode::DETACHED; blocks + loop_count + 1],
             regions: vec![Region::EMPTY; loop_count + 1],
             exits: Vec::with_capacity(4 * loop_count),
             shares: Vec::with_capacity(8),
@@ -103,7 +103,7 @@ impl<'a> Propagation<'a> {
         this
     }
 
-    pub fn node(&mut self, node: u32) -> &mut Node {
+    pub fn node(&mut self, node: u32) -> &mut MassNode {
         &mut self.nodes[node as usize]
     }
 
@@ -215,7 +215,8 @@ impl<'a> Propagation<'a> {
         let whole_function = self.last_solved;
         let mut region = self.region(whole_function).previous;
         while region != NONE {
-            let (Node { owner, mass, .. }, Region { turns, previous, .. }) = (*self.node(region), *self.region(region));
+            let (MassNode { owner, mass, .. }, Region { turns, previous, .. }) =
+                (*self.node(region), *self.region(region));
             let turns = self.region(owner).turns.times(mass::fraction(mass) * turns.below(0));
             self.region(region).turns = turns;
             greatest_exponent = greatest_exponent.max(turns.exponent);
@@ -223,7 +224,7 @@ impl<'a> Propagation<'a> {
         }
         let mut frequencies = vec![0.0; self.cfg.block_count()];
         for block in order {
-            let Node { owner, mass, .. } = *self.node(block.0);
+            let MassNode { owner, mass, .. } = *self.node(block.0);
             frequencies[block.index()] = mass::fraction(mass) * self.region(owner).turns.below(greatest_exponent);
         }
         frequencies

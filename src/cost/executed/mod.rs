@@ -9,7 +9,7 @@ mod chains;
 use std::ops::AddAssign;
 
 use super::save_point;
-use super::tally::{Site, walk};
+use super::tally::{BlockOrEdge, walk};
 use crate::analysis::Frequencies;
 use crate::ir::{Block, Code, EdgeId, Function, Inst, InstFlags};
 use crate::target::{InOrderCore, OpcodeFlags, Units};
@@ -79,7 +79,7 @@ pub fn executed(
     let (core, mut blocks) = (InOrderCore::of(before.machine.target().name()), (0..).map(Block::new).zip(&runs));
     let written = walk(before, after, split_edges, |site, tally| {
         let Some((block, &count)) = blocks.next().filter(|&(_, &count)| count > 0) else { return };
-        let input = if let Site::Block(block) = site { before.code.block(block) } else { &[] };
+        let input = if let BlockOrEdge::Block(block) = site { before.code.block(block) } else { &[] };
         let (mut instructions, mut reads, mut writes) =
             (tally.net().instructions, tally.net().loads, tally.net().stores);
         for inst in input.iter().filter(|inst| is_work(before, inst)) {

@@ -24,7 +24,7 @@ impl Solver for Float {
 const HOPELESS: f32 = -2.0;
 
 #[derive(Clone, Debug, Default)]
-struct Node {
+struct FloatNeuron {
     /// One over the frequency of the blocks that enter from, and leave to, this bundle.
     scales: [f32; 2],
     bias: f32,
@@ -35,7 +35,7 @@ struct Node {
 
 #[derive(Debug, Default)]
 struct FloatNetwork {
-    nodes: Vec<Node>,
+    nodes: Vec<FloatNeuron>,
     present: Vec<Bundle>,
     linked: Vec<Bundle>,
     touched: Vec<Bundle>,
@@ -44,7 +44,7 @@ struct FloatNetwork {
 impl Network for FloatNetwork {
     fn prepare(&mut self, context: &NetworkContext) {
         self.clear();
-        self.nodes.resize(context.bundles.count(), Node::default());
+        self.nodes.resize(context.bundles.count(), FloatNeuron::default());
         for (bundle, node) in (0..).map(Bundle).zip(&mut self.nodes) {
             node.scales = [0, 1].map(|side| {
                 let blocks =

@@ -26,7 +26,7 @@ impl Solver for Hopfield {
 const NO_LINK: u32 = u32::MAX;
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Node {
+struct Neuron {
     register_sum: Frequency,
     spill_sum: Frequency,
     link_total: Frequency,
@@ -48,7 +48,7 @@ struct Link {
 
 #[derive(Debug, Default)]
 struct HopfieldNetwork {
-    nodes: Vec<Node>,
+    nodes: Vec<Neuron>,
     links: Vec<Link>,
     waiting: Vec<Bundle>,
     /// How many of `waiting` have been served from the front.
@@ -62,7 +62,7 @@ struct HopfieldNetwork {
 impl Network for HopfieldNetwork {
     fn prepare(&mut self, context: &NetworkContext) {
         let (params, count) = (context.params, context.bundles.count());
-        self.nodes.resize(self.nodes.len().max(count), Node::default());
+        self.nodes.resize(self.nodes.len().max(count), Neuron::default());
         self.dead_zone = NetworkContext::share(context.entry(), params.dead_zone).max(Frequency(1));
         self.head_starts.clear();
         self.head_starts.extend((0..count).map(Bundle::new).map(|bundle| {
@@ -148,11 +148,11 @@ impl HopfieldNetwork {
 
     /// Brings a node into the network, and queues it.
     #[inline]
-    fn touch(&mut self, bundle: Bundle) -> &mut Node {
+    fn touch(&mut self, bundle: Bundle) -> &mut Neuron {
         let node = &mut self.nodes[bundle.index()];
         if node.generation != self.generation {
             let spill_sum = self.head_starts[bundle.index()];
-            *node = Node { spill_sum, generation: self.generation, first_link: NO_LINK, ..Node::default() };
+            *node = Neuron { spill_sum, generation: self.generation, first_link: NO_LINK, ..Neuron::default() };
         }
         if !std::mem::replace(&mut node.queued, true) {
             self.waiting.push(bundle);
@@ -161,7 +161,7 @@ impl HopfieldNetwork {
     }
 
     #[inline]
-    fn is_pruned(&self, context: &NetworkContext, node: &Node) -> bool {
+    fn is_pruned(&self, context: &NetworkContext, node: &Neuron) -> bool {
         match context.params.pruning {
             Pruning::LinkTotal => node.spill_sum >= node.register_sum + node.link_total + self.dead_zone,
             Pruning::FixedConstant => node.spill_sum >= node.register_sum + context.entry() * 2,
@@ -170,7 +170,7 @@ impl HopfieldNetwork {
     }
 
     #[inline]
-    fn preferred_state(&self, node: &Node) -> i8 {
+    fn preferred_state(&self, node: &Neuron) -> i8 {
         let pull = |side: usize| Frequency(u64::try_from(node.pulls[side]).unwrap_or(u64::MAX));
         let (register, spill) = (node.register_sum + pull(0), node.spill_sum + pull(1));
         if spill >= register + self.dead_zone { -1 } else { i8::from(register >= spill + self.dead_zone) }
@@ -179,7 +179,7 @@ impl HopfieldNetwork {
     /// Tells a node's neighbours of its change. Only a change to or from +1 queues those that disagree.
     #[inline]
     fn announce(&mut self, bundle: Bundle, before: i8) {
-        let Node { state, first_link: mut next, .. } = self.nodes[bundle.index()];
+        let Neuron { state, first_link: mut next, .. } = self.nodes[bundle.index()];
         while let Some(&link) = self.links.get(next as usize) {
             let neighbour = &mut self.nodes[link.to.index()];
             neighbour.pull(before, link.weight, u128::wrapping_sub);
@@ -195,7 +195,7 @@ impl HopfieldNetwork {
     }
 }
 
-impl Node {
+impl Neuron {
     #[inline]
     fn pull(&mut self, state: i8, weight: Frequency, change: fn(u128, u128) -> u128) {
         let pull = &mut self.pulls[usize::from(state < 0)];
