@@ -49,6 +49,20 @@ fn change(before: &[&str], after: &[&str], expected: f64) -> Cost {
 }
 
 #[test]
+fn a_copy_out_of_a_saved_register_takes_the_frame_with_it_when_it_sinks() {
+    let save_block = |last_use: &str| {
+        let text = format!(
+            "# target: x86-64\n---\nname: f\nbody: |\n  bb.0:\n    JCC_1 %bb.3, 5, implicit undef $eflags\n  \
+             bb.1:\n    $rbx = MOV64ri 1\n    CALL64pcrel32 &g, csr_64\n    $rax = {last_use}\n    \
+             JCC_1 %bb.3, 5, implicit undef $eflags\n  bb.2:\n    RET 0, $rax\n  bb.3:\n    RET 0\n...\n"
+        );
+        let function = Module::parse("test.mir", text).unwrap().allocated(0).unwrap().function;
+        cost::save_point(&function, &function.code, &[], &frequencies(&function)).save.0
+    };
+    assert_eq!((save_block("MOV64rr $rbx"), save_block("COPY $rbx")), (1, 0));
+}
+
+#[test]
 fn each_kind_of_work_has_its_price() {
     let cost = change(&[], &[RELOAD, RELOAD, SPILL, "$rax = COPY $rcx", "$edx = MOV32ri 1"], 8.0 * 9.4);
     assert_eq!((cost.reloads, cost.spills, cost.copies, cost.remats, cost.folds), (2, 1, 1, 1, 0));

@@ -8,7 +8,8 @@
 //! ```
 //!
 //! Copy propagation makes a block's readers use a copy's source. Then a copy whose result only one
-//! successor needs sinks into it. Together they take saved registers out of the entry block.
+//! successor needs sinks into it. Together they take saved registers out of the entry block. A copy from
+//! a saved register sinks too, and takes the need for a frame with it.
 
 use smallvec::SmallVec;
 
@@ -32,16 +33,20 @@ pub(super) fn frame_uses_after_sinking(function: &Function, code: &Code, cfg: &C
     let mut uses = vec![FrameUse::empty(); cfg.block_count()];
     let mut sunk: Vec<Vec<InstEffect>> = vec![Vec::new(); cfg.block_count()];
     for block in cfg.blocks() {
-        let insts = || code.block(block).iter().map(|inst| (inst, code.operands_of(inst)));
-        if insts().any(|(inst, operands)| rules.names_frame(inst, operands)) {
-            uses[block.index()] = insts().map(|(inst, operands)| rules.use_of(inst, operands)).collect();
-            continue;
-        }
+        // Nothing sinks past a call.
+        let is_call = |inst: &Inst| {
+            function.machine.target().opcode(inst.opcode).is(OpcodeFlags::CALL) && !inst.is(InstFlags::TERMINATOR)
+        };
+        let insts = code.block(block);
+        let (fixed, insts) = insts.split_at(insts.iter().rposition(is_call).map_or(0, |call| call + 1));
+        uses[block.index()] = fixed.iter().map(|inst| rules.use_of(inst, code.operands_of(inst))).collect();
+        let arrived = if fixed.is_empty() { std::mem::take(&mut sunk[block.index()]) } else { Vec::new() };
         let mut propagation = CopyPropagation { function, rules: &rules, available: SmallVec::new() };
-        let own: Vec<InstEffect> = insts().filter_map(|(inst, operands)| propagation.step(inst, operands)).collect();
+        let own: Vec<InstEffect> =
+            insts.iter().filter_map(|inst| propagation.step(inst, code.operands_of(inst))).collect();
         let mut live = cfg.successors(block).fold(Units::NONE, |all, to| all | live_ins[to.index()]);
         let (mut read_later, mut written_later) = (Units::NONE, Units::NONE);
-        for effect in own.into_iter().rev().chain(std::mem::take(&mut sunk[block.index()])) {
+        for effect in own.into_iter().rev().chain(arrived) {
             if effect.is_copy && !effect.writes.overlaps(live) {
                 continue;
             }
@@ -121,7 +126,7 @@ impl CopyPropagation<'_> {
     /// The effect of `inst` once it reads from the sources of copies; `None` if it becomes needless.
     fn step(&mut self, inst: &Inst, operands: &[Operand]) -> Option<InstEffect> {
         let target = self.function.machine.target();
-        let is_copy = inst.is(InstFlags::COPY);
+        let is_copy = inst.is(InstFlags::COPY) && operands.iter().all(|operand| operand.reg().is_some());
         let (mut effect, mut source) = (InstEffect { is_copy, ..InstEffect::default() }, None);
         for operand in operands {
             let Some(reg) = named_reg(target, operand) else { continue };
