@@ -132,3 +132,12 @@ fn an_instruction_with_too_many_operands_is_named() {
     let outcome = Allocator::default().allocate(&function, &analyses, &params("greedy", &[("registers.limit", "3")]));
     assert!(matches!(outcome, Err(AllocError::OutOfRegisters { inst, .. }) if inst.0 == 4), "{outcome:?}");
 }
+
+#[test]
+fn greedy_splits_around_a_hint_that_names_part_of_the_value() {
+    let body = COLD_CALL.replace("COPY $rdi", "MOV64rm $rdi, 1, $noreg, 0, $noreg");
+    let cost =
+        cost(&body.replace("$rdi = COPY %0", "$eax = COPY %0.sub_32bit").replace("0, $rdi", "0, $eax"), "greedy", &[]);
+    // The value is in $rax but for the cold call, so the saves and both moves run one time in 16.
+    assert_near(cost.total, (5.0 + 2.0 * 0.2) / 16.0);
+}

@@ -23,7 +23,6 @@ use crate::allocator::registers::{Colour, RegSet};
 use crate::allocator::trace::Recorder;
 use crate::analysis::Access;
 use crate::ir::Frequency;
-use crate::target::SubIndex;
 
 /// The splitting steps, with their buffers.
 #[derive(Default)]
@@ -83,7 +82,7 @@ impl Splitter {
         // A copy out of a range that lives on stays a copy wherever the range is.
         let segments = now.ranges.segments(id);
         let ends_at = |point| segments.binary_search_by_key(&point, |segment| segment.end).is_ok();
-        let removable = now.ranges.sites_of(id).filter(|site| site.sub == SubIndex::WHOLE).filter(|site| {
+        let removable = now.ranges.sites_of(id).filter(|site| {
             now.wanted(range.superclass, site) == Some(hint)
                 && (site.access.contains(Access::WRITE) || ends_at(site.interval.end))
         });
