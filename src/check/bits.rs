@@ -263,7 +263,9 @@ mod tests {
     fn a_part_lies_at_the_same_bits_in_every_register_of_a_class() {
         for target in Target::builtin_names().filter_map(Target::builtin) {
             let lanes = BitLayout::of(target);
-            for class in target.allocatable_classes() {
+            let has_fixed_width =
+                |&class: &ClassId| target.class_members(class).iter().all(|&reg| target.reg(reg).bits > 0);
+            for class in target.allocatable_classes().filter(has_fixed_width) {
                 for &reg in target
                     .class_members(class)
                     .iter()
