@@ -91,7 +91,7 @@ impl Named {
             }
             Self::Place(Place::Slot(slot), sub) => {
                 let offset = names.target.sub_index(sub).offset_bits;
-                (offset % 8 == 0).then_some((LocationKind::Slot, slot.0, offset / 8))
+                offset.is_multiple_of(8).then_some((LocationKind::Slot, slot.0, offset / 8))
             }
             Self::Unknown => Some((LocationKind::Unchanged, 0, 0)),
             _ => None,
