@@ -185,7 +185,7 @@ class Benchmark:
         source = self.scratch / f"{shape}-{parts}.c"
         source.write_text(large_function.source(shape, parts))
         flags = [*TARGETS[MAIN_TARGET], "-fno-pic", "-fno-slp-vectorize"]
-        run([self.binary, "import", source, "-o", self.scratch, "--", *flags])
+        run([self.binary, "import", source, "--for-alloc", "-o", self.scratch, "--", *flags])
         self.experiment(source.with_suffix(".mir"), 'preset = "greedy"')
         return source.with_suffix(".mir"), self.instructions()
 
