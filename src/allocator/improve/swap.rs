@@ -207,7 +207,17 @@ impl Swap {
             let fits =
                 |&plan: &_| editor.solution().segments(plan).iter().all(|each| available.free(each.0).contains(each.1));
             plan.ok().filter(fits).inspect(|&plan| editor.settle(member.value, plan)).is_some()
+                && !shares_memory_operand(editor, member.value)
         });
         placer.conclude(editor, &mark, "swap", is_complete, editor.noise())
     }
+}
+
+/// Whether an instruction has both `value` and another in memory. Lowering a member again may fold its definition while
+/// the instruction's other value is out.
+fn shares_memory_operand(editor: &Editor, value: Value) -> bool {
+    let (job, solution) = (editor.problem.job, editor.solution());
+    job.liveness.use_span(value).range().zip(job.liveness.uses(value)).any(|(number, used)| {
+        solution.location(UseId::new(number)) == Location::Memory && solution.has_other_in_memory(job, value, used)
+    })
 }
