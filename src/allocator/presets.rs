@@ -35,7 +35,7 @@ impl Params {
         params.recolouring.hints = false;
         params.refine.rounds = 1;
         params.goal.follow = true;
-        params.price = Weights { instruction: 1.0, load: 1.5, store: 1.0, callee_save: 4.5, ..params.price };
+        params.price = Weights { instruction: 1.0, load: 1.5, store: 1.0, callee_save: 4.5, own_convention: true };
         // The improving phase places spill code better than splitting does.
         params.splitting.region = false;
         params.splitting.local = false;

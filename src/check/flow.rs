@@ -181,8 +181,15 @@ impl Tracer<'_> {
         let start = self.found.len();
         self.walker.needs.drain(&mut self.found);
         if self.found.len() > start {
+            // Blocks that pass their needs on unchanged share one copy, however many values live through them.
+            let mut needs = Span::new(start, self.found.len());
+            if let Some(last) = self.batches.last().filter(|last| self.found[last.needs.range()] == self.found[start..])
+            {
+                needs = last.needs;
+                self.found.truncate(start);
+            }
             self.states[block.index()].latest = self.batches.len() as u32;
-            self.batches.push(Batch { needs: Span::new(start, self.found.len()), earlier });
+            self.batches.push(Batch { needs, earlier });
             self.cfg.predecessors(block).for_each(|predecessor| self.states[predecessor.index()].current = false);
         }
     }

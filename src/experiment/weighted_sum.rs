@@ -82,7 +82,7 @@ mod tests {
         let sum: WeightedSum = "reloads+0.5*spills + copies * 2".parse().unwrap();
         assert_eq!(sum.to_string(), "reloads + 0.5 * spills + 2 * copies");
         assert_eq!((sum.of([1.0, 4.0, 10.0].map(Some)), sum.of([Some(1.0), None, None])), (Some(23.0), None));
-        for bad in ["", "a +", "a - b", "-1 * a", "0 * a", "a * b", "2", "inf * 2", "2 a"] {
+        for bad in ["", "a +", "a - b", "-1 * a", "0 * a", "a * b", "2", "inf * a", "2 a"] {
             assert!(bad.parse::<WeightedSum>().is_err(), "{bad}");
         }
     }

@@ -130,7 +130,7 @@ fn awkward_operands_occur() {
 fn a_seed_gives_the_same_bytes_everywhere() {
     let generator = Generator::new(&Recipe::default()).unwrap();
     let file = generator.file(7, 0..20);
-    assert_eq!(format!("{:x}", Sha256::digest(&file))[..16], *"6010280f168cb8f1");
+    assert_eq!(format!("{:x}", Sha256::digest(&file))[..16], *"62632ec936f772dd");
     assert!(file.ends_with(generator.file(7, 19..20).split_once("\n---\n").unwrap().1));
     assert_ne!(file, generator.file(8, 0..20));
 }

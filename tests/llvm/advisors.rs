@@ -62,7 +62,7 @@ fn formulas_that_restate_llvm_change_nothing_and_other_policies_steer_it() {
 #[test]
 fn a_wrong_answer_never_reaches_llvm() {
     let sandbox = sandbox_with(
-        "--",
+        "wide-multiply.c --",
         "[[variant]]\nname = 'a'\nllvm = 'greedy'\neviction.command = 'python3 policy.py weights.json'",
     );
     sandbox.write("policy.py", &POLICY.replace("= choose(weights, seen)", "= 31"));

@@ -15,8 +15,11 @@ fn each_case_passes_the_verifier_under_every_preset() {
     let sandbox = Sandbox::new();
     for case in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases")).unwrap() {
         let name = case.unwrap().file_name().into_string().unwrap();
-        let text = sandbox.read(&name);
-        let flags = text.lines().nth(1).unwrap().strip_prefix("// flags: ").unwrap();
+        // The first is refused by name, and the others are not C. They have tests of their own.
+        if name == "big-endian-slot.c" || name.ends_with(".ll") || name.ends_with(".mir") {
+            continue;
+        }
+        let flags = &sandbox.flags_of(&name);
         for preset in Params::PRESETS {
             assert_eq!(sandbox.compile(&name, &format!("--preset {preset}"), flags, "case.o"), "", "{name}");
         }

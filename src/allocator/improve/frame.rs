@@ -87,7 +87,7 @@ impl Frame {
         self.saved.clear();
         (self.imposed, self.spilled, self.region, self.outside_users) = (Default::default(), 0, None, 0);
         self.has_calls = job.code.insts.iter().any(|inst| inst.call.is_some() && !inst.is(InstFlags::TERMINATOR));
-        for &reg in job.machine.callee_saved() {
+        for &reg in job.params.price.charged_registers(job.machine) {
             let (units, price) = (job.target.units(reg), job.prices.save(job.machine, reg));
             let bank = units.iter().next().and_then(|unit| job.target.bank_of(unit)).filter(|&bank| banks[bank].in_use);
             if units.overlaps(job.analyses.fixed.written()) {

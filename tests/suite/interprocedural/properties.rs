@@ -47,7 +47,7 @@ fn every_setting_passes_the_checker_and_every_mask_covers_its_callee() {
                 let module = call_graph(target, seed);
                 shrunken += shrunken_masks(&module, &round_trip(&module, &params(preset, lists, ipra)));
             }
-            let keeps_the_convention = ["i386", "thumb2", "aarch64"].contains(&target);
+            let keeps_the_convention = ["i386", "thumb1", "thumb2", "aarch64"].contains(&target);
             assert_eq!(shrunken > 0, lists == Static || ipra && !keeps_the_convention, "{target} {lists:?} {ipra}");
         }
     }
