@@ -231,7 +231,7 @@ class Benchmark:
 
         for name in ("xz", "mozjpeg", "sqlite", "luau"):
             program = (TUNING | HELD_OUT)[name]
-            theirs, ours, files = build_time.clang(self.binary, program, self.corpus / ".sources", self.scratch)
+            theirs, ours, files = build_time.clang(self.binary, name, program, self.corpus / ".sources", self.scratch)
             show("c++" if program.cxx else "cc", f"{name}, files: {files}", theirs, ours)
         show("cargo", "serde_json, regex, miniz_oxide", *build_time.cargo(self.binary, self.scratch))
 

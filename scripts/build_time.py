@@ -28,10 +28,10 @@ def side_by_side(pairs: Sequence[tuple[Command, Command]], folder: Path) -> tupl
     return sum(theirs for theirs, _ in times), sum(ours for _, ours in times)
 
 
-def clang(binary: str, program: Program, sources: Path, scratch: Path) -> tuple[float, float, int]:
+def clang(binary: str, name: str, program: Program, sources: Path, scratch: Path) -> tuple[float, float, int]:
     """The time of clang and of overspill for `program` at -O2, a process for each file, and the number of files."""
     folder, driver = sources / program.folder, ("clang++", "c++") if program.cxx else ("clang", "cc")
-    flags = ["-O2", "-w", "-c", *program.flags, "-I.", *(f"-I{path}" for path in program.includes.split())]
+    flags = ["-O2", "-w", "-c", "-I.", *program.compile_flags(name, folder)]
     run([binary, driver[1], "--version"])  # Builds the plugin, which happens only once.
     pairs: list[tuple[Command, Command]] = [
         (

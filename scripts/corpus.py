@@ -52,12 +52,9 @@ def train(program: Program, source: Path, flags: list[str], driver: Path, scratc
 
 
 def compile_flags(name: str, target: str, source: Path) -> list[str]:
-    program = PROGRAMS[name]
-    folders = [WORKLOADS / "include" / name, *(source / include for include in program.includes.split())]
-    includes = [f"-I{folder}" for folder in folders if folder.is_dir()]
     # Timing reorders the functions of programs that run natively.
     sections = ["-ffunction-sections"] * (target == "x86-64")
-    return [*ALL_TARGETS[target], *sections, "-fno-pic", "-w", *program.flags, *includes]
+    return [*ALL_TARGETS[target], *sections, "-fno-pic", "-w", *PROGRAMS[name].compile_flags(name, source)]
 
 
 def build(name: str, target: str, folder: Path, args: argparse.Namespace) -> None:

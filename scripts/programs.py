@@ -30,6 +30,10 @@ class Program:
         paths = (path for stem in self.files.split() for path in folder.glob(f"{stem}.{ending}"))
         return sorted(str(path.relative_to(folder)) for path in paths)
 
+    def compile_flags(self, name: str, source: Path) -> list[str]:
+        folders = [WORKLOADS / "include" / name, *(source / include for include in self.includes.split())]
+        return [*self.flags, *(f"-I{folder}" for folder in folders if folder.is_dir())]
+
     def libraries(self) -> list[str]:
         return ["-static", *["-lstdc++"] * self.cxx, "-lm"]
 
