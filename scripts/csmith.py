@@ -111,7 +111,7 @@ def check(number: int, target: str, args: argparse.Namespace) -> str | None:
         statuses = {json.loads(line)["status"] for line in log.read_text().splitlines()} if log.exists() else set()
         if built.returncode:
             fault = next((line for line in built.stderr.splitlines() if "***" in line), built.stderr[:200])
-        elif "ok" not in statuses or statuses - {"ok", EXPECTED_REFUSAL if "limit" in assignments else "ok"}:
+        elif not statuses or statuses - {"ok", EXPECTED_REFUSAL if "limit" in assignments else "ok"}:
             fault = f"left to LLVM: {sorted(statuses)}"
         elif (printed := link_and_run()) == source.with_suffix(".out").read_text():
             return None
