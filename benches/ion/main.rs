@@ -112,7 +112,7 @@ fn run_ion(function: &Function, params: &Params, context: &mut Ctx) -> Outcome<S
     checker.prepare(&output);
     checker.run().map_err(|errors| format!("{}: {errors:?}", function.name))?;
     let time = least_time(|| drop(black_box(regalloc2::run_with_ctx(&ssa, &environment, &options, context))));
-    let frequencies = Analyses::new(function, params.frequency.source).flow.frequencies;
+    let frequencies = Analyses::new(function, params.frequency.source).flow.frequencies.clone();
     let weights = Weights::default();
     let saves = weights.callee_save * newly_saved(function, &registers, &output, &weights) as f64;
     Ok(Sample { time, cost: moves_cost(&ssa, &output, &frequencies, &weights) + saves })
