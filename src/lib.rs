@@ -79,11 +79,13 @@ pub mod interprocedural;
 
 pub mod pipeline;
 
+mod toolchain;
+
+pub mod plugin;
+
 // Public only for the tests that start LLVM.
 #[doc(hidden)]
 pub mod llvm;
-
-pub mod plugin;
 
 pub mod experiment;
 

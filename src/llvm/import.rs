@@ -11,17 +11,8 @@ use super::names::{self, Claim};
 use super::settings::Settings;
 use super::source::Ir;
 use super::tools::llvm_tool;
-use super::{Error, LeftToLlvm, Source, files};
+use super::{Error, LeftToLlvm, Source, Stop, files};
 use crate::mir::Module;
-
-/// Where overspill takes over from LLVM.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stop {
-    /// Just before its register allocator.
-    BeforeAllocator,
-    /// Before its coalescer and scheduler, with every copy still there.
-    BeforeCoalescer,
-}
 
 /// What became of one source file.
 #[derive(Clone, Debug)]

@@ -19,8 +19,8 @@ use std::process::{Command, Stdio};
 use super::Server;
 use super::library::preload;
 use super::server::this_program;
-use crate::llvm::Error;
-use crate::llvm::tools::run;
+use crate::toolchain::Error;
+use crate::toolchain::tools::run;
 
 /// The name under which this program acts as cargo's wrapper around rustc.
 pub(crate) const RUSTC_WRAPPER: &str = "overspill-rustc";

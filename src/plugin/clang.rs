@@ -6,8 +6,8 @@ use std::process::{Command, Stdio};
 
 use super::Server;
 use super::library::preload;
-use crate::llvm::Error;
-use crate::llvm::tools::llvm_tool;
+use crate::toolchain::Error;
+use crate::toolchain::tools::llvm_tool;
 
 /// With any of these, clang does not link.
 const STOPS_EARLY: [&str; 6] = ["-c", "-S", "-E", "-M", "-MM", "-fsyntax-only"];

@@ -10,9 +10,10 @@ use std::{env, fs, io};
 
 use rustc_hash::FxBuildHasher;
 
-use crate::llvm::cache::{Cache, Key};
-use crate::llvm::tools::{llvm_tool, on_path, run};
-use crate::llvm::{Error, write};
+use crate::toolchain::Error;
+use crate::toolchain::cache::{Cache, Key};
+use crate::toolchain::files::write;
+use crate::toolchain::tools::{llvm_tool, on_path, run};
 
 macro_rules! shim {
     ($($file:literal),+) => { &[$(($file, include_str!(concat!("shim/", $file)))),+] };

@@ -23,5 +23,5 @@ mod variables;
 pub(crate) use cargo::{RUSTC_WRAPPER, Wrapped, cargo, wrapped_rustc};
 pub(crate) use clang::clang;
 pub use library::Library;
-pub use server::{Options, Server};
+pub use server::{Options, Server, Stop};
 pub use session::Report;

@@ -14,14 +14,23 @@ use std::time::Duration;
 use super::{Library, Report, session};
 use crate::allocator::Params;
 use crate::ir::Function;
-use crate::llvm::cache::Key;
-use crate::llvm::{Error, Stop};
+use crate::toolchain::Error;
+use crate::toolchain::cache::Key;
 
 /// How long a connection may take to give the password.
 const PATIENCE: Duration = Duration::from_secs(120);
 
 type Adjust = dyn Fn(&mut Function) + Send + Sync;
 type Observe = dyn Fn(&[Report]) + Send + Sync;
+
+/// Where overspill takes over from LLVM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// Just before its register allocator.
+    BeforeAllocator,
+    /// Before its coalescer and scheduler, with every copy still there.
+    BeforeCoalescer,
+}
 
 /// How a [`Server`] allocates.
 #[derive(Clone)]

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use super::Error;
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>, Error> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>, Error> {
     fs::read(path).map_err(Error::io(path))
 }
 
 /// A text file of the user's, without its byte-order mark.
-pub(super) fn read_input(path: &Path) -> Result<String, Error> {
+pub(crate) fn read_input(path: &Path) -> Result<String, Error> {
     let text = fs::read_to_string(path).map_err(|cause| Error::in_file(path, cause))?;
     Ok(text.strip_prefix('\u{feff}').map(String::from).unwrap_or(text))
 }
@@ -22,7 +22,7 @@ pub fn write(path: &Path, pieces: &[impl AsRef<[u8]>]) -> Result<(), Error> {
 }
 
 /// A file kept beside a MIR file: `lvm.mir.counts` for `lvm.mir`.
-pub(super) fn companion(mir: &Path, extension: &str) -> PathBuf {
+pub(crate) fn companion(mir: &Path, extension: &str) -> PathBuf {
     let mut name = OsString::from(mir);
     name.push(format!(".{extension}"));
     name.into()
@@ -34,17 +34,17 @@ pub(crate) fn corpus_files(mir: &Path) -> [PathBuf; 4] {
 }
 
 /// Every file below `folder` that `wanted` accepts, as sorted relative paths. Hidden ones are left out.
-pub(super) fn below(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn below(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>, Error> {
     search(folder, false, wanted)
 }
 
 /// Every file below `folder`, hidden or not.
-pub(super) fn all_below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
+pub(crate) fn all_below(folder: &Path) -> Result<Vec<PathBuf>, Error> {
     search(folder, true, &|_| true)
 }
 
 /// Makes `folder` exist and be empty.
-pub(super) fn empty_folder(folder: &Path) -> Result<(), Error> {
+pub(crate) fn empty_folder(folder: &Path) -> Result<(), Error> {
     let cleared = if folder.exists() { fs::remove_dir_all(folder) } else { Ok(()) };
     cleared.and_then(|()| fs::create_dir_all(folder)).map_err(Error::io(folder))
 }

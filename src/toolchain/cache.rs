@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{env, fs};
 
+use rustix::fs::{Access, access};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -82,7 +83,7 @@ impl Cache {
     }
 
     /// A cache that ends with this value, for results that may depend on more than their keys hold.
-    pub(super) fn private(&self) -> Result<&Self, Error> {
+    pub(crate) fn private(&self) -> Result<&Self, Error> {
         if let Some(made) = self.private.get() {
             return Ok(made);
         }
@@ -91,9 +92,9 @@ impl Cache {
     }
 
     pub(crate) fn at(root: &Path) -> Result<Self, Error> {
-        let writable = fs::create_dir_all(root).and_then(|()| TempDir::new_in(root));
+        let writable = fs::create_dir_all(root).and_then(|()| Ok(access(root, Access::WRITE_OK)?));
         Ok(Self {
-            root: writable.and_then(|_| root.canonicalize()).map_err(Error::io(root))?,
+            root: writable.and_then(|()| root.canonicalize()).map_err(Error::io(root))?,
             _temporary: None,
             private: OnceLock::new(),
         })
@@ -137,12 +138,12 @@ impl Cache {
     }
 
     /// What was last remembered for `key`, unless it is gone or damaged.
-    pub(super) fn recall<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
+    pub(crate) fn recall<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         serde_json::from_slice(&fs::read(self.root.join(key.text() + ".json")).ok()?).ok()
     }
 
     /// Keeps a small value, in place of any earlier one.
-    pub(super) fn remember(&self, key: Key, value: &impl Serialize) -> Result<(), Error> {
+    pub(crate) fn remember(&self, key: Key, value: &impl Serialize) -> Result<(), Error> {
         fs::create_dir_all(&self.root).map_err(Error::io(&self.root))?;
         files::write(&self.root.join(key.text() + ".json"), &[serde_json::json!(value).to_string()])
     }
@@ -166,7 +167,7 @@ fn is_whole(entry: &Path) -> bool {
 }
 
 /// An empty folder that is deleted when dropped.
-pub(super) fn scratch() -> Result<TempDir, Error> {
+pub(crate) fn scratch() -> Result<TempDir, Error> {
     TempDir::new().map_err(Error::io(&env::temp_dir()))
 }
 

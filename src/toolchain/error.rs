@@ -64,12 +64,12 @@ impl Error {
     }
 
     /// A fault in a file that the user gave.
-    pub(super) fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn in_file(path: &Path, cause: impl std::fmt::Display) -> Self {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 
     /// `error`, as the fault of the user's file if a tool rejected that.
-    pub(super) fn blaming(path: &Path, error: Self) -> Self {
+    pub(crate) fn blaming(path: &Path, error: Self) -> Self {
         if matches!(error, Self::Tool { .. }) { Self::in_file(path, error) } else { error }
     }
 

@@ -39,7 +39,7 @@ pub(crate) fn llvm_tool(name: &str) -> Result<PathBuf, Error> {
 }
 
 /// A program from outside LLVM, which the Debian package `package` provides.
-pub(super) fn other_tool(name: &str, package: &str) -> Result<PathBuf, Error> {
+pub(crate) fn other_tool(name: &str, package: &str) -> Result<PathBuf, Error> {
     on_path(name).ok_or_else(|| Error::Missing { tool: name.into(), cure: format!("install the package {package}") })
 }
 
@@ -59,7 +59,7 @@ fn has_our_version(tool: &Path) -> bool {
 
 /// What tells one build of a program from another.
 #[derive(Clone, Debug)]
-pub(super) struct Identity {
+pub(crate) struct Identity {
     /// What `--version` prints.
     pub version: String,
     /// The size and time of the program and of each library that it loads.
@@ -67,7 +67,7 @@ pub(super) struct Identity {
 }
 
 /// Identifies `tool`, asking it only once.
-pub(super) fn identity(tool: &Path) -> Result<Identity, Error> {
+pub(crate) fn identity(tool: &Path) -> Result<Identity, Error> {
     static KNOWN: LazyLock<Mutex<HashMap<PathBuf, Identity>>> = LazyLock::new(Mutex::default);
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     if !known.contains_key(tool) {
@@ -78,7 +78,7 @@ pub(super) fn identity(tool: &Path) -> Result<Identity, Error> {
 }
 
 /// What tells this build of overspill from others; `None` if its file has been replaced since it started.
-pub(super) fn own_identity() -> Option<&'static str> {
+pub(crate) fn own_identity() -> Option<&'static str> {
     static IDENTITY: LazyLock<Option<String>> = LazyLock::new(|| {
         let file = env::current_exe().ok()?.metadata().ok()?;
         Some(format!("{} {:?}", file.len(), file.modified().ok()?))
@@ -133,7 +133,7 @@ fn cause(log: &str) -> Option<String> {
 }
 
 /// Runs a command that reads `pieces`, one after another, from its standard input.
-pub(super) fn run_on(command: &mut Command, pieces: &[impl AsRef<[u8]>]) -> Result<Output, Error> {
+pub(crate) fn run_on(command: &mut Command, pieces: &[impl AsRef<[u8]>]) -> Result<Output, Error> {
     let spool = || {
         let mut file = BufWriter::new(tempfile::tempfile()?);
         pieces.iter().try_for_each(|piece| file.write_all(piece.as_ref()))?;
