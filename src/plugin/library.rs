@@ -33,6 +33,8 @@ const SHIM: &[(&str, &str)] = shim![
     "Editor.cpp",
     "Calls.h",
     "Calls.cpp",
+    "Bypass.h",
+    "Bypass.cpp",
     "Record.cpp",
     "Pass.cpp"
 ];

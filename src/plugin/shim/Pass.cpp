@@ -1,7 +1,8 @@
 // The pass, and its place in LLVM's pipeline.
 //
-// It runs after the machine scheduler, and LLVM's greedy allocator stays in the pipeline behind it. Greedy finds
-// nothing to do in a function that was allocated here, and allocates one that was left alone.
+// It runs after the machine scheduler, and LLVM's greedy allocator stays in the pipeline behind it. A function
+// that was allocated here bypasses it, and it allocates one that was left alone.
+#include "Bypass.h"
 #include "Calls.h"
 #include "Channel.h"
 #include "Editor.h"
@@ -115,6 +116,8 @@ private:
     }
     if (!NewBlocks.empty())
       getAnalysis<MachineDominatorTreeWrapperPass>().getDomTree().recalculate(MF);
+    if (auto *Shortcut = getAnalysisIfAvailable<Bypass>(); Shortcut && Shortcut->enter(MF))
+      return;
     getAnalysis<SlotIndexesWrapperPass>().getSI().reanalyze(MF);
     getAnalysis<LiveIntervalsWrapperPass>().getLIS().reanalyze(MF);
   }
@@ -155,6 +158,8 @@ void addToPipeline(TargetMachine &TM, PassManagerBase &Passes, TargetPassConfig 
   else if (TM.getTargetTriple().isRISCV()) // This pass needs virtual registers, and its own turn comes too late.
     Config->insertPass(After, passNamed("riscv-dead-defs"));
   Config->insertPass(After, &Allocate::ID);
+  if (!isAskedFor("before-coalescer"))
+    Bypass::addTo(Passes, *Config);
 }
 
 const RegisterTargetPassConfigCallback Hook(addToPipeline);

@@ -140,3 +140,18 @@ fn hardening_and_retained_functions_survive() {
     let probes = |file| sandbox.read(file).matches("zero, 0(sp)").count();
     assert!(probes("ours.s") > 0 && probes("ours.s") == probes("theirs.s"));
 }
+
+#[test]
+fn our_functions_bypass_llvms_allocator_and_come_out_whole() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "own.c",
+        "__attribute__((noinline)) static int twice(int x) { return 2 * x; }\nint f(int x) { return twice(x) + x; }",
+    );
+    sandbox.all_ours("", &format!("cc -O2 -S own.c -o bypassed.s {VERIFY}"));
+    // Without slot colouring the bypass has no end, so it must not begin.
+    sandbox.all_ours("", &format!("cc -O2 -S own.c -o through.s -mllvm -disable-ssc {VERIFY}"));
+    let code = sandbox.read("bypassed.s");
+    assert!(code.contains("twice:") && code.contains(".globl\tf") && !code.contains(".globl\ttwice"), "{code}");
+    assert!(sandbox.are_equal("bypassed.s", "through.s"));
+}
