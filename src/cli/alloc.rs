@@ -24,6 +24,8 @@ pub(super) struct Args {
 
 pub(super) fn run(args: Args) -> Result<Exit, Failure> {
     let params = args.allocator.params()?;
+    // With this thread among the workers, one core needs no other.
+    let _ = rayon::ThreadPoolBuilder::new().use_current_thread().build_global();
     let module = Module::read(&args.input).map_err(llvm::Error::from)?;
     spare_inputs([&args.input], &args.output)?;
     let functions = llvm::allocate_module(&args.input, &module, &params)?;

@@ -46,7 +46,7 @@ fn tool(name: &str, arguments: &[OsString]) -> Result<ExitCode, Failure> {
     let observe = Arc::new(move |reports: &[Report]| publish(reports, log.as_ref()));
     let options = Options { observe: Some(observe), ..Options::new(params(&preset, &assignments)?) };
     let recording = record::start()?;
-    let server = Server::start(record::observing(options, recording.as_ref()))?;
+    let server = Server::bind(record::observing(options, recording.as_ref()))?;
     // cargo builds again when this changes, as it must for a new recording.
     let corpus = recording.as_ref().map(|recording| recording.corpus());
     let settings = format!("{preset}\n{assignments}\n{corpus:?}");
@@ -56,8 +56,9 @@ fn tool(name: &str, arguments: &[OsString]) -> Result<ExitCode, Failure> {
         _ => plugin::cargo(&server, &settings, arguments)?,
     };
     recording.iter().for_each(|recording| recording.connect(&mut command));
-    let status = command.status().map_err(|cause| cannot_start(&command, &cause))?;
-    server.finish();
+    let in_turn = name != "cargo" && plugin::stops_before_linking(arguments);
+    let status = command.spawn().and_then(|child| server.attend(child, in_turn));
+    let status = status.map_err(|cause| cannot_start(&command, &cause))?;
     recording.map_or(Ok(()), |recording| record::finish(&recording, name, arguments))?;
     Ok(passed_on(status))
 }

@@ -47,21 +47,25 @@ pub(crate) fn clang(server: &Server, settings: &str, driver: &str, arguments: &[
     Ok(command)
 }
 
+/// Whether clang surely runs no linker, and so compiles one module at a time.
+pub(crate) fn stops_before_linking(arguments: &[OsString]) -> bool {
+    own(arguments).any(|argument| STOPS_EARLY.iter().any(|flag| argument == OsStr::new(flag)))
+}
+
+fn starts(argument: &OsString, prefix: &str) -> bool {
+    argument.as_encoded_bytes().starts_with(prefix.as_bytes())
+}
+
+/// A word after -Xlinker or its like is not clang's own.
+fn own(arguments: &[OsString]) -> impl Iterator<Item = &OsString> {
+    let previous = std::iter::once(None).chain(arguments.iter().map(Some));
+    arguments.iter().zip(previous).filter(|(_, previous)| !previous.is_some_and(|it| starts(it, "-X"))).map(|it| it.0)
+}
+
 /// The last command that clang would run, if that may be a linker which generates code.
 fn last_job(clang: &Path, arguments: &[OsString]) -> Result<Vec<String>, Error> {
-    let starts = |argument: &OsString, prefix: &str| argument.as_encoded_bytes().starts_with(prefix.as_bytes());
-    // A word after -Xlinker or its like is not clang's own.
-    let own = || {
-        let previous = std::iter::once(None).chain(arguments.iter().map(Some));
-        arguments
-            .iter()
-            .zip(previous)
-            .filter(|(_, previous)| !previous.is_some_and(|it| starts(it, "-X")))
-            .map(|it| it.0)
-    };
-    if own().any(|argument| STOPS_EARLY.iter().any(|flag| argument == OsStr::new(flag)))
-        || !own().any(|argument| BEARS_ON_LINKER.iter().any(|prefix| starts(argument, prefix)))
-    {
+    let bears_on_linker = |argument| BEARS_ON_LINKER.iter().any(|prefix| starts(argument, prefix));
+    if stops_before_linking(arguments) || !own(arguments).any(bears_on_linker) {
         return Ok(Vec::new());
     }
     let mut plan = Command::new(clang);

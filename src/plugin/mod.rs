@@ -21,7 +21,7 @@ mod session;
 mod variables;
 
 pub(crate) use cargo::{RUSTC_WRAPPER, Wrapped, cargo, wrapped_rustc};
-pub(crate) use clang::clang;
+pub(crate) use clang::{clang, stops_before_linking};
 pub use library::Library;
 pub use server::{Options, Server, Stop};
 pub use session::Report;

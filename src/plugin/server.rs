@@ -2,14 +2,17 @@
 
 use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, PipeWriter, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
+
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::retry_on_intr;
 
 use super::{Library, Report, session};
 use crate::allocator::Params;
@@ -19,6 +22,11 @@ use crate::toolchain::cache::Key;
 
 /// How long a connection may take to give the password.
 const PATIENCE: Duration = Duration::from_secs(120);
+
+/// How long it may take while others wait for their turn. A slower one gets a thread of its own.
+const PATIENCE_IN_TURN: Duration = Duration::from_millis(10);
+
+const SOCKET: &str = "the plugin's socket";
 
 type Adjust = dyn Fn(&mut Function) + Send + Sync;
 type Observe = dyn Fn(&[Report]) + Send + Sync;
@@ -72,7 +80,6 @@ struct Shared {
     options: Options,
     /// Anyone on the machine can connect, but only the compilers that are started from here know this.
     password: String,
-    is_closing: AtomicBool,
     reports: Mutex<Vec<Report>>,
 }
 
@@ -94,12 +101,22 @@ pub struct Server {
     library: Library,
     name: String,
     shared: Arc<Shared>,
-    listening: Option<JoinHandle<()>>,
+    /// The socket, until something listens on it.
+    listener: Option<UnixListener>,
+    /// The thread that listens, and the pipe whose closing ends it.
+    listening: Option<(JoinHandle<()>, PipeWriter)>,
 }
 
 impl Server {
     /// Starts to listen, after building the plugin if this is its first use.
     pub fn start(options: Options) -> Result<Self, Error> {
+        let mut server = Self::bind(options)?;
+        server.listen_in_background().map_err(Error::io(SOCKET.as_ref()))?;
+        Ok(server)
+    }
+
+    /// A server that answers no one until [`Self::attend`].
+    pub(crate) fn bind(options: Options) -> Result<Self, Error> {
         if options.params.calls.ipra && !options.params.calls.late_clobbers {
             let cause =
                 "with calls.late_clobbers = false the call masks are wrong for real code; they can only be scored";
@@ -108,14 +125,30 @@ impl Server {
         let library = Library::plugin()?;
         let random = RandomState::new();
         let [name, password] = [0, 1].map(|seed| format!("overspill-{:016x}", random.hash_one(seed)));
-        let shared = Arc::new(Shared { options, password, is_closing: false.into(), reports: Mutex::default() });
-        let listen = |listener| {
-            let shared = shared.clone();
-            thread::Builder::new().spawn(move || shared.listen(listener))
-        };
-        let listening = address(&name).and_then(|address| UnixListener::bind_addr(&address)).and_then(listen);
-        let listening = Some(listening.map_err(Error::io(Path::new("the plugin's socket")))?);
-        Ok(Self { library, name, shared, listening })
+        let shared = Arc::new(Shared { options, password, reports: Mutex::default() });
+        let listener = address(&name).and_then(|address| UnixListener::bind_addr(&address));
+        let listener = Some(listener.map_err(Error::io(SOCKET.as_ref()))?);
+        Ok(Self { library, name, shared, listener, listening: None })
+    }
+
+    fn listen_in_background(&mut self) -> io::Result<()> {
+        let Some(listener) = self.listener.take() else { return Ok(()) };
+        let (shared, (closed, closer)) = (self.shared.clone(), io::pipe()?);
+        let thread = thread::Builder::new().spawn(move || shared.listen(listener, closed.as_fd(), false))?;
+        self.listening = Some((thread, closer));
+        Ok(())
+    }
+
+    /// Serves `child`, and all that it starts, until it ends.
+    ///
+    /// With `in_turn`, this thread serves one module after another. A new thread and its heap take longer to set up
+    /// than a small file takes to allocate.
+    pub(crate) fn attend(mut self, mut child: Child, in_turn: bool) -> io::Result<ExitStatus> {
+        match end_of(&child).ok().and_then(|ended| Some((self.listener.take()?, ended))) {
+            Some((listener, ended)) => self.shared.listen(listener, ended.as_fd(), in_turn),
+            None => self.listen_in_background()?,
+        }
+        child.wait()
     }
 
     /// The plugin, which the compiler must load.
@@ -155,11 +188,9 @@ impl Server {
     }
 
     fn close(&mut self) {
-        let Some(listening) = self.listening.take() else { return };
-        self.shared.is_closing.store(true, Ordering::Release);
-        // A last connection wakes the listener.
-        if address(&self.name).and_then(|address| UnixStream::connect_addr(&address)).is_ok() {
-            let _ = listening.join();
+        if let Some((thread, closer)) = self.listening.take() {
+            drop(closer);
+            let _ = thread.join();
         }
     }
 }
@@ -171,31 +202,46 @@ impl Drop for Server {
 }
 
 impl Shared {
-    /// A connection that cannot be served is closed, which ends its compiler with a message.
-    fn listen(&self, listener: UnixListener) {
+    /// Listens until `end` can be read. A connection that cannot be served is closed, which ends its compiler with a
+    /// message.
+    fn listen(&self, listener: UnixListener, end: BorrowedFd, in_turn: bool) {
         thread::scope(|scope| {
-            while let Ok((stream, _)) = listener.accept()
-                && !self.is_closing.load(Ordering::Acquire)
-            {
-                let _ = thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || self.serve(&stream));
+            while let Some(mut input) = next_connection(&listener, end) {
+                if in_turn && self.gives_password_at_once(&mut input) {
+                    let _ = self.serve(input);
+                } else {
+                    let _ = thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || self.serve(input));
+                }
             }
             // Without this, a compiler that connects from now on would wait for ever.
             drop(listener);
         });
     }
 
-    fn serve(&self, stream: &UnixStream) -> io::Result<()> {
-        let (mut input, mut password) = (BufReader::with_capacity(1 << 16, stream), vec![0; self.password.len()]);
-        stream.set_read_timeout(Some(PATIENCE))?;
+    fn gives_password_at_once(&self, input: &mut BufReader<UnixStream>) -> bool {
+        input.get_ref().set_read_timeout(Some(PATIENCE_IN_TURN)).is_ok()
+            && input.fill_buf().is_ok_and(|start| start.starts_with(self.password.as_bytes()))
+    }
+
+    fn serve(&self, mut input: BufReader<UnixStream>) -> io::Result<()> {
+        let mut password = vec![0; self.password.len()];
+        input.get_ref().set_read_timeout(Some(PATIENCE))?;
         input.read_exact(&mut password)?;
-        stream.set_read_timeout(None)?;
+        input.get_ref().set_read_timeout(None)?;
         if password == self.password.as_bytes() {
-            let reports = session::serve(&self.options, input, stream);
+            let reports = session::serve(&self.options, input);
             self.options.observe.iter().for_each(|observe| observe(&reports));
             self.reports.lock().unwrap_or_else(PoisonError::into_inner).extend(reports);
         }
         Ok(())
     }
+}
+
+/// `None` once `end` can be read.
+fn next_connection(listener: &UnixListener, end: BorrowedFd) -> Option<BufReader<UnixStream>> {
+    let mut awaited = [PollFd::new(&end, PollFlags::IN), PollFd::new(listener, PollFlags::IN)];
+    retry_on_intr(|| poll(&mut awaited, None)).ok().filter(|_| awaited[0].revents().is_empty())?;
+    listener.accept().ok().map(|(stream, _)| BufReader::with_capacity(1 << 16, stream))
 }
 
 pub(super) fn this_program() -> Result<PathBuf, Error> {
@@ -212,4 +258,16 @@ fn address(name: &str) -> io::Result<SocketAddr> {
 #[cfg(not(target_os = "linux"))]
 fn address(_: &str) -> io::Result<SocketAddr> {
     Err(io::Error::new(io::ErrorKind::Unsupported, "the plugin runs only on Linux"))
+}
+
+/// Can be read once `child` has ended. Kernels before 5.3 have no such thing.
+#[cfg(target_os = "linux")]
+fn end_of(child: &Child) -> io::Result<OwnedFd> {
+    use rustix::process::{Pid, PidfdFlags, pidfd_open};
+    Ok(pidfd_open(Pid::from_child(child), PidfdFlags::empty())?)
+}
+
+#[cfg(not(target_os = "linux"))]
+fn end_of(_: &Child) -> io::Result<OwnedFd> {
+    Err(io::ErrorKind::Unsupported.into())
 }

@@ -1,7 +1,9 @@
 //! Serves one connection, over which one thread of a compiler sends the functions of one module.
 
-use std::io::{self, BufRead, Write};
+use std::io::{self, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
 
+use rustix::event::{PollFd, PollFlags, poll};
 use serde::Serialize;
 
 use super::Options;
@@ -57,16 +59,16 @@ struct Session<'a> {
 }
 
 /// Answers until the compiler hangs up, or is gone.
-pub(super) fn serve(options: &Options, input: impl BufRead, output: impl Write) -> Vec<Report> {
+pub(super) fn serve(options: &Options, input: BufReader<UnixStream>) -> Vec<Report> {
     let names = Err(Status::failed("no target"));
     let mut session = Session { options, file: String::new(), names, request: None, refusals: 0, reports: Vec::new() };
     // A compiler that dies says so itself.
-    let _ = session.converse(input, output);
+    let _ = session.converse(input);
     session.reports
 }
 
 impl Session<'_> {
-    fn converse(&mut self, mut input: impl BufRead, mut output: impl Write) -> io::Result<()> {
+    fn converse(&mut self, mut input: BufReader<UnixStream>) -> io::Result<()> {
         let (mut head, mut body, mut reply) = ([0; 8], Vec::new(), Reply::default());
         loop {
             input.read_exact(&mut head)?;
@@ -82,7 +84,10 @@ impl Session<'_> {
                 (message::MACHINE, Ok(names)) => names.define_machine(words),
                 (message::FUNCTION | message::REFUSED, _) => {
                     self.answer(kind, words, &mut reply);
-                    output.write_all(&reply.0)?;
+                    let mut stream = input.get_ref();
+                    stream.write_all(&reply.0)?;
+                    // A read that waits would also be woken, for nothing, when the compiler takes the reply.
+                    let _ = poll(&mut [PollFd::new(stream, PollFlags::IN)], None);
                 }
                 _ => {}
             }

@@ -5,6 +5,7 @@
 #include "llvm/Support/ErrorHandling.h"
 #include <cstddef>
 #include <cstdlib>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -45,10 +46,14 @@ void Channel::send(const void *Data, size_t Size) const {
 }
 
 Reply Channel::ask(Writer &Definitions, Writer &Request) {
-  for (Writer *Messages : {&Definitions, &Request}) {
-    send(Messages->words().data(), Messages->words().size() * sizeof(Word));
-    Messages->clear();
-  }
+  // Each send wakes the other process, so there is only one.
+  Writer &Messages = Definitions.words().empty() ? Request : Definitions.append(Request);
+  send(Messages.words().data(), Messages.words().size() * sizeof(Word));
+  Definitions.clear();
+  Request.clear();
+  // A read that waits would also be woken, for nothing, when the other process takes the request.
+  pollfd Readable{Socket, POLLIN, 0};
+  poll(&Readable, 1, /*timeout=*/-1);
   // The reply is its length in words, and those words.
   for (size_t Done = 0; Done < sizeof(Word) || Done < (Received[0] + 1) * sizeof(Word);) {
     if (Done >= sizeof(Word) && Received.size() <= Received[0])

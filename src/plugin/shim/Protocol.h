@@ -90,6 +90,11 @@ public:
   }
   void fill(size_t At, Word Value) { Words[At] = Value; }
 
+  Writer &append(const Writer &Later) {
+    Words.insert(Words.end(), Later.Words.begin(), Later.Words.end());
+    return *this;
+  }
+
   llvm::ArrayRef<Word> words() const { return Words; }
   void clear() { Words.clear(); }
 
