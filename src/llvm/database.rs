@@ -35,7 +35,7 @@ impl Entry {
         // A command that compiles several files has an entry for each.
         let is_source = |word: &str| Source::has_clang_extension(word.as_ref()) || resolve(word.as_ref()) == file;
         let (clang_flags, _) = split_command(&directory, &words, &is_source)?;
-        Ok(Source { file: self.file, directory, clang_flags, llc_flags: Vec::new() })
+        Ok(Source { file: self.file, directory, clang_flags, ..Source::default() })
     }
 }
 

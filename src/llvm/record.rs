@@ -1,8 +1,8 @@
 //! Stores what a build compiles as a corpus.
 //!
 //! The plugin keeps a copy of each module that reaches the optimising code generator, wherever that runs: in clang, in
-//! the linker or in rustc. Once the command has ended, each is imported. A C or C++ file is imported from its
-//! source, with the command's flags, so that its baseline is clang's own object.
+//! the linker or in rustc. Once the command has ended, each is imported. That of a C or C++ file is imported with
+//! the command's flags, so that its baseline is clang's own object.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
@@ -82,7 +82,7 @@ impl Recording {
         let (mut sources, mut staged) = (Vec::new(), Vec::new());
         for module in kept {
             match named.iter().find(|source| source.file == Path::new(&module.identifier)) {
-                Some(source) => sources.push(source.clone()),
+                Some(source) => sources.push(Source { optimised: Some(module.bitcode), ..source.clone() }),
                 None => {
                     let place = self.stage(&module, output)?;
                     sources.push(Source { file: place.0.clone(), llc_flags: module.llc_flags, ..Source::default() });

@@ -42,6 +42,8 @@ pub struct Source {
     pub clang_flags: Vec<String>,
     /// Extra flags for LLVM's code generator, as llc spells them.
     pub llc_flags: Vec<String>,
+    /// The bitcode that clang has made of a C or C++ file under these flags, if a build has kept it.
+    pub optimised: Option<PathBuf>,
 }
 
 /// A module ready for the code generator.
@@ -91,6 +93,9 @@ impl Source {
             return self.read_ir();
         }
         let (facts, settings) = self.clang_settings(None)?;
+        if let Some(bitcode) = &self.optimised {
+            return Ok(Ir { bytes: files::read(bitcode)?, facts, settings, warnings: String::new() });
+        }
         // Side files are named after the output, so they land in this folder too.
         let folder = scratch()?;
         let bitcode = folder.path().join("module.bc");
