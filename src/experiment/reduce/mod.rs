@@ -16,6 +16,8 @@ pub use condition::{Condition, Symptom};
 pub use gap::{Gap, Margin};
 pub use llc_test::annotate;
 
+use rayon::prelude::*;
+
 use draft::MirDraft;
 use edits::{PASSES, Pass};
 
@@ -38,8 +40,22 @@ pub fn reduce(
     parsed: &Parsed,
     holds: impl FnMut(&Module, &Parsed) -> bool,
 ) -> Option<Reduction> {
+    reduce_with_forecast(module, index, parsed, holds, None)
+}
+
+/// Does the slow part of judging a candidate ahead of its turn, and keeps the result for then.
+pub(crate) type Forecast<'a> = Box<dyn Fn(&Module) + Sync + 'a>;
+
+/// The same. Most edits are refused, so `forecast` is run on all cores for the candidates that come next if they are.
+pub(crate) fn reduce_with_forecast(
+    module: &Module,
+    index: usize,
+    parsed: &Parsed,
+    holds: impl FnMut(&Module, &Parsed) -> bool,
+    forecast: Option<Forecast>,
+) -> Option<Reduction> {
     let draft = MirDraft::new(module, index, parsed);
-    let mut search = Reducer { name: module.file_name(), draft, text: String::new(), holds, trials: 0 };
+    let mut search = Reducer { name: module.file_name(), draft, text: String::new(), holds, forecast, trials: 0 };
     // Losing the IR module first makes every later trial quick to read.
     let detached = search.attempt(|draft| detach::detach(draft, &parsed.function));
     if !detached && !search.attempt(|_| {}) {
@@ -57,6 +73,7 @@ struct Reducer<'a, F> {
     draft: MirDraft,
     text: String,
     holds: F,
+    forecast: Option<Forecast<'a>>,
     trials: usize,
 }
 
@@ -67,14 +84,42 @@ impl<F: FnMut(&Module, &Parsed) -> bool> Reducer<'_, F> {
         while width > 0 {
             // Last items first: an edit then leaves the numbers of the untried ones alone.
             let mut end = (pass.count)(&self.draft);
+            let mut foreseen = end;
             while end > 0 {
+                if end <= foreseen {
+                    foreseen = self.look_ahead(pass, end, width);
+                }
                 let start = end.saturating_sub(width);
-                shrunk |= self.attempt(|draft| (pass.apply)(draft, start..end));
+                if self.attempt(|draft| (pass.apply)(draft, start..end)) {
+                    (shrunk, foreseen) = (true, start);
+                }
                 end = start.min((pass.count)(&self.draft));
             }
             width = (width / 2).min((pass.count)(&self.draft));
         }
         shrunk
+    }
+
+    /// Forecasts a candidate for each core, from the items before `end`. Returns the first item that it has covered.
+    fn look_ahead(&self, pass: &Pass, mut end: usize, width: usize) -> usize {
+        let cores = rayon::current_num_threads();
+        let Some(forecast) = self.forecast.as_ref().filter(|_| cores > 1) else { return 0 };
+        let mut candidates = Vec::new();
+        while end > 0 && candidates.len() < cores {
+            let (mut candidate, start) = (self.draft.clone(), end.saturating_sub(width));
+            (pass.apply)(&mut candidate, start..end);
+            let text = Some(candidate.to_string()).filter(|text| *text != self.text);
+            candidates.extend(text.and_then(|text| self.read(text)).map(|(module, _)| module));
+            end = start;
+        }
+        candidates.par_iter().for_each(forecast);
+        end
+    }
+
+    fn read(&self, text: String) -> Option<(Module, Parsed)> {
+        let module = Module::parse(self.name, text).ok().filter(|module| module.len() == 1)?;
+        let parsed = module.function(0).ok()?;
+        Some((module, parsed))
     }
 
     /// Keeps `edit` if it changes the text and the condition survives it.
@@ -87,8 +132,7 @@ impl<F: FnMut(&Module, &Parsed) -> bool> Reducer<'_, F> {
             return false;
         }
         self.trials += 1;
-        let Ok(module) = Module::parse(self.name, text.clone()) else { return false };
-        let kept = module.len() == 1 && module.function(0).is_ok_and(|parsed| (self.holds)(&module, &parsed));
+        let kept = self.read(text.clone()).is_some_and(|(module, parsed)| (self.holds)(&module, &parsed));
         if kept {
             (self.draft, self.text) = (candidate, text);
         }
