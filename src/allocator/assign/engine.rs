@@ -62,7 +62,7 @@ impl Engine<'_> {
         let job = self.job;
         self.steps.missed_hints.clear();
         self.steps.evictor.start(job);
-        self.steps.splitter.start();
+        self.steps.splitter.start(job);
         self.weigh_new(0);
         if tuples_first {
             self.place_tuples();

@@ -3,3 +3,4 @@
 mod advisors;
 mod eviction;
 mod formulas;
+mod splitting;

@@ -95,7 +95,7 @@ pub(super) struct Cutter {
     /// How far the current part is labelled.
     reached: Point,
     sets: UnionFind,
-    /// For each bundle, the first fragment that touches it, while fragments are being connected.
+    /// For each bundle, a fragment of the piece that touches it, while fragments are being connected.
     at_bundle: Vec<Option<u32>>,
     /// For each fragment, the next of the same piece; and the first fragment of each piece.
     next: Vec<Option<u32>>,
@@ -187,12 +187,13 @@ impl Cutter {
         self.sets.reset(self.fragments.len());
         let at_bundle = &mut self.at_bundle[..];
         for (number, fragment) in (0..).zip(&self.fragments) {
-            let mut first_at =
-                |side: usize| fragment.borders[side].map(|it| *at_bundle[it.index()].get_or_insert(number));
-            for other in [first_at(0), first_at(1)] {
-                if let Some(other) = other.filter(|&other| other != number) {
-                    self.sets.unite(other, number);
-                }
+            let [entry, exit] = fragment.borders;
+            let mut root = number;
+            if let Some(first) = entry.map(|it| *at_bundle[it.index()].get_or_insert(number)) {
+                root = self.sets.unite(first, number);
+            }
+            if let Some(first) = exit.map(|it| *at_bundle[it.index()].get_or_insert(root)).filter(|&it| it != root) {
+                self.sets.unite(first, root);
             }
         }
         for Fragment { borders: [entry, exit], .. } in &self.fragments {
@@ -213,13 +214,18 @@ impl Cutter {
     /// Gives each fragment its share of the sites, and a split copy wherever it meets another inside a block.
     fn deal_sites(&mut self, job: &Job, values: &Values, ranges: &mut LiveRanges, id: RangeId) {
         let (all, mut sites) = (values.superclass(ranges[id].value).all, ranges[id].sites);
+        let first_start = |ranges: &LiveRanges, sites: Span| {
+            ranges.site_lists[sites.range()].first().map_or(Point::MAX, |&site| ranges.sites[site].interval.start)
+        };
+        let mut next_start = first_start(ranges, sites);
         for number in 0..self.fragments.len() {
             let interval = self.fragments[number].interval;
-            let own = ranges.site_lists[sites.range()]
-                .iter()
-                .take_while(|&&site| ranges.sites[site].interval.start < interval.end);
-            let end = sites.start + own.count() as u32;
-            self.fragments[number].sites = Span { start: std::mem::replace(&mut sites.start, end), end };
+            let first = sites.start;
+            while next_start < interval.end {
+                sites.start += 1;
+                next_start = first_start(ranges, sites);
+            }
+            self.fragments[number].sites = Span { start: first, end: sites.start };
             let gap = interval.start;
             if gap.is_multiple_of(2) && number > 0 && self.fragments[number - 1].interval.end == gap {
                 let (out, into) = (UseSiteId::new(ranges.sites.len()), UseSiteId::new(ranges.sites.len() + 1));

@@ -219,8 +219,10 @@ impl Grower {
         let (note, frequency) = (&mut self.notes[block.index()], self.costs[block.index()]);
         note.touched_at = self.clock;
         let (weight, biases) = if !region.group.is_empty() {
-            let through = note.through.get_or_insert_with(|| ThroughInterference::of(now, now.ranges[id].value, block));
-            (frequency, through.biases(region.group))
+            if note.through.is_none() {
+                note.through = Some(ThroughInterference::of(now, now.ranges[id].value, block));
+            }
+            (frequency, note.through.as_ref().and_then(|through| through.biases(region.group)))
         } else {
             (frequency * 2, Some([Preference::Spill; 2]))
         };

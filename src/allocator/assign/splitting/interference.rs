@@ -84,21 +84,20 @@ pub(super) struct ThroughInterference {
 }
 
 impl ThroughInterference {
-    #[inline]
+    #[inline(never)]
     pub fn of(now: &Snapshot, value: Value, block: Block) -> Self {
         let (span, superclass) = (now.job.points.block(block), now.values.superclass(value));
         // No fixed register holds a copy of the value here, since making one would be a use.
         let timeline = &now.matrix.bank(superclass.bank).all;
         let anywhere = timeline.any(Interval::new(span.start, span.end));
-        let blocked = |start, end| {
-            superclass.blocked(if end == start + 1 {
-                timeline.at(start)
-            } else {
-                timeline.any(Interval::new(start, end))
-            })
+        let taken = |start, end| {
+            if end == start + 1 { timeline.at(start) } else { timeline.any(Interval::new(start, end)) }
         };
-        let at_borders = [blocked(span.start, span.first_gap), blocked(now.job.last_gap(block, value), span.end)];
-        Self { anywhere: superclass.blocked(anywhere), at_borders }
+        let all_blocked = superclass.blocked(anywhere);
+        // Under high pressure, the borders are mostly as full as the block.
+        let blocked = |units| if units == anywhere { all_blocked } else { superclass.blocked(units) };
+        let (entry, exit) = (taken(span.start, span.first_gap), taken(now.job.last_gap(block, value), span.end));
+        Self { anywhere: all_blocked, at_borders: [blocked(entry), blocked(exit)] }
     }
 
     /// The biases for `group`, or `None` if the block is a link.

@@ -8,7 +8,9 @@ use crate::analysis::Access;
 
 /// Gives each block's uses a piece of their own; what is left is spilled unless a register turns up.
 pub(super) fn plan_blocks(now: &Snapshot, id: RangeId, parts: &[BlockPart], cutter: &mut Cutter) -> bool {
-    parts.iter().for_each(|part| label_uses(now, id, part, cutter));
+    for part in parts {
+        if part.has_sites() { label_uses(now, id, part, cutter) } else { cutter.label_whole(part, Label::Rest) }
+    }
     cutter.finish(now.job)
 }
 

@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use smallvec::SmallVec;
+
 use super::blocks::BlockPart;
 use super::cutter::{Cutter, Label, SplitKind};
 use crate::allocator::assign::ranges::RangeId;
@@ -9,7 +11,7 @@ use crate::allocator::assign::snapshot::Snapshot;
 use crate::allocator::assign::weight::{self, density};
 use crate::allocator::job::Job;
 use crate::allocator::policy::view::{Stage, UNSPILLABLE};
-use crate::allocator::registers::{Colour, RegSet};
+use crate::allocator::registers::{Colour, RegSet, Superclass};
 use crate::analysis::Interval;
 
 /// The sites `first..=last`, and by how much they outweigh what is in their way.
@@ -24,7 +26,9 @@ struct Window {
 #[derive(Debug, Default)]
 pub(super) struct LocalSplitter {
     sites: Vec<Interval>,
-    /// For each pair of neighbouring sites, the registers that the input fixes between them.
+    /// For each pair of neighbouring sites, where the range is live from the first to the second.
+    live: Vec<SmallVec<[Interval; 2]>>,
+    /// For each such pair, the registers that the input fixes between them.
     fixed: Vec<RegSet>,
     /// For each such pair, the largest weight of any window around it.
     ceilings: Vec<f32>,
@@ -55,7 +59,8 @@ impl LocalSplitter {
         self.fixed.clear();
         self.fixed
             .extend(self.sites.windows(2).map(|pair| now.fixed_in(value, Interval::new(pair[0].start, pair[1].end))));
-        let factor = formula_factor(now, id);
+        self.find_live(now.ranges.segments(id));
+        let (superclass, factor) = (now.superclass(id), formula_factor(now, id));
         self.find_ceilings(now.job, factor);
         let hopeless = self.fixed.iter().fold(!RegSet::NONE, |all, &fixed| all & fixed);
         let hysteresis = now.job.params.splitting.hysteresis as f32;
@@ -65,17 +70,27 @@ impl LocalSplitter {
             let margin = best.map_or(0.0, |best| best.margin * hysteresis);
             let can_win = |gap: usize| {
                 let limit = self.ceilings[gap] - margin;
-                limit >= 0.0 && self.heaviest_in(now, id, colour, gap, limit) <= limit
+                limit >= 0.0 && self.heaviest_in(now, superclass, colour, gap, limit) <= limit
             };
             if (0..self.ceilings.len()).any(can_win) {
                 self.heaviest.clear();
                 for gap in 0..self.ceilings.len() {
-                    self.heaviest.push(self.heaviest_in(now, id, colour, gap, self.ceilings[gap]));
+                    self.heaviest.push(self.heaviest_in(now, superclass, colour, gap, self.ceilings[gap]));
                 }
                 self.slide(now.job, factor, now.ranges[id].summary.stage == Stage::Split2, &mut best);
             }
         }
         best
+    }
+
+    fn find_live(&mut self, segments: &[Interval]) {
+        self.live.clear();
+        self.live.extend(self.sites.windows(2).map(|pair| {
+            let (start, end) = (pair[0].start, pair[1].end);
+            let later = segments[segments.partition_point(|each| each.end <= start)..].iter();
+            let inside = later.take_while(|each| each.start < end);
+            inside.map(|each| Interval::new(each.start.max(start), each.end.min(end))).collect()
+        }));
     }
 
     /// The estimated weight of a piece with the sites `first..=last`.
@@ -94,27 +109,23 @@ impl LocalSplitter {
             let mut most = 0.0;
             // A window is never the whole range.
             for last in (first + 1..gaps + usize::from(first > 0)).rev() {
-                most = (factor * self.estimate(job, frequency, first, last)).max(most);
-                self.ceilings[last - 1] = self.ceilings[last - 1].max(most);
+                most = larger(most, factor * self.estimate(job, frequency, first, last));
+                self.ceilings[last - 1] = larger(self.ceilings[last - 1], most);
             }
         }
     }
 
     /// The weight of the heaviest occupant of `colour` around one gap, or of the first that is above `limit`.
-    #[inline]
-    fn heaviest_in(&self, now: &Snapshot, id: RangeId, colour: Colour, gap: usize, limit: f32) -> f32 {
+    #[inline(always)]
+    fn heaviest_in(&self, now: &Snapshot, superclass: &Superclass, colour: Colour, gap: usize, limit: f32) -> f32 {
         if self.fixed[gap].contains(colour) {
             return UNSPILLABLE;
         }
-        let (superclass, segments) = (now.superclass(id), now.ranges.segments(id));
-        let around = Interval::new(self.sites[gap].start, self.sites[gap + 1].end);
-        let first = if segments.len() == 1 { 0 } else { segments.partition_point(|each| each.end <= around.start) };
         let mut heaviest = 0.0;
-        _ = segments[first..].iter().take_while(|segment| segment.start < around.end).try_for_each(|segment| {
-            let within = Interval::new(segment.start.max(around.start), segment.end.min(around.end));
+        _ = self.live[gap].iter().try_for_each(|&within| {
             now.each_holder(superclass.bank, superclass.mask(colour), within, &mut |occupant| {
                 let weight = now.view(occupant).weight();
-                heaviest = if weight > heaviest { weight } else { heaviest };
+                heaviest = larger(heaviest, weight);
                 if heaviest > limit { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })
         });
@@ -135,15 +146,21 @@ impl LocalSplitter {
             }
             if !viable {
                 first += 1;
-                obstacle = self.heaviest[first..last].iter().fold(0.0, |most, &each| each.max(most));
+                obstacle = self.heaviest[first..last].iter().fold(0.0, |most, &each| larger(most, each));
                 if first < last {
                     continue;
                 }
             }
             let Some(&next) = self.heaviest.get(last) else { break };
-            (last, obstacle) = (last + 1, obstacle.max(next));
+            (last, obstacle) = (last + 1, larger(obstacle, next));
         }
     }
+}
+
+/// [`f32::max`] takes several instructions more, to allow for a first argument that is NaN.
+#[inline]
+fn larger(known: f32, new: f32) -> f32 {
+    if new > known { new } else { known }
 }
 
 /// Plans to cut a very long range into parts of half the limit.

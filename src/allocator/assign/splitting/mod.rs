@@ -24,17 +24,25 @@ use crate::allocator::trace::Recorder;
 use crate::analysis::Access;
 use crate::ir::Frequency;
 
+/// How many block parts the splits of one function may look at: this many for each instruction, and the floor besides.
+/// Thousands of values that live through thousands of blocks would otherwise take quadratic time.
+const PARTS_PER_INSTRUCTION: usize = 64;
+const PARTS_FLOOR: usize = 1 << 20;
+
 /// The splitting steps, with their buffers.
 #[derive(Default)]
 pub(super) struct Splitter {
     parts: Vec<blocks::BlockPart>,
+    /// Once it is 0, ranges over several blocks are no longer split.
+    parts_left: usize,
     cutter: cutter::Cutter,
     region: region::RegionSplitter,
     local: local::LocalSplitter,
 }
 
 impl Splitter {
-    pub fn start(&mut self) {
+    pub fn start(&mut self, job: &Job) {
+        self.parts_left = PARTS_FLOOR + PARTS_PER_INSTRUCTION * job.code.insts.len();
         self.region.start();
     }
 
@@ -47,11 +55,11 @@ impl Splitter {
     pub fn plan(&mut self, now: &Snapshot, id: RangeId, hints: &Hints) -> Option<SplitKind> {
         let (params, range) = (&now.job.params.splitting, &now.ranges[id]);
         let is_cold = || now.ranges.sites_of(id).all(|site| f64::from(site.frequency) < params.least_frequency);
-        if params.least_frequency > 0.0 && !range.summary.is_local && is_cold() || !guard_allows(now, id) {
+        if params.least_frequency > 0.0 && !range.summary.is_local && is_cold() || !self.may_split(now, id) {
             return None;
         }
-        blocks::collect(now, id, &mut self.parts);
-        let Self { parts, cutter, region, local } = self;
+        self.collect(now, id);
+        let Self { parts, cutter, region, local, .. } = self;
         if range.summary.is_local {
             let by_window = params.local.then(|| local.plan(now, id, parts, cutter)).flatten();
             let by_instruction = || params.instruction && isolate::plan_instructions(now, id, parts, cutter);
@@ -119,7 +127,7 @@ impl Splitter {
     }
 
     fn plan_below(&mut self, now: &Snapshot, id: RangeId, colours: (&[Hint], RegSet), bar: f64) -> bool {
-        if !guard_allows(now, id) {
+        if !self.may_split(now, id) {
             return false;
         }
         self.load(now, id);
@@ -128,11 +136,17 @@ impl Splitter {
     }
 
     fn load(&mut self, now: &Snapshot, id: RangeId) {
-        blocks::collect(now, id, &mut self.parts);
+        self.collect(now, id);
         self.region.load(now, id, &self.parts);
     }
-}
 
-fn guard_allows(now: &Snapshot, id: RangeId) -> bool {
-    now.job.params.splitting.guard.get().is_none_or(|guard| guard.holds(&now.scope(id)))
+    fn collect(&mut self, now: &Snapshot, id: RangeId) {
+        blocks::collect(now, id, &mut self.parts);
+        self.parts_left = self.parts_left.saturating_sub(self.parts.len());
+    }
+
+    fn may_split(&self, now: &Snapshot, id: RangeId) -> bool {
+        (self.parts_left > 0 || now.ranges[id].summary.is_local)
+            && now.job.params.splitting.guard.get().is_none_or(|guard| guard.holds(&now.scope(id)))
+    }
 }

@@ -168,17 +168,30 @@ impl RegionSplitter {
         }
     }
 
-    /// Keeps each border's region as far into the block as its register is free and its uses need.
+    #[inline(always)]
     fn label(&self, now: &Snapshot, id: RangeId, part: &BlockPart, cutter: &mut Cutter) {
         let [entry, exit] = part.bundles;
         let entry = if part.live_in { self.labels[entry.index()] } else { Label::Rest };
         let exit = if part.live_out { self.labels[exit.index()] } else { Label::Rest };
         let stays = |label| label != Label::Region || self.grower.is_clear(part.block, self.best.group);
         if !part.has_sites() && entry == exit && stays(entry) {
-            return cutter.label_whole(part, entry);
+            cutter.label_whole(part, entry);
         } else if (entry, exit) == (Label::Rest, Label::Rest) {
-            return label_uses(now, id, part, cutter);
+            label_uses(now, id, part, cutter);
+        } else {
+            self.label_inside(now, id, part, [entry, exit], cutter);
         }
+    }
+
+    /// Keeps each border's region as far into the block as its register is free and its uses need.
+    fn label_inside(
+        &self,
+        now: &Snapshot,
+        id: RangeId,
+        part: &BlockPart,
+        [entry, exit]: [Label; 2],
+        cutter: &mut Cutter,
+    ) {
         let (value, live) = (now.ranges[id].value, part.live);
         let colour = |label| self.best.group.first().filter(|_| label == Label::Region);
         // The borders themselves always keep their label, so that both ends of an edge agree.
