@@ -2,7 +2,7 @@
 
 use super::{Interval, Liveness, Points};
 use crate::ir::{Block, Function, Inst, InstFlags, InstId, OperandFlags, Value};
-use crate::target::{Reg, SubIndex, Units};
+use crate::target::{Reg, SubIndex, Target, Units};
 
 /// A fixed register that holds a copy of a value, so that value alone may overlap it:
 ///
@@ -44,8 +44,7 @@ struct Effect {
 
 impl Effect {
     #[inline(always)]
-    fn of(function: &Function, inst: &Inst) -> Self {
-        let target = function.machine.target();
+    fn of(function: &Function, target: &Target, inst: &Inst) -> Self {
         let mut effect = Self::default();
         for operand in function.code.operands_of(inst) {
             let Some(reg) = operand.reg() else { continue };
@@ -72,7 +71,7 @@ impl FixedLiveness {
             Self { busy: vec![Units::NONE; points.end() as usize], copies: Vec::new(), written: Units::NONE };
         let tracked = !function.machine.reserved();
         let mut live_in = vec![Units::NONE; function.cfg.block_count()];
-        let mut copies = Vec::new();
+        let mut copies = Vec::with_capacity(function.code.insts.len() / 4);
         // Few fixed registers cross an edge, so one sweep nearly always settles it.
         let mut stale = Vec::new();
         for block in function.cfg.blocks().rev() {
@@ -123,22 +122,25 @@ impl FixedLiveness {
     ) -> bool {
         let mut live = function.cfg.successors(block).fold(Units::NONE, |live, next| live | live_in[next.index()]);
         let span = points.block(block);
-        self.busy[span.end as usize - 1] = live;
-        for id in function.code.ids(block).rev() {
-            let inst = &function.code.insts[id];
-            let effect = Effect::of(function, inst);
-            let point = Points::of(block, id) as usize;
-            self.busy[point + 1] = live | effect.written | effect.clobbered;
-            live = (live & !(effect.written | effect.clobbered) | effect.read) & tracked;
-            self.busy[point] = live | effect.early;
+        let (target, code, mut written) = (function.machine.target(), &function.code, self.written);
+        let [entry, inside @ .., exit] = &mut self.busy[span.start as usize..span.end as usize] else { return false };
+        *exit = live;
+        for ((id, inst), [at_read, at_write]) in
+            code.ids(block).zip(code.block(block)).zip(inside.as_chunks_mut().0).rev()
+        {
+            let effect = Effect::of(function, target, inst);
+            let lost = effect.written | effect.clobbered;
+            *at_write = live | lost;
+            live = (live & !lost | effect.read) & tracked;
+            *at_read = live | effect.early;
             if inst.is(InstFlags::COPY) && !effect.written.is_empty() {
                 copies.push((block, id));
             }
             if !inst.is(InstFlags::FREE) {
-                self.written |= effect.written;
+                written |= effect.written;
             }
         }
-        self.busy[span.start as usize] = live;
+        (*entry, self.written) = (live, written);
         std::mem::replace(&mut live_in[block.index()], live) != live
     }
 }
@@ -159,7 +161,7 @@ fn fixed_copy(
     let (mut end, mut meets_call) = (start + 1, false);
     let later = &code.insts[copy.index() + 1..code.blocks[block.index()].end as usize];
     for inst in later.iter().take(LONGEST_COPY) {
-        let effect = Effect::of(function, inst);
+        let effect = Effect::of(function, function.machine.target(), inst);
         let rewrites = code.operands_of(inst).iter().any(|operand| operand.writes() && operand.value() == Some(value));
         if rewrites || !busy[end as usize].overlaps(units) || effect.early.overlaps(units) {
             break;

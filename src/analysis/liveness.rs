@@ -6,7 +6,7 @@ use bitflags::bitflags;
 
 use super::{Interval, Point, Points};
 use crate::index::{Span, index_type};
-use crate::ir::{Block, Cfg, Function, InstFlags, InstId, OperandFlags, Value};
+use crate::ir::{Block, Cfg, Function, InstFlags, InstId, Operand, OperandFlags, Value};
 use crate::target::ClassId;
 
 index_type! {
@@ -54,6 +54,15 @@ impl Use {
     #[inline]
     pub fn is_blank(&self) -> bool {
         self.access & (Access::BLANK | Access::READ) == Access::BLANK
+    }
+
+    /// Adds another operand of the same instruction.
+    #[inline]
+    fn include(&mut self, function: &Function, class: Option<ClassId>, access: Access) {
+        self.access |= access;
+        if self.class != class {
+            self.class = self.class.zip(class).and_then(|(a, b)| function.machine.target().common_subclass(a, b));
+        }
     }
 
     /// The points at which the value must be in the instruction's register.
@@ -138,46 +147,44 @@ impl Liveness {
 
     fn with_uses(function: &Function) -> Self {
         let code = &function.code;
-        let mut use_spans = count_uses(function);
-        let mut uses = vec![Use::default(); use_spans.1];
+        let (mut use_spans, count) = count_uses(function);
+        let mut uses = vec![Use::default(); count];
         let mut use_of_operand = vec![UseId::NONE; code.operands.len()];
         for block in function.cfg.blocks() {
-            for id in code.ids(block) {
-                let inst = &code.insts[id];
+            for (id, inst) in code.ids(block).zip(code.block(block)) {
                 let point = Points::of(block, id);
                 let mut kind = Access::empty();
                 kind.set(Access::COPY, inst.is(InstFlags::COPY) && inst.operands.len() == 2);
                 kind.set(Access::BLANK, inst.is(InstFlags::IMPLICIT_DEF));
-                for at in inst.operands.range() {
-                    let operand = &code.operands[at];
-                    let Some(value) = operand.value().filter(|_| operand.writes() || operand.reads()) else { continue };
+                for (operand, own_use) in code.operands_of(inst).iter().zip(&mut use_of_operand[inst.operands.range()])
+                {
+                    let Some(value) = operand.value().filter(|_| is_access(operand)) else { continue };
                     let mut access = kind;
                     access.set(Access::READ, operand.reads());
                     access.set(Access::WRITE, operand.writes());
                     access.set(Access::EARLY, operand.flags.contains(OperandFlags::EARLY));
-                    let span = &mut use_spans.0[value.index()];
-                    match uses[span.range()].last_mut().filter(|last| last.point == point) {
-                        Some(last) => {
-                            last.access |= access;
-                            if last.class != operand.class {
-                                let target = function.machine.target();
-                                last.class =
-                                    last.class.zip(operand.class).and_then(|(a, b)| target.common_subclass(a, b));
-                            }
-                        }
-                        None => {
-                            uses[span.end as usize] = Use { point, inst: id, class: operand.class, access };
-                            span.end += 1;
-                        }
+                    let span = &mut use_spans[value.index()];
+                    let last = span.end as usize;
+                    if !span.is_empty() && uses[last - 1].point == point {
+                        uses[last - 1].include(function, operand.class, access);
+                    } else {
+                        uses[last] = Use { point, inst: id, class: operand.class, access };
+                        span.end += 1;
                     }
-                    use_of_operand[at] = UseId(span.end - 1);
+                    *own_use = UseId(span.end - 1);
                 }
             }
         }
         let values = function.values.len();
-        let (intervals, interval_spans) = (Vec::with_capacity(2 * values), Vec::with_capacity(values));
-        Self { uses, use_spans: use_spans.0, use_of_operand, intervals, interval_spans }
+        let (intervals, interval_spans) = (Vec::with_capacity(4 * values), Vec::with_capacity(values));
+        Self { uses, use_spans, use_of_operand, intervals, interval_spans }
     }
+}
+
+/// Whether the operand reads or writes anything, as all do but an undefined use.
+#[inline]
+fn is_access(operand: &Operand) -> bool {
+    operand.flags & (OperandFlags::DEF | OperandFlags::UNDEF) != OperandFlags::UNDEF
 }
 
 /// An empty span at the start of each value's share of the use array, and that array's length.
@@ -186,7 +193,7 @@ fn count_uses(function: &Function) -> (Vec<Span>, usize) {
     let mut spans = vec![Span::default(); function.values.len()];
     for (number, inst) in (1..).zip(&function.code.insts) {
         for operand in function.code.operands_of(inst) {
-            if let Some(value) = operand.value().filter(|_| operand.writes() || operand.reads()) {
+            if let Some(value) = operand.value().filter(|_| is_access(operand)) {
                 let span = &mut spans[value.index()];
                 *span = Span { start: number, end: span.end + u32::from(span.start != number) };
             }
@@ -235,33 +242,18 @@ struct Marks {
     live_out: Value,
 }
 
-struct Walk {
+struct Walk<'a> {
     marks: Vec<Marks>,
     seen: Vec<u64>,
     pending: Vec<Block>,
-    /// Every block's predecessors, side by side.
-    predecessors: Vec<Block>,
-    predecessor_spans: Vec<Span>,
+    cfg: &'a Cfg,
 }
 
-impl Walk {
-    fn new(cfg: &Cfg) -> Self {
-        let (blocks, mut predecessors) = (cfg.block_count(), Vec::with_capacity(cfg.edges().len()));
-        let list = |block| {
-            let first = predecessors.len();
-            predecessors.extend(cfg.predecessors(block));
-            Span::new(first, predecessors.len())
-        };
-        let predecessor_spans = cfg.blocks().map(list).collect();
-        let nobody = Value(u32::MAX);
+impl<'a> Walk<'a> {
+    fn new(cfg: &'a Cfg) -> Self {
+        let (blocks, nobody) = (cfg.block_count(), Value(u32::MAX));
         let marks = vec![Marks { seen: nobody, live_out: nobody }; blocks];
-        Self {
-            marks,
-            seen: vec![0; blocks.div_ceil(64)],
-            pending: Vec::with_capacity(blocks),
-            predecessors,
-            predecessor_spans,
-        }
+        Self { marks, seen: vec![0; blocks.div_ceil(64)], pending: Vec::with_capacity(blocks), cfg }
     }
 
     fn trace(&mut self, points: &Points, value: Value, uses: &[Use], out: &mut Intervals) {
@@ -278,7 +270,7 @@ impl Walk {
         }
         let (marks, seen) = (&mut self.marks[..], &mut self.seen[..]);
         while let Some(block) = self.pending.pop() {
-            for &before in &self.predecessors[self.predecessor_spans[block.index()].range()] {
+            for before in self.cfg.predecessors(block) {
                 let marks = std::mem::replace(&mut marks[before.index()], Marks { seen: value, live_out: value });
                 if marks.seen != value {
                     seen[before.index() / 64] |= 1 << (before.index() % 64);

@@ -57,7 +57,7 @@ pub(super) fn trace(
         cfg: &graph.cfg,
         extra,
         walker: Walker::new(subject),
-        found: Vec::with_capacity(8 * blocks),
+        found: Vec::with_capacity(16 * blocks),
         batches: Vec::with_capacity(blocks + 1),
         states: vec![BlockProgress::default(); blocks],
         revived: Vec::new(),

@@ -70,7 +70,7 @@ impl<'a> Subject<'a> {
     }
 
     /// Whether allocated instruction `id` is the quiet form of `input`.
-    #[inline]
+    #[inline(always)]
     fn is_quiet(self, id: InstId, input: InstId) -> bool {
         matches!(self.allocation.origins[id.index()], Origin::Rematerialised(_))
             && self.placed(id).len() < self.given(input).len()

@@ -80,7 +80,7 @@ pub(super) struct Needs {
     entries: Vec<ListedNeed>,
     heads: [Vec<u32>; 2],
     /// Per side, the spaces of registers that have had a need since the last [`Self::drain`].
-    busy: [u128; 2],
+    busy: [[u64; 2]; 2],
     /// A stack of what has been taken out and not yet dealt with.
     cuts: Vec<Cut>,
 }
@@ -88,7 +88,7 @@ pub(super) struct Needs {
 impl Needs {
     pub fn new(names: u32, places: u32) -> Self {
         let heads = [vec![END; names as usize], vec![END; places as usize]];
-        Self { entries: Vec::with_capacity(64), heads, busy: [0; 2], cuts: Vec::new() }
+        Self { entries: Vec::with_capacity(64), heads, busy: [[0; 2]; 2], cuts: Vec::new() }
     }
 
     /// Adds `need`, unless it is implied already.
@@ -109,11 +109,13 @@ impl Needs {
     }
 
     /// Adds `need` without looking whether it is new.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, need: Need) {
         let index = self.entries.len() as u32;
         for (busy, space) in self.busy.iter_mut().zip(need.space) {
-            *busy |= 1u128.checked_shl(space).unwrap_or(0);
+            if let Some(word) = busy.get_mut(space as usize / 64) {
+                *word |= 1 << (space % 64);
+            }
         }
         let [names, places] = &mut self.heads;
         let by_name = std::mem::replace(&mut names[need.space[NAME] as usize], index);
@@ -146,7 +148,7 @@ impl Needs {
     }
 
     /// Takes out whatever lies in `region` on `side`, for [`Self::pop`] to hand over. Returns its mark.
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, side: usize, region: &[Piece]) -> usize {
         let mark = self.cuts.len();
         for piece in region {
@@ -157,6 +159,7 @@ impl Needs {
         mark
     }
 
+    #[inline(never)]
     fn take_piece(&mut self, side: usize, piece: Piece) {
         let mut index = std::mem::replace(&mut self.heads[side][piece.space as usize], END);
         while let Some(entry) = self.entries.get_mut(index as usize) {
@@ -195,7 +198,8 @@ impl Needs {
     /// The units that needs may involve on `side`. A space has at most two units.
     #[inline]
     pub fn busy_units(&self, side: usize) -> Units {
-        Units(self.busy[side] | self.busy[side] << 1)
+        let spaces = u128::from(self.busy[side][0]) | u128::from(self.busy[side][1]) << 64;
+        Units(spaces | spaces << 1)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -209,14 +213,16 @@ impl Needs {
 
     /// Moves every need to `out`.
     pub fn drain(&mut self, out: &mut Vec<Need>) {
-        self.busy = [0; 2];
-        for ListedNeed { need, .. } in self.entries.drain(..) {
-            self.heads[NAME][need.space[NAME] as usize] = END;
-            self.heads[PLACE][need.space[PLACE] as usize] = END;
+        self.busy = [[0; 2]; 2];
+        let [names, places] = self.heads.each_mut().map(Vec::as_mut_slice);
+        for ListedNeed { need, .. } in &self.entries {
+            names[need.space[NAME] as usize] = END;
+            places[need.space[PLACE] as usize] = END;
             if need.bits != 0 {
-                out.push(need);
+                out.push(*need);
             }
         }
+        self.entries.clear();
     }
 
     /// The link that follows entry `previous`, or that starts the list.

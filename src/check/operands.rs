@@ -122,7 +122,7 @@ impl PlacedInst<'_> {
     }
 
     /// Compares all but the operands with `form`, of whose flags it may lack the `optional` ones.
-    #[inline]
+    #[inline(always)]
     fn has_form(&self, form: Inst, optional: InstFlags) -> Result<(), CheckError> {
         let inst = self.inst;
         self.require(inst.opcode == form.opcode, Fault::Altered, "has the wrong opcode")?;
@@ -209,7 +209,7 @@ impl PlacedInst<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn allocatable(&self, index: usize, reg: Reg, class: ClassId) -> Result<(), CheckError> {
         let target = self.subject.target;
         if self.subject.function.machine.is_reserved(reg) {
@@ -336,10 +336,12 @@ impl PlacedInst<'_> {
         self.operand_error(Fault::Class, index, &format!("the register is not in class {class}"))
     }
 
+    #[cold]
     fn error(&self, fault: Fault, problem: &str) -> CheckError {
         self.subject.inst_error(fault, self.id, problem)
     }
 
+    #[cold]
     fn operand_error(&self, fault: Fault, index: usize, problem: &str) -> CheckError {
         self.subject.operand_error(fault, self.id, index, problem)
     }

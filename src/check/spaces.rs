@@ -68,11 +68,12 @@ impl<'a> Spaces<'a> {
     }
 
     /// The bits that an operand touches, in the input's state or the allocated one.
-    #[inline]
+    #[inline(always)]
     pub fn touched(&self, operand: &Operand) -> Region {
-        if operand.sub == SubIndex::WHOLE {
-            return self.whole(operand.place);
-        }
+        if operand.sub == SubIndex::WHOLE { self.whole(operand.place) } else { self.touched_part(operand) }
+    }
+
+    fn touched_part(&self, operand: &Operand) -> Region {
         // A part without units stands for the whole.
         let part = match operand.place {
             Place::Value(value) => self.part(operand).map(|part| Region::within(REGISTERS + value.0, &part.pieces)),
@@ -101,7 +102,7 @@ impl<'a> Spaces<'a> {
     }
 
     /// The bits of a whole value, register or memory place.
-    #[inline]
+    #[inline(always)]
     pub fn whole(&self, place: Place) -> Region {
         match place {
             Place::Value(value) => {
@@ -115,7 +116,7 @@ impl<'a> Spaces<'a> {
     }
 
     /// The bits that a write to the whole of `place` may change.
-    #[inline]
+    #[inline(always)]
     pub fn footprint(&self, place: Place) -> Region {
         match place {
             Place::Value(value) => Region::all(REGISTERS + value.0),

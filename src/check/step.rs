@@ -293,7 +293,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Points one side of `cut` at the first `limit` bits of `region`. Returns how many bits fitted.
-    #[inline]
+    #[inline(always)]
     fn redirect(&mut self, side: usize, cut: Cut, region: &[Piece], limit: u16) -> u16 {
         let (mut done, end) = (0, limit.min(cut.offset + cut.need.bits));
         for piece in region {
@@ -308,11 +308,14 @@ impl<'a> Walker<'a> {
     }
 
     /// A write of something that no remaining need is for.
-    #[inline]
+    #[inline(always)]
     fn overwrite(&mut self, placed: &Operand) {
-        if placed.reg().is_some_and(|reg| !self.subject.target.units(reg).overlaps(self.needs.busy_units(PLACE))) {
-            return;
+        if placed.reg().is_none_or(|reg| self.subject.target.units(reg).overlaps(self.needs.busy_units(PLACE))) {
+            self.overwrite_busy(placed);
         }
+    }
+
+    fn overwrite_busy(&mut self, placed: &Operand) {
         let part = self.subject.touched(placed).filter(|_| placed.reads());
         self.evict(&self.spaces.footprint(part.map_or_else(|| self.occupied(placed), Place::Reg)), LOST);
     }
@@ -370,7 +373,7 @@ impl<'a> Walker<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take_padding(&mut self, name: &Region) -> usize {
         let padding = self.spaces.padding(name).map(Region::all);
         self.needs.take(NAME, padding.as_deref().unwrap_or_default())

@@ -72,6 +72,8 @@ impl<'a> Body<'a> {
         let instructions = context.header.body.len() / BYTES_PER_INSTRUCTION;
         let (mut builder, mut text) = (FunctionBuilder::new(context.machine.clone()), Text::default());
         builder.reserve(instructions);
+        builder.reserve_blocks(instructions / 4);
+        text.blocks.reserve(instructions / 4);
         text.insts.reserve(instructions);
         text.operands.reserve(3 * instructions);
         let (successor_lists, successors, mentions, frequencies) = Default::default();
@@ -163,7 +165,8 @@ impl<'a> Body<'a> {
         let Some(number) = number.filter(|&number| number <= i32::MAX as u32 && cursor.eat(b':')) else {
             return malformed(start, "a label is `bb.`, a number and a colon");
         };
-        let is_landing_pad = [" landing-pad", "(landing-pad"].iter().any(|sign| text.len() > 14 && text.contains(sign));
+        let is_landing_pad = text.bytes().any(|byte| byte == b'g')
+            && [" landing-pad", "(landing-pad"].iter().any(|sign| text.contains(sign));
         let here = |length| Span::new(length, length);
         self.builder.block(is_landing_pad);
         self.successor_lists.push(None);

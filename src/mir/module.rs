@@ -1,5 +1,6 @@
 //! A MIR file: split into documents when opened, and parsed one function at a time.
 
+use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
@@ -31,7 +32,8 @@ struct MirFile {
     layout: FileLayout,
     recorded: Recorded,
     symbols: OnceLock<Symbols>,
-    preamble: OnceLock<String>,
+    /// `None` if it needs no repair.
+    preamble: OnceLock<Option<String>>,
     /// The line on which each document starts; only messages need it.
     first_lines: OnceLock<Vec<usize>>,
 }
@@ -138,9 +140,12 @@ impl Module {
 
     /// What precedes the first function, repaired for llc: comments and the IR module.
     pub fn preamble(&self) -> &str {
-        self.0.preamble.get_or_init(|| {
-            repair::repair_module(Some(self.target()), self.0.text[..self.0.layout.preamble_end].into()).into_owned()
-        })
+        let given = &self.0.text[..self.0.layout.preamble_end];
+        let repaired = || match repair::repair_module(Some(self.target()), given.into()) {
+            Cow::Owned(repaired) => Some(repaired),
+            Cow::Borrowed(_) => None,
+        };
+        self.0.preamble.get_or_init(repaired).as_deref().unwrap_or(given)
     }
 
     /// Parses function number `index`, which awaits allocation.

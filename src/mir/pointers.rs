@@ -63,7 +63,7 @@ impl<'a> Pointers<'a> {
             let base = base
                 .strip_prefix('%')
                 .map(|local| Base::Local(first_word(local)))
-                .or(names_global(base).then_some(Base::OffFrame));
+                .or_else(|| names_global(base).then_some(Base::OffFrame));
             let name = body[..at].rsplit_once('%').map(|(_, name)| first_word(name));
             bases.extend(name.zip(base));
         }

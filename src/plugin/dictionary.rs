@@ -37,8 +37,12 @@ impl<Id: Copy> Names<Id> {
 
     #[inline]
     fn get(&self, number: u32) -> Result<Id, Status> {
-        self.known[number as usize]
-            .ok_or_else(|| Status::failed(format!("unknown {} {}", self.kind, self.unknown[&number])))
+        self.known[number as usize].ok_or_else(|| self.refusal(number))
+    }
+
+    #[cold]
+    fn refusal(&self, number: u32) -> Status {
+        Status::failed(format!("unknown {} {}", self.kind, self.unknown[&number]))
     }
 
     /// The compiler's number for each of the `count` that the data has.
@@ -155,7 +159,7 @@ impl Dictionary {
 
     #[inline]
     pub fn opcode(&self, number: u32) -> Result<Opcode, Status> {
-        self.opcodes[&number].clone()
+        self.opcodes[&number].as_ref().copied().map_err(Status::clone)
     }
 
     pub fn mask(&self, number: u32) -> Units {

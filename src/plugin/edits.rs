@@ -34,7 +34,7 @@ pub(super) fn write(
     let lowering = Lowering::new(function, allocation);
     let locations = Locations::find(function, allocation, &lowering, &request.debug);
     let (prepared, mut actions) = (Reply::default(), Reply::default());
-    actions.0.reserve(24 * allocation.code.insts.len());
+    actions.0.reserve(32 * allocation.code.insts.len());
     let encoder = Encoder { names, machine: &function.machine };
     let mut writer =
         Writer { encoder, function, allocation, lowering: &lowering, prepared, prepared_count: 0, actions };
@@ -70,7 +70,7 @@ struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
-    #[inline]
+    #[inline(always)]
     fn operand(self, around: &Around, operand: &Operand, reg: Reg, killed: &mut Units) -> u32 {
         let state = around.state(self.machine, operand, reg, killed);
         let unchanged = state.is_none();
@@ -102,6 +102,12 @@ impl Encoder<'_> {
 
     #[inline]
     fn implicit(self, around: &Around, operands: &[Operand], out: &mut Reply) {
+        if operands.iter().any(|operand| operand.sub != SubIndex::WHOLE) {
+            self.whole_registers(around, operands, out);
+        }
+    }
+
+    fn whole_registers(self, around: &Around, operands: &[Operand], out: &mut Reply) {
         for (operand, whole) in whole_registers(self.machine, operands) {
             out.word(self.operand(around, &operand, whole, &mut { Units::NONE }));
         }
@@ -168,9 +174,13 @@ impl Writer<'_> {
 
     #[inline]
     fn define(&mut self, undefined: Units) {
-        if undefined.is_empty() {
-            return;
+        if !undefined.is_empty() {
+            self.define_each(undefined);
         }
+    }
+
+    #[cold]
+    fn define_each(&mut self, undefined: Units) {
         let mut registers = Vec::new();
         self.lowering.registers_in(undefined, &mut registers);
         for reg in registers {

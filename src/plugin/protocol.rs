@@ -130,11 +130,13 @@ impl<'a> Words<'a> {
         self.take(bytes).as_chunks().0.iter().map(|&word| u32::from_ne_bytes(word))
     }
 
+    #[inline]
     pub fn text(&mut self) -> Cow<'a, str> {
         let bytes = self.number();
         String::from_utf8_lossy(&self.take(bytes.next_multiple_of(4))[..bytes])
     }
 
+    #[inline]
     fn take(&mut self, bytes: usize) -> &'a [u8] {
         self.0.split_off(..bytes).expect("a message from the plugin ends early")
     }

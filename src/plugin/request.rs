@@ -59,9 +59,11 @@ impl Request {
         let values = values.collect::<Result<_, Status>>()?;
         let mut builder = FunctionBuilder::new(machine);
         builder.reserve(heading.instructions as usize);
-        let (mut blocks, mut live_ins, mut frequencies) = (Vec::new(), Vec::new(), Vec::new());
+        let block_count = words.number();
+        builder.reserve_blocks(block_count);
+        let (mut blocks, mut live_ins, mut frequencies) = (Vec::with_capacity(block_count), Vec::new(), Vec::new());
         let profiled = heading.has(function_trait::PROFILED);
-        for _ in 0..words.word() {
+        for _ in 0..block_count {
             if profiled {
                 frequencies.push((u64::from(words.word()) | u64::from(words.word()) << 32) as f64);
             }
@@ -76,7 +78,7 @@ impl Request {
                 builder.edge(block, Block(words.word()), words.word());
             }
             for _ in 0..words.word() {
-                instruction(names, &mut words, &mut builder)?;
+                words = instruction(names, words, &mut builder)?;
             }
         }
         let [optsize, minsize, is_cold] =
@@ -99,7 +101,12 @@ impl Request {
     }
 }
 
-fn instruction(names: &Dictionary, words: &mut Words, builder: &mut FunctionBuilder) -> Result<(), Status> {
+/// Gives the words after it.
+fn instruction<'a>(
+    names: &Dictionary,
+    mut words: Words<'a>,
+    builder: &mut FunctionBuilder,
+) -> Result<Words<'a>, Status> {
     let head = words.word();
     let (mut spec, traits) = (InstSpec::new(names.opcode(head & 0xffff)?), head >> 16);
     let info = names.target.opcode(spec.opcode);
@@ -142,7 +149,7 @@ fn instruction(names: &Dictionary, words: &mut Words, builder: &mut FunctionBuil
         // A mask beside a block is `__builtin_setjmp`, and the block is where it returns again.
         returns_twice: traits & inst_trait::RETURNS_TWICE != 0 || spec.traits.contains(InstTraits::NAMES_BLOCK),
     });
-    builder.instruction(spec).map(drop).map_err(|error| refused(*error))
+    builder.instruction(spec).map(|_| words).map_err(|error| refused(*error))
 }
 
 #[inline]

@@ -119,14 +119,23 @@ impl Target {
             _ => self.class_members(candidate).iter().all(|&reg| self.sub_reg(reg, sub).is_some_and(allowed)),
         };
         let whole_required = required.filter(|&required| sub == SubIndex::WHOLE && self.is_subclass(required, class));
-        let largest = || self.subclasses(class).iter().copied().find(|&other| fits(other));
+        let is_apart =
+            |required| sub == SubIndex::WHOLE && self.members(class).set.is_disjoint(&self.members(required).set);
+        let largest = || match required {
+            Some(required) if is_apart(required) => None,
+            _ => self.subclasses(class).iter().copied().find(|&other| fits(other)),
+        };
         Some(class).filter(|&class| fits(class)).or(whole_required).or_else(largest)
     }
 
     fn subclasses(&self, class: ClassId) -> &[ClassId] {
         self.class(class).subclasses.get_or_init(|| {
+            // The first member rules out most classes, and spares decoding the rest of theirs.
+            let first = |other| { self.class(other).encoded_members }.next()?.split('.').next();
+            let may_be =
+                |&other: &ClassId| first(other).is_none_or(|it| self.class_contains(class, self.known_reg(it)));
             let mut within: Vec<_> =
-                self.allocatable_classes().filter(|&other| self.is_subclass(other, class)).collect();
+                self.allocatable_classes().filter(may_be).filter(|&other| self.is_subclass(other, class)).collect();
             within.sort_by_key(|&other| (self.class(other).spill_bytes, Reverse(self.class_members(other).len())));
             within
         })

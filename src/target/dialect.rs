@@ -121,6 +121,7 @@ const AARCH64: Dialect = Dialect {
 
 impl Target {
     /// The quirks of this target's MIR.
+    #[inline]
     pub(crate) fn dialect(&self) -> &'static Dialect {
         match self.name() {
             "x86-64" => &X86_64,

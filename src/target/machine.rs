@@ -84,6 +84,8 @@ struct ClassView {
     order: Vec<Reg>,
     widest: ClassId,
     spill: Option<SpillCode>,
+    /// [`Machine::operand_class`] for a whole value: without a required class, and then by that class.
+    for_operands: Box<[OnceLock<ClassId>]>,
 }
 
 impl Target {
@@ -222,6 +224,14 @@ impl Machine {
     /// disjoint from it if the value must be copied to another class.
     #[inline]
     pub(crate) fn operand_class(&self, declared: ClassId, required: Option<ClassId>, sub: SubIndex) -> ClassId {
+        let work_out = || self.find_operand_class(declared, required, sub);
+        if sub != SubIndex::WHOLE {
+            return work_out();
+        }
+        *self.view(declared).for_operands[required.map_or(0, |class| class.index() + 1)].get_or_init(work_out)
+    }
+
+    fn find_operand_class(&self, declared: ClassId, required: Option<ClassId>, sub: SubIndex) -> ClassId {
         let target = self.target;
         let same_size = |&class: &ClassId| target.class(class).spill_bytes == target.class(declared).spill_bytes;
         let covers = |&class: &ClassId| target.common_subclass(declared, class) == Some(declared);
@@ -388,6 +398,7 @@ impl Machine {
                 order: if info.allocatable { self.compute_order(class) } else { Vec::new() },
                 widest: widest.map_or(class, |name| target.known_class(name)),
                 spill: SpillCode::named(target, choose("spill-with", info.spill), stack_alignment),
+                for_operands: (0..=target.class_count()).map(|_| OnceLock::new()).collect(),
             })
         })
     }

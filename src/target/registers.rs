@@ -184,7 +184,7 @@ impl Target {
     pub(super) fn reg_list(&self, words: Words) -> Vec<Reg> {
         let mut regs = Vec::new();
         for word in words {
-            match word.split_once("..") {
+            match word.split_once('.').and_then(|(first, rest)| Some((first, rest.strip_prefix('.')?))) {
                 Some((first, last)) => regs.extend((self.known_reg(first).0..=self.known_reg(last).0).map(Reg)),
                 None => regs.push(self.known_reg(word)),
             }

@@ -45,9 +45,10 @@ pub(super) fn known<T>(found: Option<T>, name: &str) -> T {
 
 /// Each line's keyword and the rest of it, without comments and blank lines.
 pub(super) fn statements(text: &'static str) -> impl Iterator<Item = (&'static str, Words)> {
-    text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| {
-        let mut words = Words(line);
-        Some((words.next()?, words))
+    let mut start = 0;
+    memchr_iter(b'\n', text.as_bytes()).chain([text.len()]).filter_map(move |end| {
+        let mut words = Words(text[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end());
+        Some((words.next().filter(|keyword| !keyword.starts_with('#'))?, words))
     })
 }
 

@@ -46,6 +46,7 @@ impl<'a> FrameRules<'a> {
         Self { function, saved, stack_pointer: target.units_of(target.settings().stack_pointer) }
     }
 
+    #[inline]
     pub fn use_of(&self, inst: &Inst, operands: &[Operand]) -> FrameUse {
         let target = self.function.machine.target();
         let named = operands.iter().filter(|operand| operand.writes() || operand.reads());
@@ -53,6 +54,7 @@ impl<'a> FrameRules<'a> {
     }
 
     /// The same if the registers that it names occupy `named`.
+    #[inline]
     pub fn use_with(&self, inst: &Inst, operands: &[Operand], named: Units) -> FrameUse {
         let info = self.function.machine.target().opcode(inst.opcode);
         let reads_source = operands.iter().any(|operand| matches!(operand.place, Place::Source(_)));
@@ -70,6 +72,7 @@ impl<'a> FrameRules<'a> {
         self.saved
     }
 
+    #[inline]
     pub fn names_frame(&self, inst: &Inst, operands: &[Operand]) -> bool {
         let (function, target) = (self.function, self.function.machine.target());
         let is_call = target.opcode(inst.opcode).is(OpcodeFlags::CALL);

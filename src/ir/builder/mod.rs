@@ -116,6 +116,17 @@ impl FunctionBuilder {
     pub fn reserve(&mut self, instructions: usize) {
         self.code.insts.reserve(instructions);
         self.code.operands.reserve(3 * instructions);
+        self.calls.reserve(instructions / 8);
+        self.pending.reserve(16);
+    }
+
+    /// Makes room for about this many blocks.
+    pub fn reserve_blocks(&mut self, blocks: usize) {
+        self.code.blocks.reserve(blocks);
+        self.live_ins.reserve(blocks);
+        self.landing_pads.reserve(blocks);
+        self.edges.reserve(2 * blocks);
+        self.named_blocks.reserve(2 * blocks);
     }
 
     /// Starts the next block. An unwinder enters a landing pad from the last call of each predecessor.

@@ -3,12 +3,14 @@
 //! Units are too coarse for `liveins:`, since later passes widen or narrow instructions by what is
 //! listed. So each register that a block reads before writing is followed back until it is written.
 
+use smallvec::SmallVec;
+
 use crate::ir::{Block, Cfg, Code, EdgeKind, Function, Inst, InstFlags, Operand};
 use crate::target::{Machine, Reg, SubIndex, Target, Units};
 
 /// Per block, the unreserved registers that are read before they are written.
 pub(crate) struct LiveIns {
-    registers: Vec<Vec<Reg>>,
+    registers: Vec<SmallVec<[Reg; 16]>>,
     units: Vec<Units>,
     /// Every register that some instruction reads, and its elements if lanes are tracked.
     read: Vec<Reg>,
@@ -34,25 +36,42 @@ pub(crate) fn defined(machine: &Machine, operand: &Operand) -> Option<Reg> {
     Some(machine.defined_by_write(operand.reg()?, operand.sub))
 }
 
-/// The unreserved registers that `inst` reads. A partial definition reads what it defines without writing it.
-#[inline]
-pub(crate) fn reads<'a>(machine: &'a Machine, code: &'a Code, inst: &Inst) -> impl Iterator<Item = Reg> + use<'a> {
-    let read = |operand: &Operand| match operand.writes() {
-        true => defined(machine, operand).filter(|&reg| Some(reg) != named(machine, operand)),
-        false => named(machine, operand),
-    };
-    code.operands_of(inst)
-        .iter()
-        .filter(|operand| operand.reads())
-        .filter_map(read)
-        .filter(|&reg| !machine.is_reserved(reg))
+/// Visits the unreserved registers that `operands` read, and returns the units that they define. A partial definition
+/// reads what it defines without writing it.
+#[inline(always)]
+pub(super) fn accesses(machine: &Machine, operands: &[Operand], mut visit: impl FnMut(Reg, Units)) -> Units {
+    let (target, reserved, mut written) = (machine.target(), machine.reserved(), Units::NONE);
+    for operand in operands {
+        let Some(whole) = operand.reg() else { continue };
+        let (reg, reads) = match operand.sub {
+            SubIndex::WHOLE => (whole, operand.reads()),
+            _ => match accessed_part(machine, operand) {
+                Some(access) => access,
+                None => continue,
+            },
+        };
+        let units = target.units(reg);
+        if operand.writes() {
+            written |= units;
+        }
+        if reads && !units.is_empty() && !units.overlaps(reserved) {
+            visit(reg, units);
+        }
+    }
+    written
+}
+
+/// The register that an operand with a sub-register index defines or else names, and whether it reads that.
+fn accessed_part(machine: &Machine, operand: &Operand) -> Option<(Reg, bool)> {
+    let part = named(machine, operand);
+    let reg = if operand.writes() { defined(machine, operand) } else { part }?;
+    Some((reg, operand.reads() && !(operand.writes() && Some(reg) == part)))
 }
 
 /// The units that the operands of `inst` define.
 #[inline]
 pub(crate) fn defines(function: &Function, code: &Code, inst: &Inst) -> Units {
-    let written = code.operands_of(inst).iter().filter(|operand| operand.writes());
-    function.machine.target().units_of(written.filter_map(|operand| defined(&function.machine, operand)))
+    accesses(&function.machine, code.operands_of(inst), |_, _| {})
 }
 
 /// The units that the call mask of `inst` destroys.
@@ -71,7 +90,7 @@ fn elements(target: &Target, reg: Reg) -> impl Iterator<Item = Reg> {
 }
 
 /// Visits what a read of `reg` needs from before the writes to `written`.
-#[inline]
+#[inline(always)]
 fn for_each_unwritten(machine: &Machine, reg: Reg, written: Units, mut visit: impl FnMut(Reg)) {
     let target = machine.target();
     let can_split = |reg| written.overlaps(target.units(reg)) && elements(target, reg).next().is_some();
@@ -91,21 +110,30 @@ impl LiveIns {
         let (machine, target) = (&*function.machine, function.machine.target());
         let count = cfg.block_count();
         let mut written = vec![Written::default(); count];
-        let mut exposed = Vec::new();
+        let mut exposed = Vec::with_capacity(4 * count);
         let mut is_read = vec![false; target.reg_count()];
+        let mut read = Vec::with_capacity(64);
         for (block, written) in cfg.blocks().zip(&mut written) {
+            let first = exposed.len();
             for inst in code.block(block) {
-                for reg in reads(machine, code, inst) {
-                    is_read[reg.index()] = true;
-                    for_each_unwritten(machine, reg, written.in_all, |part| exposed.push((part, block)));
-                }
-                written.in_all |= defines(function, code, inst) | clobbers(function, inst);
+                let defined = accesses(machine, code.operands_of(inst), |reg, _| {
+                    if !std::mem::replace(&mut is_read[reg.index()], true) {
+                        read.push(reg);
+                    }
+                    for_each_unwritten(machine, reg, written.in_all, |part| {
+                        if !exposed[first..].contains(&(part, block)) {
+                            exposed.push((part, block));
+                        }
+                    });
+                });
+                written.in_all |= defined | clobbers(function, inst);
                 if inst.is(InstFlags::EARLY_EXIT) {
                     written.before_early_exit = written.in_all;
                 }
             }
         }
-        let mut live = Self { registers: vec![Vec::new(); count], units: vec![Units::NONE; count], read: Vec::new() };
+        read.sort_unstable();
+        let mut live = Self { registers: vec![SmallVec::new(); count], units: vec![Units::NONE; count], read };
         exposed.sort_unstable_by_key(|&(reg, _)| std::cmp::Reverse(reg));
         while let Some((reg, block)) = exposed.pop() {
             // Registers are taken one at a time, so the last in the list is the likeliest.
@@ -121,7 +149,6 @@ impl LiveIns {
                 for_each_unwritten(machine, reg, written, |part| exposed.push((part, edge.from)));
             }
         }
-        live.read = (0..is_read.len()).filter(|&reg| is_read[reg]).map(Reg::new).collect();
         if machine.tracks_lanes() {
             let elements: Vec<Reg> = live.read.iter().flat_map(|&reg| elements(target, reg)).collect();
             live.read.extend(elements.into_iter().filter(|part| !std::mem::replace(&mut is_read[part.index()], true)));

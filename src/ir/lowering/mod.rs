@@ -75,9 +75,11 @@ impl<'a> Lowering<'a> {
             *if edge.kind == EdgeKind::Early { &mut live_at_exit } else { &mut live } |= live_ins.units(edge.to);
         }
         around.clear();
+        around.reserve(code.block(block).len());
         let mut has_follower = false;
         for inst in code.block(block).iter().rev() {
-            let (defined, clobbered) = (defines(function, code, inst), clobbers(function, inst));
+            let (mut read, clobbered) = (Units::NONE, clobbers(function, inst));
+            let defined = live_ins::accesses(&function.machine, code.operands_of(inst), |_, units| read |= units);
             if inst.is(InstFlags::EARLY_EXIT) {
                 live |= live_at_exit & !clobbered;
             }
@@ -90,7 +92,7 @@ impl<'a> Lowering<'a> {
                 false => Around { live_after: live, surviving, undefined },
             });
             has_follower = inst.is(InstFlags::GLUED);
-            live = surviving | function.machine.target().units_of(live_ins::reads(&function.machine, code, inst));
+            live = surviving | read;
         }
         around.reverse();
     }
@@ -102,6 +104,9 @@ fn keep_outermost(target: &Target, list: &mut Vec<Reg>) {
     for &reg in &*list {
         shared |= seen & target.units(reg);
         seen |= target.units(reg);
+    }
+    if shared.is_empty() {
+        return;
     }
     for index in (0..list.len()).rev() {
         let reg = list[index];

@@ -26,7 +26,7 @@ pub(crate) struct OperandState {
 impl Around {
     /// The flags of `operand`, which names `reg`; `None` if the input's still hold. `killed` gathers what the
     /// instruction's earlier operands have killed.
-    #[inline]
+    #[inline(always)]
     pub fn state(&self, machine: &Machine, operand: &Operand, reg: Reg, killed: &mut Units) -> Option<OperandState> {
         let is_value = operand.class.is_some();
         let mut state = OperandState { is_undefined: !operand.writes() && !operand.reads(), ..Default::default() };

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use super::WriteJob;
 use super::debug::DebugWriter;
 use super::instruction::{self, LiveInst};
-use crate::ir::lowering::{Around, clobbers, defines};
+use crate::ir::lowering::Around;
 use crate::ir::{Block, CallId, Inst, InstFlags, InstId, Origin};
 use crate::mir::cursor::Cursor;
 use crate::mir::error::Read;
@@ -116,11 +116,10 @@ impl BlockWriter<'_> {
 
     fn instruction(&mut self, block: Block, id: InstId, around: Around, out: &mut String) -> Read<()> {
         let job = self.job;
-        let (function, code) = (&job.parsed.function, &job.allocation.code);
+        let code = &job.allocation.code;
         let (inst, origin) = (&code.insts[id], job.allocation.origins[id.index()]);
         let is_glued = |id: usize| code.insts.get(id).is_some_and(|inst: &Inst| inst.is(InstFlags::GLUED));
         let (is_member, has_follower) = (is_glued(id.index()), is_glued(id.index() + 1));
-        let (defined, clobbered) = (defines(function, code, inst), clobbers(function, inst));
         if !matches!(origin, Origin::Deleted(_)) {
             let start = out.len();
             out.push_str(if is_member { "      " } else { "    " });
@@ -139,7 +138,7 @@ impl BlockWriter<'_> {
                 _ => out.push('\n'),
             }
         }
-        self.debug.after(inst, origin, defined | clobbered, out);
+        self.debug.after(inst, origin, out);
         self.declare_undefined(around.undefined, out);
         Ok(())
     }

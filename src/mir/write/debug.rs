@@ -101,7 +101,7 @@ impl<'a> DebugWriter<'a> {
 
     /// Notes what `inst` did, and writes the lines that followed it in the input.
     #[inline]
-    pub fn after(&mut self, inst: &Inst, origin: Origin, written: Units, out: &mut String) {
+    pub fn after(&mut self, inst: &Inst, origin: Origin, out: &mut String) {
         if self.pending.is_empty() && self.holders.is_empty() {
             return;
         }
@@ -115,7 +115,10 @@ impl<'a> DebugWriter<'a> {
         for (value, operand) in self.pairs(inst, origin).filter(|(_, operand)| operand.reads()) {
             self.holders[value.index()] = operand.reg().map(|reg| (reg, self.now - 1)).or(self.holders[value.index()]);
         }
-        written.iter().for_each(|unit| self.written[unit] = self.now);
+        let (function, code) = (&self.job.parsed.function, &self.job.allocation.code);
+        (defines(function, code, inst) | clobbers(function, inst))
+            .iter()
+            .for_each(|unit| self.written[unit] = self.now);
         for (value, operand) in self.pairs(inst, origin).filter(|(_, operand)| operand.writes()) {
             self.holders[value.index()] = operand.reg().map(|reg| (reg, self.now));
         }

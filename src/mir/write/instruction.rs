@@ -95,7 +95,7 @@ impl<'a> LiveInst<'a> {
         self.marks_after(operand, reg, marks, &mut { Units::NONE })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn marks_after(&self, operand: &Operand, reg: Reg, mut marks: Marks, killed: &mut Units) -> Marks {
         if let Some(state) = self.around.state(self.job.machine, operand, reg, killed) {
             marks.set(Marks::UNDEF, state.is_undefined);
