@@ -68,6 +68,16 @@ pub(super) struct EdgeSite {
     /// The block that takes the code. For a split edge, it is the successor.
     pub block: Block,
     pub cost: InsertionCost,
+    /// Whether the edge leaves before the end of its block.
+    pub is_early: bool,
+}
+
+/// Where code goes on the borders of blocks.
+pub(super) struct Borders {
+    /// By edge.
+    pub sites: Vec<EdgeSite>,
+    /// By block: whether its end cannot take the code of each edge that leaves it.
+    pub is_fork: Vec<bool>,
 }
 
 /// The function, its analyses and the parameters.
@@ -86,7 +96,7 @@ pub(super) struct Job<'a> {
     /// The frequencies that the allocator goes by, before its emphasis is applied.
     pub estimates: &'a Frequencies,
     frequencies: Vec<f32>,
-    edges: OnceCell<Vec<EdgeSite>>,
+    borders: OnceCell<Borders>,
     coldest: OnceCell<f64>,
     sizes: OnceCell<SizeModel>,
     calls: OnceCell<Vec<(Point, f64)>>,
@@ -101,6 +111,12 @@ impl<'a> Job<'a> {
         let predicts =
             params.frequency.predict && is_guess && emphasis.weighs_blocks() && function.cfg.block_count() > 1;
         let estimates = if predicts { analyses.flow.predicted(function) } else { &analyses.flow.frequencies };
+        let frequency = |block: Block| {
+            let only_jumps = function.code.block(block).iter().all(|inst| inst.is(InstFlags::TERMINATOR));
+            let factor =
+                if only_jumps && function.cfg.outgoing(block).len() == 1 { params.frequency.empty } else { 1.0 };
+            factor as f32 * emphasis.believed(estimates.relative()[block.index()])
+        };
         Self {
             function,
             code: &function.code,
@@ -113,8 +129,8 @@ impl<'a> Job<'a> {
             emphasis,
             prices: Prices::new(machine, params, &emphasis),
             estimates,
-            frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).collect(),
-            edges: OnceCell::new(),
+            frequencies: function.cfg.blocks().map(frequency).collect(),
+            borders: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),
             calls: OnceCell::new(),
@@ -191,9 +207,18 @@ impl<'a> Job<'a> {
     }
 
     #[inline]
+    pub fn borders(&self) -> &Borders {
+        self.borders.get_or_init(|| {
+            let cfg = &self.function.cfg;
+            let sites: Vec<_> = (0..cfg.edges().len()).map(|id| self.find_edge_site(EdgeId::new(id))).collect();
+            let is_fork = |block| cfg.outgoing(block).any(|id| sites[id.index()].position != EdgePosition::Tail);
+            Borders { is_fork: cfg.blocks().map(is_fork).collect(), sites }
+        })
+    }
+
+    #[inline]
     pub fn edge_site(&self, id: EdgeId) -> EdgeSite {
-        let edges = (0..self.function.cfg.edges().len()).map(EdgeId::new);
-        self.edges.get_or_init(|| edges.map(|each| self.find_edge_site(each)).collect())[id.index()]
+        self.borders().sites[id.index()]
     }
 
     fn find_edge_site(&self, id: EdgeId) -> EdgeSite {
@@ -208,7 +233,8 @@ impl<'a> Job<'a> {
             EdgePosition::NewBlock => InsertionCost { frequency: 0.0, extra: LAST_RESORT },
             EdgePosition::Nowhere => InsertionCost::CLOSED,
         };
-        EdgeSite { position, block: if position == EdgePosition::Tail { edge.from } else { edge.to }, cost }
+        let block = if position == EdgePosition::Tail { edge.from } else { edge.to };
+        EdgeSite { position, block, cost, is_early: edge.kind == EdgeKind::Early }
     }
 
     /// The last gap of `block` at which `value` can change its place: before an early exit that it takes.

@@ -116,7 +116,7 @@ impl prepare::coalescing::Allocate for Allocator {
         self.values.describe(job);
         let stats = self.assigner.run(job, &self.values, &mut self.recorder)?;
         let problem = lower::Problem { job, values: &self.values };
-        self.improver.run(problem, self.assigner.assignment(), &mut self.solution, &mut self.recorder)?;
+        self.improver.run(problem, &mut self.assigner, &mut self.solution, &mut self.recorder)?;
         let allocation = self.rewriter.run(problem, &self.solution)?;
         Ok(Outcome { allocation, stats, evictions: self.assigner.take_records() })
     }

@@ -32,6 +32,7 @@ pub(super) struct Occupancy {
     /// Whether the current function has a value in this bank.
     pub in_use: bool,
     pub written_by_input: u64,
+    /// For each unit, the segments that have it.
     users: Vec<u32>,
     /// A row of `stride` words for each unit.
     words: Vec<Word>,
@@ -76,7 +77,7 @@ impl Occupancy {
             self.all.take(segment, mask);
         }
         for unit in bits(mask) {
-            self.users[unit] += 1;
+            self.users[unit] += segments.len() as u32;
             let row = &mut self.words[unit * self.stride..];
             for &segment in segments {
                 let start = segment.start as usize;
@@ -93,7 +94,7 @@ impl Occupancy {
         self.touched |= mask;
     }
 
-    /// Undoes one [`Self::take`].
+    /// Gives back `segments`, each of which was taken.
     #[inline]
     pub fn release(&mut self, segments: &[Interval], mask: u64) {
         for &segment in segments {
@@ -105,7 +106,7 @@ impl Occupancy {
                 row[word].held &= !points;
                 row[word].starts &= !points;
             }
-            self.users[unit] -= 1;
+            self.users[unit] -= segments.len() as u32;
             if self.users[unit] == 0 {
                 self.touched &= !(1 << unit) | self.written_by_input;
             }

@@ -63,6 +63,8 @@ parameters! {
         contrast: f64 = 1.0, 0.0..=1.0;
         /// Added to every frequency, so that code is not spent freely in cold blocks.
         floor: f64 = 0.0, 0.0..=1e6;
+        /// The factor on the frequency of an empty block. LLVM removes such a block and its jump, unless code is put in it.
+        empty: f64 = 1.0, 1.0..=1e6;
     }
 }
 
@@ -247,10 +249,12 @@ parameters! {
         reach: u32 = 2, 0..=1_000_000;
         /// This many more blocks per instruction are shared out among those searches, by how hot each value is.
         first_effort: f64 = 1.0, 0.0..=1e6;
-        /// Leave a value alone if its share of the function's cost is less than this times its share of the function.
-        threshold: f64 = 0.03, 0.0..=1.0;
+        /// Leave a value alone if it costs under this share of the instructions that it spans, scaled by the root of the run time.
+        threshold: f64 = 0.02, 0.0..=1.0;
         /// Take each value out and put it back along a minimum cut.
         replace: bool = true;
+        /// Allocate a block with many reloads afresh, evicting the value whose next use is furthest away.
+        local: bool = true;
         /// How many registers a spilled value may contest with those that hold them.
         contests: u32 = 3, 0..=64;
         /// A register is contested only if reloading its holders at each use costs under this times the value's cost.
@@ -282,10 +286,10 @@ parameters! {
         /// Raise the price of a byte in such functions.
         follow: bool = false;
         /// The price of a byte in an `optsize` function.
-        small: f64 = 0.5, 0.0..=1e6;
+        small: f64 = 0.4, 0.0..=1e6;
         /// The price of a byte in a `minsize` or cold function, where all blocks count as equally frequent.
         smallest: f64 = 20.0, 0.0..=1e6;
-        /// The factor on `refine.effort` in a `minsize` function, where every value is worth a move.
+        /// In a `minsize` function, `refine.effort` is multiplied by this, and `refine.threshold` divided.
         effort: f64 = 5.0, 0.0..=1e6;
     }
 }

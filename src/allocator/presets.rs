@@ -31,11 +31,12 @@ impl Params {
     fn for_run_time() -> Self {
         let mut params = Self::default();
         params.coalesce_if_needed();
+        params.weight.size_offset = 100.0;
         params.spilling.remat = Remat::Pure;
         params.recolouring.hints = false;
         params.refine.rounds = 1;
         params.goal.follow = true;
-        params.price = Weights { instruction: 1.0, load: 1.5, store: 1.0, callee_save: 4.5, own_convention: true };
+        params.price = Weights { instruction: 1.0, load: 2.0, store: 1.0, callee_save: 5.0, own_convention: true };
         // The improving phase places spill code better than splitting does.
         params.splitting.region = false;
         params.splitting.local = false;
@@ -43,6 +44,7 @@ impl Params {
         params.splitting.hint_share = 0.0;
         (params.frequency.contrast, params.frequency.floor) = (1.0, 0.01);
         params.frequency.predict = true;
+        params.frequency.empty = 1.7;
         params
     }
 
@@ -51,7 +53,7 @@ impl Params {
         (params.frequency.contrast, params.frequency.floor) = (0.0, 0.0);
         params.refine.byte = params.goal.smallest;
         params.refine.patience = 2;
-        params.refine.threshold = 0.01;
+        params.refine.threshold = 0.004;
         params
     }
 
@@ -62,7 +64,7 @@ impl Params {
             rounds: 2,
             effort: 8.0,
             first_effort: 8.0,
-            threshold: 0.005,
+            threshold: 0.002,
             contests: 6,
             patience: 2,
             ..params.refine

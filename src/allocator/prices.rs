@@ -53,6 +53,8 @@ pub(super) struct Emphasis {
     pub short_forms: bool,
     /// The work allowed per instruction and round.
     pub effort: f64,
+    /// The cost for each instruction below which a value is left alone.
+    pub threshold: f32,
 }
 
 impl Emphasis {
@@ -63,6 +65,7 @@ impl Emphasis {
             byte: params.refine.byte as f32,
             short_forms: params.refine.short_forms && params.refine.byte > 0.0,
             effort: params.refine.effort,
+            threshold: params.refine.threshold as f32,
         };
         let for_bytes = |byte: f64| Self { byte: plain.byte.max(byte as f32), short_forms: true, ..plain };
         let smallest = Self { contrast: 0.0, floor: 0.0, ..for_bytes(params.goal.smallest) };
@@ -70,7 +73,11 @@ impl Emphasis {
             Goal::Speed => plain,
             Goal::Small => for_bytes(params.goal.small),
             Goal::Cold => smallest,
-            Goal::Smallest => Self { effort: plain.effort * params.goal.effort, ..smallest },
+            Goal::Smallest => Self {
+                effort: plain.effort * params.goal.effort,
+                threshold: plain.threshold / params.goal.effort.max(1.0) as f32,
+                ..smallest
+            },
         }
     }
 

@@ -135,10 +135,9 @@ pub struct Superclass {
     parts: Vec<Vec<(Lanes, u64)>>,
     first_unit: usize,
     masks: Vec<u64>,
-    units: u64,
     by_class: Vec<RegSet>,
-    /// For each byte of a unit mask, two bytes to an entry: the registers that those units block.
-    blocked_by: Vec<[[RegSet; 256]; 2]>,
+    /// For each byte of a unit mask, the registers that those units block.
+    blocked_by: Box<[[RegSet; 256]; 8]>,
 }
 
 impl Superclass {
@@ -149,12 +148,12 @@ impl Superclass {
         let bank = unit.and_then(|unit| target.bank_of(unit)).unwrap_or(0);
         let first_unit = target.banks()[bank].start;
         let masks: Vec<u64> = regs.iter().map(|&reg| (target.units(reg).0 >> first_unit) as u64).collect();
-        let units = masks.iter().fold(0, |all, mask| all | mask);
+        let units = masks.iter().fold(0u64, |all, mask| all | mask);
         let having =
             |test: &dyn Fn(Reg) -> bool| RegSet(regs.iter().rev().fold(0, |set, &reg| set << 1 | u64::from(test(reg))));
         let saved_units = machine.callee_saved().iter().fold(Units::NONE, |all, &reg| all | target.units(reg));
-        let mut blocked_by = vec![[[RegSet::NONE; 256]; 2]; (64 - units.leading_zeros() as usize).div_ceil(16)];
-        for (byte, table) in blocked_by.iter_mut().flatten().enumerate() {
+        let mut blocked_by = Box::new([[RegSet::NONE; 256]; 8]);
+        for (byte, table) in blocked_by.iter_mut().enumerate().filter(|(byte, _)| units.to_le_bytes()[*byte] != 0) {
             for bit in 0..8 {
                 let blocked = having(&|reg| target.units(reg).0 >> first_unit >> (8 * byte + bit) & 1 != 0);
                 for low in 0..1 << bit {
@@ -184,7 +183,6 @@ impl Superclass {
             parts: parts_of(machine, &regs, first_unit),
             first_unit,
             masks,
-            units,
             blocked_by,
             regs,
         }
@@ -223,11 +221,8 @@ impl Superclass {
     /// The registers that overlap the units `busy`.
     #[inline]
     pub(super) fn blocked(&self, busy: u64) -> RegSet {
-        let (bytes, mut blocked) = ((busy & self.units).to_le_bytes(), RegSet::NONE);
-        for (pair, tables) in bytes.chunks_exact(2).zip(&self.blocked_by) {
-            blocked |= tables[0][usize::from(pair[0])] | tables[1][usize::from(pair[1])];
-        }
-        blocked
+        let bytes = busy.to_le_bytes();
+        (0..8).fold(RegSet::NONE, |blocked, at| blocked | self.blocked_by[at][usize::from(bytes[at])])
     }
 
     /// The register with exactly the units `mask`, or else the only one that overlaps them.

@@ -115,6 +115,12 @@ impl Liveness {
         &self.uses[self.use_span(value).range()]
     }
 
+    /// The uses of `value`, each with its number.
+    #[inline]
+    pub fn numbered_uses(&self, value: Value) -> impl Iterator<Item = (UseId, &Use)> {
+        self.use_span(value).range().map(UseId::new).zip(self.uses(value))
+    }
+
     /// The use that each of the function's operands is part of.
     #[inline]
     pub fn use_of_operand(&self) -> &[UseId] {

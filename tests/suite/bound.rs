@@ -12,7 +12,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::allocator::known_costs::function;
+use crate::allocator::known_costs::{COLD_CALL, function};
 
 fn bound_of(target: &str, body: &str) -> Option<Bound> {
     let function = function(target, body);
@@ -28,17 +28,7 @@ fn assert_bound(body: &str, expected: f64) -> Bound {
 
 #[test]
 fn a_value_across_a_cold_call_costs_only_on_that_path() {
-    let body = "bb.0:
-        successors: %bb.1(1), %bb.2(15)
-        %0:gr64 = COPY $rdi
-        TEST64rr %0, %0, implicit-def $eflags
-        JCC_1 %bb.2, 4, implicit $eflags
-        bb.1:
-        CALL
-        bb.2:
-        $rdi = COPY %0
-        RET 0, $rdi";
-    assert_bound(body, 5.0 / 16.0);
+    assert_bound(COLD_CALL, 5.0 / 16.0);
 }
 
 #[test]

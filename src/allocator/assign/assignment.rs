@@ -25,6 +25,8 @@ struct Entry {
 pub(in crate::allocator) struct Assignment {
     entries: Vec<Entry>,
     segments: Vec<(Interval, Colour)>,
+    /// The value of each range that there was at the start.
+    originals: Vec<Value>,
 }
 
 impl Assignment {
@@ -48,10 +50,24 @@ impl Assignment {
         self.entries[value.index()].is_pinned
     }
 
+    /// The number under which `value` takes registers from now on. The lower ones are those of the original ranges.
+    #[inline]
+    pub fn owner_for(&self, value: Value) -> u32 {
+        self.originals.len() as u32 + value.0
+    }
+
+    /// The value behind an owner of the occupancy that was handed over.
+    #[inline]
+    pub fn value_of(&self, owner: u32) -> Value {
+        owner.checked_sub(self.originals.len() as u32).map_or_else(|| self.originals[owner as usize], Value)
+    }
+
     /// Starts again with the registers that the ranges have `now`.
     pub(super) fn fill(&mut self, now: &Snapshot) {
         self.entries.clear();
         self.segments.clear();
+        self.originals.clear();
+        self.originals.extend(now.ranges.since(0).take(now.ranges.original_count()).map(|id| now.ranges[id].value));
         for value in now.values.all() {
             let (first, is_whole) = (self.segments.len(), now.ranges.is_whole(value));
             for id in now.ranges.of_value(value) {

@@ -39,6 +39,11 @@ impl Matrix {
         &self.banks[bank]
     }
 
+    /// Exchanges the occupancy for `banks`, whose buffers the next start uses.
+    pub fn swap_banks(&mut self, banks: &mut Vec<Occupancy>) {
+        std::mem::swap(&mut self.banks, banks);
+    }
+
     /// Gives `id` a register that is free for it.
     #[inline]
     pub fn assign(&mut self, values: &Values, ranges: &LiveRanges, id: RangeId, colour: Colour) {

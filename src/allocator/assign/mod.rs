@@ -28,10 +28,12 @@ use self::matrix::Matrix;
 use self::ranges::LiveRanges;
 use self::snapshot::Snapshot;
 use super::job::Job;
+use super::occupancy::Occupancy;
 use super::outcome::{AllocError, Stats};
 use super::policy::mlgo::EvictionRecord;
 use super::prepare::Values;
 use super::trace::{Recorder, TracedRange};
+use crate::ir::Value;
 
 /// The phase, with its buffers.
 #[derive(Default)]
@@ -81,6 +83,18 @@ impl Assigner {
     /// The result of the last run.
     pub fn assignment(&self) -> &Assignment {
         &self.assignment
+    }
+
+    /// Puts the occupancy of the last run in `banks`, and returns the values that it lacks: those that were split or
+    /// spilled, or have dead lanes. [`Assignment::value_of`] tells who its owners are.
+    pub fn hand_over(&mut self, values: &Values, banks: &mut Vec<Occupancy>) -> Vec<Value> {
+        let is_absent = |&value: &Value| !self.ranges.is_whole(value) || !values.dead_lanes(value).is_empty();
+        let absent: Vec<Value> = values.all().filter(is_absent).collect();
+        for id in absent.iter().flat_map(|&value| self.ranges.of_value(value)) {
+            self.matrix.unassign(values, &self.ranges, id);
+        }
+        self.matrix.swap_banks(banks);
+        absent
     }
 
     /// The decisions of the last run that `eviction.record` asked for.

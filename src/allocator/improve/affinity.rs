@@ -58,9 +58,9 @@ pub(super) fn denied(problem: Problem, value: Value, used: &Use, colour: Colour,
 #[inline]
 pub(super) fn denied_to(problem: Problem, solution: &Solution, value: Value) -> f32 {
     let liveness = problem.job.liveness;
-    let uses = liveness.use_span(value).range().zip(liveness.uses(value)).filter(|(_, used)| matters(problem, used));
+    let uses = liveness.numbered_uses(value).filter(|(_, used)| matters(problem, used));
     let cost = |(number, used)| {
-        let colour = solution.location(UseId::new(number)).colour()?;
+        let colour = solution.location(number).colour()?;
         Some(denied(problem, value, used, colour, |_, other| solution.location(other)))
     };
     uses.filter_map(cost).sum()

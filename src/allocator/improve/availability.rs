@@ -29,8 +29,9 @@ impl Availability<'_> {
         self.clear_of(&self.occupancy.fixed, interval)
     }
 
+    /// Those that `timeline` shows as free.
     #[inline]
-    fn clear_of(&self, timeline: &Timeline, interval: Interval) -> RegSet {
+    pub fn clear_of(&self, timeline: &Timeline, interval: Interval) -> RegSet {
         let clear = self.usable & !self.superclass.blocked(timeline.any_except(interval, self.fixed_copies));
         if self.region.is_some_and(|region| !region.contains(interval)) {
             clear & !self.superclass.saved

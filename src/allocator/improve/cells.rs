@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::availability::Availability;
 use super::editor::Editor;
-use crate::allocator::job::{EdgePosition, Job};
+use crate::allocator::job::Job;
 use crate::allocator::lower::{Linker, Route};
 use crate::allocator::prepare::RematKind;
 use crate::allocator::registers::RegSet;
@@ -41,9 +41,10 @@ impl Cells {
     }
 
     #[inline]
-    fn push_if_free(&mut self, job: &Job, interval: Interval, block: Block, free: RegSet) {
+    fn push_idle(&mut self, interval: Interval, block: Block, free: RegSet) {
         if !free.is_empty() && interval.points() > 0 {
-            self.push(job, interval, block, free);
+            self.route.push_idle(interval, block);
+            self.free.push(free);
         }
     }
 }
@@ -51,12 +52,16 @@ impl Cells {
 const BACKWARD: u8 = 1;
 const FORWARD: u8 = 2;
 const HAS_USES: u8 = 4;
+/// The value can stay in registers through the block.
+const PASSABLE: u8 = 8;
 
 /// The buffers that build cells.
 #[derive(Debug, Default)]
 pub(super) struct CellBuilder {
     /// For each block, how the search has met it. All zero between calls.
     marks: Vec<u8>,
+    /// For each marked block without uses, the registers that are free throughout.
+    free: Vec<RegSet>,
     blocks: Vec<Block>,
     pending: VecDeque<Block>,
 }
@@ -65,8 +70,11 @@ impl CellBuilder {
     /// Builds the cells of `value`, which is lifted. Returns the work that this took.
     pub fn build(&mut self, editor: &Editor, linker: &mut Linker, value: Value, cells: &mut Cells) -> usize {
         let job = editor.problem.job;
-        let cutter = BlockCutter { editor, job, value, available: editor.availability(value) };
-        self.find_blocks(&cutter);
+        let (available, forks) = (editor.availability(value), &job.borders().is_fork);
+        let cutter = BlockCutter { editor, job, value, available, forks };
+        // Fixed registers hold copies only in blocks with uses.
+        let idle_cutter = BlockCutter { available: Availability { fixed_copies: &[], ..available }, ..cutter };
+        self.find_blocks(&idle_cutter);
         cells.route.start(job, value);
         cells.free.clear();
         cells.free.push(RegSet::NONE);
@@ -78,8 +86,13 @@ impl CellBuilder {
             live.first().is_some_and(|first| first.start <= point)
         };
         for &block in &self.blocks {
-            self.marks[block.index()] = 0;
+            let marks = std::mem::take(&mut self.marks[block.index()]);
             let (span, here) = (job.points.block(block), uses);
+            if marks & HAS_USES == 0 {
+                let whole = Interval::new(span.start, span.end);
+                idle_cutter.cut_idle(block, whole, self.free[block.index()], marks & PASSABLE != 0, cells);
+                continue;
+            }
             uses = &uses[uses.iter().take_while(|used| used.point < span.end).count()..];
             let borders = (is_live(span.start), is_live(span.end - 1));
             cutter.cut(block, &here[..here.len() - uses.len()], borders, cells);
@@ -93,11 +106,13 @@ impl CellBuilder {
         let BlockCutter { job, value, .. } = *cutter;
         let cfg = &job.function.cfg;
         self.marks.resize(self.marks.len().max(cfg.block_count()), 0);
+        self.free.resize(self.marks.len(), RegSet::NONE);
         self.blocks.clear();
         for used in job.liveness.uses(value) {
             let block = job.points.block_at(used.point);
             if self.marks[block.index()] == 0 {
-                self.mark(block, HAS_USES | BACKWARD);
+                self.marks[block.index()] = HAS_USES | BACKWARD | PASSABLE;
+                self.blocks.push(block);
                 self.pending.extend(used.access.contains(Access::READ).then_some(block));
             }
         }
@@ -105,27 +120,25 @@ impl CellBuilder {
         let limit = self.blocks.len().saturating_add(reach);
         while let Some(block) = self.next_within(limit) {
             for before in cfg.predecessors(block) {
-                if self.mark(before, BACKWARD) && cutter.can_pass(before) {
-                    self.pending.push_back(before);
-                }
+                self.visit(cutter, before, BACKWARD);
             }
         }
         let limit = self.blocks.len().saturating_add(reach);
         // Beyond the reads, a register is of use only to put off a store.
         if !matches!(cutter.editor.problem.values.remat(value), RematKind::Constant(_)) {
             for used in job.liveness.uses(value).iter().filter(|used| used.access.contains(Access::WRITE)) {
-                let block = job.points.block_at(used.point);
-                if self.mark(block, FORWARD) {
-                    self.pending.push_back(block);
-                }
+                self.visit(cutter, job.points.block_at(used.point), FORWARD);
             }
         }
         while let Some(block) = self.next_within(limit) {
             for next in cfg.successors(block) {
                 let marks = self.marks[next.index()];
-                if marks & FORWARD == 0 && job.liveness.is_live(value, job.points.block(next).start) {
-                    self.mark(next, FORWARD);
-                    self.pending.extend((marks & HAS_USES != 0 || cutter.can_pass(next)).then_some(next));
+                let is_live = || {
+                    marks & (BACKWARD | HAS_USES) == BACKWARD
+                        || job.liveness.is_live(value, job.points.block(next).start)
+                };
+                if marks & FORWARD == 0 && is_live() {
+                    self.visit(cutter, next, FORWARD);
                 }
             }
         }
@@ -141,15 +154,22 @@ impl CellBuilder {
         self.pending.pop_front()
     }
 
-    /// True if `block` did not have `marks` yet.
+    /// Lists `block`, and goes on from it in `direction` if that is new and the value can pass.
     #[inline]
-    fn mark(&mut self, block: Block, marks: u8) -> bool {
-        let old = self.marks[block.index()];
-        self.marks[block.index()] = old | marks;
-        if old == 0 {
+    fn visit(&mut self, cutter: &BlockCutter, block: Block, direction: u8) {
+        let marks = &mut self.marks[block.index()];
+        if *marks == 0 {
+            let span = cutter.job.points.block(block);
+            let whole = Interval::new(span.start, span.end);
+            let free = cutter.available.free(whole);
+            *marks = if !free.is_empty() || !cutter.fragments(whole).is_empty() { PASSABLE } else { 0 };
+            self.free[block.index()] = free;
             self.blocks.push(block);
         }
-        old & marks == 0
+        if *marks & (direction | PASSABLE) == PASSABLE {
+            self.pending.push_back(block);
+        }
+        *marks |= direction;
     }
 }
 
@@ -160,17 +180,10 @@ struct BlockCutter<'a> {
     job: &'a Job<'a>,
     value: Value,
     available: Availability<'a>,
+    forks: &'a [bool],
 }
 
 impl BlockCutter<'_> {
-    /// Whether the value could stay in registers through all of `block`.
-    #[inline]
-    fn can_pass(&self, block: Block) -> bool {
-        let span = self.job.points.block(block);
-        let whole = Interval::new(span.start, span.end);
-        !self.available.free(whole).is_empty() || !self.fragments(whole).is_empty()
-    }
-
     #[inline]
     fn cut(&self, block: Block, mut uses: &[Use], (live_in, live_out): (bool, bool), cells: &mut Cells) {
         let (job, span) = (self.job, self.job.points.block(block));
@@ -180,7 +193,7 @@ impl BlockCutter<'_> {
             let reads = first.access.contains(Access::READ);
             let start = if reads { job.points.gap_before(first.point).max(reached) } else { first.interval().start };
             if reads && (live_in || reached > span.start) {
-                self.cut_idle(block, Interval::new(reached, start), cells);
+                self.cut_between(block, Interval::new(reached, start), cells);
             }
             // Instructions with no gap between them share a cell.
             let mut allowed = !RegSet::NONE;
@@ -201,53 +214,62 @@ impl BlockCutter<'_> {
             cells.push(job, interval, block, self.available.free(interval) & allowed);
         }
         if live_out {
-            self.cut_idle(block, Interval::new(reached, span.end), cells);
+            self.cut_between(block, Interval::new(reached, span.end), cells);
         }
     }
 
-    /// Cuts a stretch without uses. A border of the block gets a cell of its own where code cannot go on its edges.
     #[inline]
-    fn cut_idle(&self, block: Block, mut idle: Interval, cells: &mut Cells) {
-        if idle.points() == 0 {
-            return;
+    fn cut_between(&self, block: Block, idle: Interval, cells: &mut Cells) {
+        if idle.points() > 0 {
+            self.cut_idle(block, idle, self.available.free(idle), true, cells);
         }
+    }
+
+    /// Cuts a stretch without uses, throughout which `free` is free. A border of the block gets a cell of its own where
+    /// code cannot go on its edges.
+    #[inline]
+    fn cut_idle(&self, block: Block, mut idle: Interval, mut free: RegSet, may_pass: bool, cells: &mut Cells) {
         let (job, span, cfg) = (self.job, self.job.points.block(block), &self.job.function.cfg);
-        let borders = self.editor.enforced_region().map(|region| region.borders);
+        let borders = self.available.region.map(|region| region.borders);
         let is_join =
             idle.start == span.start && (cfg.incoming(block).len() > 1 || borders.is_some_and(|each| each.0 == block));
-        let is_fork = idle.end == span.end
-            && (cfg.outgoing(block).any(|edge| job.edge_site(edge).position != EdgePosition::Tail)
-                || borders.is_some_and(|each| each.1 == Some(block)));
-        let free = self.available.free(idle);
-        let mut is_trimmed = false;
-        // After a read, the value cannot move before the instruction ends.
-        let first_gap = if is_join { span.first_gap } else { job.points.gap_after(idle.start) };
+        let is_fork =
+            idle.end == span.end && (self.forks[block.index()] || borders.is_some_and(|each| each.1 == Some(block)));
+        let whole = idle;
+        // Around a call, the borders can have registers that the middle cannot.
+        let differs = |border: RegSet| (free & !self.available.superclass.saved).is_empty() && border != free;
         let follows_read = !idle.start.is_multiple_of(2) && idle.start != span.start;
         let must_move =
             follows_read && !free.is_empty() && cells.free.last().is_some_and(|&read| (read & free).is_empty());
-        if (is_join || must_move) && first_gap < idle.end {
-            let head = Interval::new(idle.start, first_gap);
-            let head_free = self.available.free(head);
-            if head_free != free || is_fork {
-                cells.push_if_free(job, head, block, head_free);
-                (idle.start, is_trimmed) = (first_gap, true);
+        if is_join || must_move {
+            // After a read, the value cannot move before the instruction ends.
+            let head =
+                Interval::new(idle.start, if is_join { span.first_gap } else { job.points.gap_after(idle.start) });
+            if head.end < idle.end
+                && let head_free = self.available.free(head)
+                && (differs(head_free) || is_fork || must_move)
+            {
+                cells.push_idle(head, block, head_free);
+                idle.start = head.end;
             }
         }
         let mut tail = None;
         if is_fork && span.last_gap > idle.start {
             let exit = Interval::new(span.last_gap, span.end);
             let exit_free = self.available.free(exit);
-            if exit_free != free || idle.points() > 2 * job.params.refine.border {
-                (tail, idle.end, is_trimmed) = (Some((exit, exit_free)), exit.start, true);
+            if differs(exit_free) || idle.points() > 2 * job.params.refine.border {
+                (tail, idle.end) = (Some((exit, exit_free)), exit.start);
             }
         }
-        let free = if is_trimmed { self.available.free(idle) } else { free };
-        if free.is_empty() {
-            self.fragments(idle).into_iter().for_each(|(interval, free)| cells.push(job, interval, block, free));
-        } else {
-            cells.push(job, idle, block, free);
+        if idle != whole && (borders.is_some() || free.is_empty() && may_pass) {
+            free = self.available.free(idle);
         }
-        tail.into_iter().for_each(|(exit, free)| cells.push_if_free(job, exit, block, free));
+        if !free.is_empty() {
+            cells.push_idle(idle, block, free);
+        } else if may_pass || borders.is_some() {
+            self.fragments(idle).into_iter().for_each(|(interval, free)| cells.push_idle(interval, block, free));
+        }
+        tail.into_iter().for_each(|(exit, free)| cells.push_idle(exit, block, free));
     }
 
     /// A few stretches that cover `idle` and each have a free register, or none if there are no such stretches.

@@ -30,8 +30,8 @@ pub(super) struct Colourer {
 }
 
 impl Colourer {
-    /// Replaces the colour of each cell that has one.
-    pub fn colour(&mut self, problem: Problem, solution: &Solution, cells: &mut Cells) {
+    /// Replaces the colour of each cell that has one. True if the value may have to move between registers.
+    pub fn colour(&mut self, problem: Problem, solution: &Solution, cells: &mut Cells) -> bool {
         let (job, value) = (problem.job, cells.route.value);
         self.joins.clear();
         let joining =
@@ -40,12 +40,13 @@ impl Colourer {
             joining.map(|(number, link): (u64, _)| u64::from(!link.cost.on(job.prices.copy).to_bits()) << 32 | number),
         );
         // Most routes need no move at all, and then the order does not matter.
-        if !self.merge(cells, true) {
+        let mut has_moves = !self.merge(cells, true);
+        if has_moves {
             self.joins.sort_unstable();
             self.merge(cells, false);
         }
         self.affinities.clear();
-        for (cell, stay) in (0..).zip(&cells.route.stays).filter(|(_, stay)| stay.colour.is_some()) {
+        for (cell, stay) in cells.route.used().filter(|(_, stay)| stay.colour.is_some()) {
             for used in &job.liveness.all_uses()[stay.uses.range()] {
                 let note = |affinity| self.affinities.push((self.groups.find(cell), cell, affinity));
                 affinity::of_use(problem, value, used, |_, other| solution.location(other), note);
@@ -64,13 +65,14 @@ impl Colourer {
         let mut untried = !RegSet::NONE;
         for _ in 0..EXPANSIONS {
             let denied = self.affinities.iter().filter(|each| !is_granted(cells, each.1, each.2));
-            let possible = denied
-                .map(|&(_, cell, each)| Affinity { registers: each.registers & cells.free[cell as usize], ..each });
+            let possible =
+                denied.map(|&(_, cell, each)| Affinity { registers: each.registers & promising(cells, cell), ..each });
             let (best, gain) = favourites(possible, untried);
             let Some(colour) = best.first().filter(|_| gain > 0.0) else { break };
             untried &= !RegSet::single(colour);
-            self.expand(job, cells, colour);
+            has_moves |= self.expand(job, cells, colour);
         }
+        has_moves
     }
 
     /// Merges along `joins` in order. If `all` must merge, stops and returns false at the first that cannot.
@@ -89,8 +91,9 @@ impl Colourer {
         true
     }
 
-    /// Gives `colour` to the set of cells for which that lowers the cost most. They are the source's side.
-    fn expand(&mut self, job: &Job, cells: &mut Cells, colour: Colour) {
+    /// Gives `colour` to the set of cells for which that lowers the cost most. They are the source's side. True if
+    /// there are any.
+    fn expand(&mut self, job: &Job, cells: &mut Cells, colour: Colour) -> bool {
         let Self { nodes, entered, cut, affinities, .. } = self;
         cut.reset();
         nodes.clear();
@@ -109,9 +112,8 @@ impl Colourer {
             }
         };
         for &(_, cell, affinity) in affinities.iter() {
-            if affinity.registers.contains(colour) && !is_granted(cells, cell, affinity) {
-                let own = node(cut, entered, cell);
-                cut.connect(SOURCE, own, affinity.gain.into(), 0.0);
+            if (affinity.registers & promising(cells, cell)).contains(colour) && !is_granted(cells, cell, affinity) {
+                node(cut, entered, cell);
             }
         }
         let mut done = 0;
@@ -136,17 +138,29 @@ impl Colourer {
             }
         }
         for &(_, cell, affinity) in affinities.iter() {
-            if let Some(own) = nodes[cell as usize]
-                .filter(|_| !affinity.registers.contains(colour) && is_granted(cells, cell, affinity))
-            {
-                cut.connect(own, SINK, affinity.gain.into(), 0.0);
+            let Some(own) = nodes[cell as usize] else { continue };
+            match (affinity.registers.contains(colour), is_granted(cells, cell, affinity)) {
+                (true, false) => cut.connect(SOURCE, own, affinity.gain.into(), 0.0),
+                (false, true) => cut.connect(own, SINK, affinity.gain.into(), 0.0),
+                _ => {}
             }
         }
         cut.solve();
-        for &cell in entered.iter().filter(|&&cell| nodes[cell as usize].is_some_and(|own| cut.with_source(own))) {
-            cells.route.stays[cell as usize].colour = Some(colour);
-        }
+        entered.retain(|&cell| nodes[cell as usize].is_some_and(|own| cut.with_source(own)));
+        entered.iter().for_each(|&cell| cells.route.stays[cell as usize].colour = Some(colour));
+        !entered.is_empty()
     }
+}
+
+/// The registers that `cell` could change to without a new move just before or after it, which would undo the gain.
+#[inline]
+fn promising(cells: &Cells, cell: u32) -> RegSet {
+    let own = cells.route.stays[cell as usize].colour;
+    let links =
+        cells.route.incoming(cell).iter().chain(cells.route.outgoing(cell)).take_while(|link| link.edge.is_none());
+    let beside = links.map(|link| (link.from + link.to - cell) as usize);
+    let joined = beside.filter(|&other| cells.route.stays[other].colour == own);
+    joined.fold(cells.free[cell as usize], |set, other| set & cells.free[other])
 }
 
 #[inline]

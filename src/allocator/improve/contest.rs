@@ -13,7 +13,7 @@ use crate::allocator::job::FORBIDDEN;
 use crate::allocator::lower::{Action, Location, Position, Problem};
 use crate::allocator::prepare::RematKind;
 use crate::allocator::registers::{Colour, RegSet};
-use crate::analysis::{Interval, UseId};
+use crate::analysis::Interval;
 use crate::ir::{Block, Value};
 use crate::min_cut::{MinCut, SINK, SOURCE};
 
@@ -226,8 +226,8 @@ fn hottest_fetch(editor: &Editor, value: Value) -> Option<Block> {
         Position::Gap(gap, _) => job.points.block_at(gap),
         Position::NewBlock(edge) => job.function.cfg.edge(edge).to,
     });
-    let uses = job.liveness.use_span(value).range().zip(job.liveness.uses(value));
-    let in_memory = uses.filter(|&(number, _)| solution.location(UseId::new(number)) == Location::Memory);
+    let uses = job.liveness.numbered_uses(value);
+    let in_memory = uses.filter(|&(number, _)| solution.location(number) == Location::Memory);
     let blocks = fetched.chain(in_memory.map(|(_, used)| job.points.block_at(used.point)));
     blocks.max_by(|&a, &b| job.frequency(a).total_cmp(&job.frequency(b)))
 }

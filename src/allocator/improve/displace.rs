@@ -8,7 +8,7 @@ use super::editor::Editor;
 use super::place::Placer;
 use crate::allocator::lower::{Action, Position, Problem};
 use crate::allocator::registers::{Colour, RegSet};
-use crate::analysis::{Access, UseId};
+use crate::analysis::{Access, Interval, Use};
 use crate::ir::Value;
 use crate::target::SubIndex;
 
@@ -44,10 +44,10 @@ impl Displace {
     fn find_affinities(&mut self, editor: &Editor, value: Value) {
         let (problem @ Problem { job, values }, solution) = (editor.problem, editor.solution());
         self.affinities.clear();
-        for (number, used) in job.liveness.use_span(value).range().zip(job.liveness.uses(value)) {
-            let Some(colour) = solution.location(UseId::new(number)).colour() else { continue };
+        for (number, used) in job.liveness.numbered_uses(value) {
+            let Some(colour) = solution.location(number).colour() else { continue };
             if used.access.contains(Access::COPY) {
-                let attainable = editor.availability(value).attainable(used.interval());
+                let attainable = worth_having(editor, value, used);
                 affinity::of_use(
                     problem,
                     value,
@@ -101,4 +101,19 @@ impl Displace {
             && self.holders.iter().all(|&holder| editor.gain(&mark) > 0.0 && placer.place(editor, holder));
         placer.conclude(editor, &mark, "displace", is_complete, editor.noise())
     }
+}
+
+/// The registers in which `value` could make the copy `used` go, without needing a move next to it instead.
+fn worth_having(editor: &Editor, value: Value, used: &Use) -> RegSet {
+    let (job, solution) = (editor.problem.job, editor.solution());
+    if let [to, from] = job.code.operands_of(&job.code.insts[used.inst])
+        && let (Some(_), Some(source)) = (to.value(), from.value())
+        && solution.segment_at(source, used.point + 1).is_some()
+    {
+        return RegSet::NONE;
+    }
+    let Some((held, _)) = solution.segment_at(value, used.interval().start) else { return RegSet::NONE };
+    let block = job.points.block(job.points.block_at(used.point));
+    let around = Interval::new(held.start.max(block.start), held.end.min(block.end));
+    editor.availability(value).attainable(around)
 }

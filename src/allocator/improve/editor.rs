@@ -12,11 +12,11 @@ use std::ops::ControlFlow;
 use super::affinity;
 use super::availability::Availability;
 use super::frame::{Frame, FrameRegion};
-use crate::allocator::assign::Assignment;
-use crate::allocator::lower::{Action, Checkpoint, Plan, Pricing, Problem, Solution};
+use crate::allocator::assign::{Assigner, Assignment};
+use crate::allocator::lower::{Action, Checkpoint, Plan, Pricing, Problem, Segment, Solution};
 use crate::allocator::occupancy::Occupancy;
 use crate::allocator::prepare::{RematKind, inputs};
-use crate::allocator::registers::bits;
+use crate::allocator::registers::{Superclass, bits};
 use crate::allocator::trace::{Event, Recorder};
 use crate::analysis::Interval;
 use crate::ir::Value;
@@ -70,7 +70,7 @@ pub(super) struct Editor<'a> {
 impl<'a> Editor<'a> {
     pub fn new(
         problem: Problem<'a>,
-        assignment: &'a Assignment,
+        assigner: &'a mut Assigner,
         solution: &'a mut Solution,
         records: &'a mut Records,
         recorder: &'a mut Recorder,
@@ -78,18 +78,11 @@ impl<'a> Editor<'a> {
         let Problem { job, values } = problem;
         records.changes.clear();
         records.remat_inputs.clear();
-        records.banks.resize_with(records.banks.len().max(job.target.banks().len()), Default::default);
-        records.banks.iter_mut().for_each(|bank| bank.in_use = false);
-        for bank in values.all().map(|value| values.superclass(value).bank) {
-            if !records.banks[bank].in_use {
-                let fixed = &job.analyses.fixed;
-                records.banks[bank].reset(job.target.banks()[bank].clone(), fixed.busy(), fixed.written());
-            }
-        }
+        let absent = assigner.hand_over(values, &mut records.banks);
         records.frame.start(job, &records.banks);
         let mut editor = Self {
             problem,
-            assignment,
+            assignment: assigner.assignment(),
             solution,
             records,
             recorder,
@@ -99,7 +92,7 @@ impl<'a> Editor<'a> {
             blocks_per_traffic: None,
             noise: 0.0,
         };
-        values.all().for_each(|value| editor.occupy(value));
+        absent.iter().for_each(|&value| editor.occupy(value));
         editor.close_unused();
         editor
     }
@@ -140,12 +133,18 @@ impl<'a> Editor<'a> {
     #[inline]
     pub fn availability(&self, value: Value) -> Availability<'_> {
         let values = self.problem.values;
-        let superclass = values.superclass(value);
+        let open = self.open_in(values.superclass(value));
+        Availability { fixed_copies: values.fixed_copies(value), usable: open.usable & values.allowed(value), ..open }
+    }
+
+    /// Where any value of `superclass` could go.
+    #[inline]
+    pub fn open_in<'s>(&'s self, superclass: &'s Superclass) -> Availability<'s> {
         Availability {
             superclass,
             occupancy: &self.records.banks[superclass.bank],
-            fixed_copies: values.fixed_copies(value),
-            usable: values.allowed(value) & !superclass.blocked(self.records.closed[superclass.bank]),
+            fixed_copies: &[],
+            usable: superclass.all & !superclass.blocked(self.records.closed[superclass.bank]),
             region: self.enforced_region(),
         }
     }
@@ -155,7 +154,7 @@ impl<'a> Editor<'a> {
     pub fn each_holder(&self, bank: usize, units: u64, interval: Interval, mut visit: impl FnMut(Value)) {
         for unit in bits(units) {
             _ = self.records.banks[bank].each_owner(unit, interval, |owner, _| {
-                visit(Value(owner));
+                visit(self.assignment.value_of(owner));
                 ControlFlow::<()>::Continue(())
             });
         }
@@ -287,6 +286,12 @@ impl<'a> Editor<'a> {
         self.balance += self.cost_of(value);
     }
 
+    /// Puts a lifted value back in `segments`, with a plan that may not be lowered yet.
+    pub fn settle_in(&mut self, value: Value, segments: &[Segment]) {
+        let plan = self.solution.plan_of(self.problem.job, value, segments.iter().copied());
+        self.settle(value, plan);
+    }
+
     /// Undoes everything since `mark`.
     pub fn roll_back(&mut self, mark: &Mark) {
         while self.records.changes.len() > mark.changes {
@@ -349,7 +354,7 @@ impl<'a> Editor<'a> {
         let (Problem { job, values }, plan) = (self.problem, self.solution.plan(value));
         let (superclass, Records { banks, frame, remat_inputs, .. }) = (values.superclass(value), &mut *self.records);
         for &(interval, colour) in self.solution.segments(plan) {
-            banks[superclass.bank].take(value.0, &[interval], superclass.mask(colour));
+            banks[superclass.bank].take(self.assignment.owner_for(value), &[interval], superclass.mask(colour));
         }
         frame.spilled += u32::from(plan.has_slot());
         let is_outside =

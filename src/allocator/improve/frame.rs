@@ -6,7 +6,7 @@ use crate::allocator::job::Job;
 use crate::allocator::lower::{Action, Location, Plan, Position, Problem, Solution};
 use crate::allocator::occupancy::Occupancy;
 use crate::allocator::prices::InstPrice;
-use crate::analysis::{Interval, UseId};
+use crate::analysis::Interval;
 use crate::ir::{Block, InstFlags, Value};
 
 /// A callee-saved register that the input does not write.
@@ -58,9 +58,9 @@ impl FrameRegion {
             })
         };
         let folds = || {
-            let mut uses = job.liveness.use_span(value).range().zip(job.liveness.uses(value));
+            let mut uses = job.liveness.numbered_uses(value);
             uses.any(|(number, used)| {
-                solution.location(UseId::new(number)) == Location::Memory && !used.is_blank() && is_outside(used.point)
+                solution.location(number) == Location::Memory && !used.is_blank() && is_outside(used.point)
             })
         };
         solution.segments(plan).iter().any(|&(interval, colour)| saved.contains(colour) && !self.contains(interval))

@@ -22,7 +22,7 @@
 //! |---|---|
 //! | `editor.rs` | Takes values out and puts them back, with the running cost and a way to undo |
 //! | `place.rs` | Finds the best plan for one value, by `cells.rs`, `residency.rs` and `colour.rs` |
-//! | `contest.rs`, `shrink_wrap.rs`, `vacate.rs`, `displace.rs`, `swap.rs` | The moves |
+//! | `local/`, `contest.rs`, `shrink_wrap.rs`, `vacate.rs`, `displace.rs`, `swap.rs` | The moves |
 //! | `affinity.rs`, `frame.rs` | The costs that belong to no one plan: copies, encodings and the stack frame |
 //!
 //! Every state between two moves is a correct allocation, so the work can stop whenever its budget runs out.
@@ -35,6 +35,7 @@ mod contest;
 mod displace;
 mod editor;
 mod frame;
+mod local;
 mod place;
 mod residency;
 mod shrink_wrap;
@@ -46,16 +47,25 @@ mod vacate;
 use self::contest::Contest;
 use self::displace::Displace;
 use self::editor::{Editor, Records};
+use self::local::Local;
 use self::place::Placer;
 use self::swap::Swap;
 use self::vacate::Vacate;
-use super::assign::Assignment;
+use super::assign::Assigner;
+use super::job::Job;
 use super::lower::{Problem, Solution};
 use super::outcome::AllocError;
 use super::prepare::RematKind;
 use super::registers::RegSet;
 use super::trace::{Recorder, Trace, TracedRange};
 use crate::ir::Value;
+
+/// A contest or a displacement wins back only part of what is at stake, so that must be this many times the least gain.
+const MARGIN: f32 = 2.0;
+/// The same for placing a value again, which seldom gains much.
+const REPLACE_MARGIN: f32 = 8.0;
+/// The length of run, in instructions, at which `refine.threshold` applies unscaled.
+const TYPICAL_RUN: f32 = 300.0;
 
 /// The phase and its buffers.
 #[derive(Debug, Default)]
@@ -67,6 +77,7 @@ pub(super) struct Improver {
 
 #[derive(Debug, Default)]
 struct Moves {
+    local: Local,
     contest: Contest,
     vacate: Vacate,
     displace: Displace,
@@ -76,23 +87,24 @@ struct Moves {
 }
 
 impl Improver {
-    /// Makes `solution` the lowered form of `assignment`, or something cheaper.
+    /// Makes `solution` the lowered form of the last assignment, or something cheaper.
     pub fn run(
         &mut self,
         problem: Problem,
-        assignment: &Assignment,
+        assigner: &mut Assigner,
         solution: &mut Solution,
         recorder: &mut Recorder,
     ) -> Result<(), AllocError> {
         let params = &problem.job.params.refine;
-        solution.start(problem, assignment);
+        solution.start(problem, assigner.assignment());
         if params.rounds == 0 || !params.replace {
             solution.lower_rest(problem, &mut self.placer.lowering)?;
         }
-        if params.rounds == 0 {
+        if params.rounds == 0 || costs_nothing(problem, solution) {
             return Ok(());
         }
-        let mut editor = Editor::new(problem, assignment, solution, &mut self.records, recorder);
+        let mut editor = Editor::new(problem, assigner, solution, &mut self.records, recorder);
+
         place_split_values(&mut editor, &mut self.placer, &mut self.moves.agenda)?;
         for round in 0..params.rounds {
             let before = editor.cost();
@@ -109,26 +121,36 @@ impl Improver {
 impl Moves {
     /// Tries each kind of move, each with a budget of its own: first those for spill code, then those for copies.
     fn round(&mut self, editor: &mut Editor, placer: &mut Placer, is_first: bool) {
-        let (job, Self { contest, vacate, displace, swap, agenda }) = (editor.problem.job, self);
+        let (job, Self { local, contest, vacate, displace, swap, agenda }) = (editor.problem.job, self);
         let params = &job.params.refine;
-        let least_gain = draw_up_agenda(editor, agenda);
+        let least_gain = least_gain(job);
+        draw_up_agenda(editor, agenda);
+        if is_first && params.local {
+            local.run(editor, placer, least_gain);
+        }
         let least_for = |editor: &Editor, value| least_gain * editor.extent(value);
         work_through(editor, agenda, |editor, _, value| {
-            if editor.solution().plan(value).cost() > least_for(editor, value) {
+            if editor.solution().plan(value).cost() > MARGIN * least_for(editor, value) {
                 contest.run(editor, placer, value, params.contests);
             }
         });
         editor.renew_budget();
         if is_first && params.shrink_wrap {
-            shrink_wrap::run(editor, placer);
+            shrink_wrap::run(editor, placer, least_gain);
         }
-        vacate.run(editor, placer, contest, least_gain);
+        vacate.run(editor, placer, least_gain);
         draw_up_agenda(editor, agenda);
         work_through(editor, agenda, |editor, stake, value| {
             let least = least_for(editor, value);
-            let is_displaced = params.displace && stake > least && displace.run(editor, placer, value, least);
+            let worth = MARGIN * least;
+            let is_displaced = params.displace && stake > worth && displace.run(editor, placer, value, worth);
+
             // Within one block, a move costs as much as the copy that it would save.
-            if params.replace && stake > least && !is_displaced && !editor.is_local_and_whole(value) {
+            if params.replace
+                && editor.solution().plan(value).cost() > REPLACE_MARGIN * least
+                && !is_displaced
+                && !editor.is_local_and_whole(value)
+            {
                 placer.replace(editor, value);
             }
         });
@@ -137,6 +159,16 @@ impl Moves {
             work_through(editor, agenda, |editor, _, value| swap.run(editor, placer, value, least_gain));
         }
     }
+}
+
+/// Whether every value has one caller-saved register and all its affinities, as in most small functions.
+fn costs_nothing(problem: Problem, solution: &Solution) -> bool {
+    let is_at_rest = |value| {
+        let (plan, saved) = (solution.plan(value), problem.values.superclass(value).saved);
+        plan.is_whole() && solution.segments(plan).first().is_none_or(|segment| !saved.contains(segment.1))
+    };
+    let has_affinities = |value| affinity::denied_to(problem, solution, value) <= 0.0;
+    problem.values.all().all(is_at_rest) && problem.values.all().all(has_affinities)
 }
 
 /// Offers the values of `agenda` to `try_move`, until a fresh budget is spent.
@@ -173,8 +205,22 @@ fn place_split_values(
     Ok(())
 }
 
-/// Lists the values that cause any cost. Returns the least gain that is worth a move across the whole function.
-fn draw_up_agenda(editor: &mut Editor, agenda: &mut Vec<(f32, Value)>) -> f32 {
+/// The least gain that is worth a move across the whole function.
+///
+/// The work of a move grows with the instructions that it spans. A function that runs longer is likelier to matter, but
+/// not in proportion, so a gain is weighed against the root of the run time.
+fn least_gain(job: &Job) -> f32 {
+    let executed = |block| job.frequency(block) * job.code.block(block).len() as f32;
+    let per_instruction = if job.emphasis.weighs_blocks() {
+        job.prices.copy.time * (job.function.cfg.blocks().map(executed).sum::<f32>() / TYPICAL_RUN).sqrt()
+    } else {
+        job.prices.copy.at(1.0)
+    };
+    job.emphasis.threshold * per_instruction * job.code.insts.len() as f32
+}
+
+/// Lists the values that cause any cost.
+fn draw_up_agenda(editor: &mut Editor, agenda: &mut Vec<(f32, Value)>) {
     let Problem { job, values } = editor.problem;
     agenda.clear();
     let mut total = job.prices.copy.at(1.0) + editor.frame_cost();
@@ -186,7 +232,6 @@ fn draw_up_agenda(editor: &mut Editor, agenda: &mut Vec<(f32, Value)>) -> f32 {
     }
     editor.set_scale(total);
     agenda.sort_unstable_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1)));
-    total * job.params.refine.threshold as f32
 }
 
 /// Replaces the registers that assignment left in `trace` by the final ones, with a range for each of a value's.

@@ -54,14 +54,12 @@ impl Placer {
 
     /// Puts a lifted value back, within the free registers of `cells`.
     pub fn place_in(&mut self, editor: &mut Editor, cells: &mut Cells) -> bool {
-        if !self.choose_resident_cells(editor, cells, false) {
+        if !self.choose_resident_cells(editor, cells, false) || !self.trim(editor, cells) {
             return false;
         }
-        self.colourer.colour(editor.problem, editor.solution(), cells);
-        let has_moves =
-            cells.route.links.iter().any(|link| matches!(cells.route.ends(link), (Some(a), Some(b)) if a != b));
+        let has_moves = self.colourer.colour(editor.problem, editor.solution(), cells);
         let mut best = self.draft(editor, cells);
-        if has_moves && self.choose_resident_cells(editor, cells, true) {
+        if has_moves && self.choose_resident_cells(editor, cells, true) && self.trim(editor, cells) {
             best = [best, self.draft(editor, cells)].into_iter().flatten().min_by(|a, b| a.0.total_cmp(&b.0));
         }
         best.inspect(|&(_, plan)| editor.settle(cells.route.value, plan)).is_some()
@@ -82,10 +80,29 @@ impl Placer {
             editor.record(&mark, "adopt");
         } else {
             let (pricing, solution) = editor.drafting();
-            let plan = self.lowering.lower_again(pricing, solution, value, old, |colour| colour)?;
+            let plan = self.lowering.lower(pricing, solution, value, old)?;
             editor.settle(value, plan);
         }
         Ok(())
+    }
+
+    /// Lowers the plans of `values` that have only segments. All must be settled by now, so that no two of an
+    /// instruction's values choose to be in memory there.
+    pub fn lower_all(&mut self, editor: &mut Editor, values: &[Value]) -> bool {
+        // A derived value can be rematerialised only from values that are lowered already.
+        [false, true].into_iter().all(|derived| {
+            values.iter().all(|&value| {
+                let is_derived = matches!(editor.problem.values.remat(value), RematKind::Derived(_));
+                if is_derived != derived || editor.solution().plan(value).is_lowered() {
+                    return true;
+                }
+                let segments = editor.lift(value);
+                let (pricing, solution) = editor.drafting();
+                let plan = self.lowering.lower(pricing, solution, value, segments);
+                editor.spend(self.lowering.work());
+                plan.map(|plan| editor.settle(value, plan)).is_ok()
+            })
+        })
     }
 
     /// Ends the move `step`, which began at `mark`. It is kept if it is complete and gains at least `least`.
@@ -122,7 +139,8 @@ impl Placer {
         false
     }
 
-    /// Solves the cut, places the stores, and leaves a colour only in the cells that need one.
+    /// Solves the cut, and leaves a colour only in the cells on its register side. False if there is no cut, or if it
+    /// changes nothing in cells that have colours already.
     fn choose_resident_cells(&mut self, editor: &Editor, cells: &mut Cells, is_coloured: bool) -> bool {
         if !self.residency.classify(editor, cells, &[], is_coloured) {
             return false;
@@ -131,9 +149,16 @@ impl Placer {
         self.cut.reset();
         self.residency.offer(editor, cells, &mut self.cut, SOURCE);
         self.cut.solve();
+        let mut has_changed = false;
         for (cell, stay) in (0..).zip(&mut cells.route.stays) {
-            stay.colour = self.residency.holds(&self.cut, cell).then_some(stay.colour.unwrap_or_default());
+            let holds = self.residency.holds(&self.cut, cell);
+            has_changed |= holds != stay.colour.is_some();
+            stay.colour = holds.then_some(stay.colour.unwrap_or_default());
         }
+        has_changed || !is_coloured
+    }
+
+    fn trim(&mut self, editor: &Editor, cells: &mut Cells) -> bool {
         self.lowering.trim(editor.pricing(), editor.solution(), &mut cells.route).is_ok()
     }
 
@@ -146,7 +171,7 @@ impl Placer {
             .ok()
             .filter(|plan| plan.cost() < LAST_RESORT / 2.0)?;
         let (problem, mut cost) = (pricing.problem, plan.cost());
-        for (stay, colour) in cells.route.stays.iter().filter_map(|stay| Some((stay, stay.colour?))) {
+        for (stay, colour) in cells.route.used().filter_map(|(_, stay)| Some((stay, stay.colour?))) {
             for used in &problem.job.liveness.all_uses()[stay.uses.range()] {
                 cost += affinity::denied(problem, cells.route.value, used, colour, |_, other| solution.location(other));
             }

@@ -53,9 +53,15 @@ impl Residency {
         self.states.clear();
         self.foldable.clear();
         self.pending.clear();
-        for (number, stay) in (0..).zip(&route.stays) {
+        if is_coloured {
+            self.states.extend(route.stays.iter().map(|stay| stay.colour.map_or(State::Blocked, |_| State::Kept)));
+        } else {
+            self.states
+                .extend(cells.free.iter().map(|free| if free.is_empty() { State::Blocked } else { State::Kept }));
+            self.pending.extend((0..).zip(&cells.free).filter(|each| each.1.is_empty()).map(|each| each.0));
+        }
+        for (number, stay) in route.used() {
             let is_required = match &job.liveness.all_uses()[stay.uses.range()] {
-                [] => false,
                 [used] => {
                     let extra = extra_in_memory(editor, cells, number, used);
                     self.foldable.extend(extra.filter(|_| stay.reads).map(|extra| (number, extra)));
@@ -63,19 +69,19 @@ impl Residency {
                 }
                 _ => true,
             };
-            let is_blocked = if is_coloured { stay.colour.is_none() } else { cells.free[number as usize].is_empty() };
-            let has_move = || is_coloured && route.incoming(number).iter().any(|link| is_move(cells, link));
-            let state = match (is_required, is_blocked) {
+            let state = match (is_required, self.states[number as usize] == State::Blocked) {
                 (true, true) => return false,
                 (true, false) => State::Required,
                 (false, true) => State::Blocked,
-                (false, false) if is_constant && stay.last_write.is_some() || has_move() => State::Priced,
+                (false, false) if is_constant && stay.last_write.is_some() => State::Priced,
                 (false, false) => State::Kept,
             };
-            self.pending.extend(matches!(state, State::Blocked | State::Priced).then_some(number));
-            self.states.push(state);
+            self.pending.extend((state == State::Priced).then_some(number));
+            self.states[number as usize] = state;
         }
-        for &cell in contested {
+        let moved =
+            route.links.iter().take(if is_coloured { usize::MAX } else { 0 }).filter(|link| is_move(cells, link));
+        for cell in contested.iter().copied().chain(moved.map(|link| link.to)) {
             if self.states[cell as usize] == State::Kept {
                 self.states[cell as usize] = State::Priced;
                 self.pending.push(cell);
@@ -102,7 +108,7 @@ impl Residency {
             cut.connect(from, to, price.into(), 0.0);
         };
         let is_read = |&cell: &u32| self.states[cell as usize] == State::Required && route.stays[cell as usize].reads;
-        self.pending.extend((1..route.stays.len() as u32).filter(is_read));
+        self.pending.extend(route.with_uses.iter().copied().filter(is_read));
         for at in 0..self.foldable.len() {
             let (cell, extra) = self.foldable[at];
             let node = self.node(cut, cells, cell);

@@ -12,9 +12,13 @@ use super::place::Placer;
 use crate::allocator::job::Job;
 use crate::analysis::Interval;
 use crate::cost::{FrameUse, ShrinkWrapper, frame_uses};
-use crate::ir::Block;
+use crate::ir::{Block, Inst, InstFlags};
 
-pub(super) fn run(editor: &mut Editor, placer: &mut Placer) {
+/// Does nothing unless more than `least` is to be gained.
+pub(super) fn run(editor: &mut Editor, placer: &mut Placer, least: f32) {
+    if editor.frame_cost() <= least || editor.frame_cost() * share_without_calls(editor.problem.job) <= least {
+        return;
+    }
     let Some(region) = find_region(editor) else { return };
     let mut outside_users = editor.propose_region(region);
     editor.keep_to_region(true);
@@ -30,6 +34,23 @@ pub(super) fn run(editor: &mut Editor, placer: &mut Placer) {
     let is_kept = placer.conclude(editor, &mark, "shrink-wrap", is_complete, editor.noise());
     editor.keep_to_region(is_kept);
     editor.commit();
+}
+
+/// The share of a function's runs that end without a call. Paths around loops are left out.
+fn share_without_calls(job: &Job) -> f32 {
+    let (cfg, frequencies) = (&job.function.cfg, job.estimates);
+    let (mut arriving, mut returning) = (vec![0.0; cfg.block_count()], 0.0);
+    arriving[Block::ENTRY.index()] = 1.0;
+    for &block in &job.analyses.flow.order {
+        let (flow, runs) = (arriving[block.index()], frequencies.relative()[block.index()]);
+        let is_call = |inst: &Inst| inst.call.is_some() && !inst.is(InstFlags::TERMINATOR);
+        if flow > 0.0 && !job.code.block(block).iter().any(is_call) {
+            cfg.outgoing(block)
+                .for_each(|id| arriving[cfg.edge(id).to.index()] += flow * frequencies.edge_relative(id) / runs);
+            returning += if cfg.outgoing(block).len() == 0 { flow } else { 0.0 };
+        }
+    }
+    returning.min(1.0) as f32
 }
 
 /// The region around the blocks that need the frame for their own instructions, or for lack of other registers.

@@ -58,8 +58,8 @@ impl Swap {
         let segments = editor.solution().segments(editor.solution().plan(value));
         for colour in segments.iter().fold(RegSet::NONE, |set, segment| set | RegSet::single(segment.1)).iter() {
             self.affinities.clear();
-            for (number, used) in job.liveness.use_span(value).range().zip(job.liveness.uses(value)) {
-                if editor.solution().location(UseId::new(number)) == Location::Register(colour) {
+            for (number, used) in job.liveness.numbered_uses(value) {
+                if editor.solution().location(number) == Location::Register(colour) {
                     let note =
                         |each: Affinity| self.affinities.extend((!each.registers.contains(colour)).then_some(each));
                     affinity::of_use(problem, value, used, |_, other| editor.solution().location(other), note);
@@ -130,10 +130,8 @@ impl Swap {
                 self.joined.push(other);
             }
         };
-        for (number, used) in job.liveness.use_span(value).range().zip(job.liveness.uses(value)) {
-            let Some(colour) =
-                solution.location(UseId::new(number)).colour().filter(|own| member.colours.contains(own))
-            else {
+        for (number, used) in job.liveness.numbered_uses(value) {
+            let Some(colour) = solution.location(number).colour().filter(|own| member.colours.contains(own)) else {
                 continue;
             };
             if !superclass.allowed_by(used.class).contains(member.exchanged(colour)) {
@@ -162,12 +160,8 @@ impl Swap {
         let liveness = problem.job.liveness;
         self.affected.clear();
         for &Member { value, .. } in &self.group {
-            let uses = liveness
-                .use_span(value)
-                .range()
-                .zip(liveness.uses(value))
-                .filter(|each| affinity::matters(problem, each.1));
-            self.affected.extend(uses.map(|(number, used)| (used.inst, value, UseId::new(number))));
+            let uses = liveness.numbered_uses(value).filter(|each| affinity::matters(problem, each.1));
+            self.affected.extend(uses.map(|(number, used)| (used.inst, value, number)));
         }
         self.affected.sort_unstable();
         self.affected.dedup_by_key(|each| each.0);
@@ -194,30 +188,16 @@ impl Swap {
     fn apply(&mut self, editor: &mut Editor, placer: &mut Placer) -> bool {
         let mark = editor.mark();
         let plans: smallvec::SmallVec<[_; 8]> = self.group.iter().map(|member| editor.lift(member.value)).collect();
-        let is_complete = self.group.iter().zip(plans).all(|(member, old)| {
-            let (pricing, solution) = editor.drafting();
-            let plan = match solution.segments(old).first().filter(|_| old.is_whole()) {
-                Some(&(_, colour)) => Ok(solution.whole_plan(pricing.job(), member.value, member.exchanged(colour))),
-                None => {
-                    placer.lowering.lower_again(pricing, solution, member.value, old, |colour| member.exchanged(colour))
-                }
-            };
+        let mut segments = Vec::new();
+        let fits = self.group.iter().zip(plans).all(|(member, old)| {
+            segments.clear();
+            segments.extend(editor.solution().segments(old).iter().map(|each| (each.0, member.exchanged(each.1))));
             // A register that only overlaps the pair has not left it.
             let available = editor.availability(member.value);
-            let fits =
-                |&plan: &_| editor.solution().segments(plan).iter().all(|each| available.free(each.0).contains(each.1));
-            plan.ok().filter(fits).inspect(|&plan| editor.settle(member.value, plan)).is_some()
-                && !shares_memory_operand(editor, member.value)
+            let fits = segments.iter().all(|each| available.free(each.0).contains(each.1));
+            fits.then(|| editor.settle_in(member.value, &segments)).is_some()
         });
+        let is_complete = fits && placer.lower_all(editor, &self.joined);
         placer.conclude(editor, &mark, "swap", is_complete, editor.noise())
     }
-}
-
-/// Whether an instruction has both `value` and another in memory. Lowering a member again may fold its definition while
-/// the instruction's other value is out.
-fn shares_memory_operand(editor: &Editor, value: Value) -> bool {
-    let (job, solution) = (editor.problem.job, editor.solution());
-    job.liveness.use_span(value).range().zip(job.liveness.uses(value)).any(|(number, used)| {
-        solution.location(UseId::new(number)) == Location::Memory && solution.has_other_in_memory(job, value, used)
-    })
 }

@@ -38,11 +38,11 @@ fn gains(function: &Function, params: &Params) -> (f64, f64) {
     solution.lower_rest(problem, &mut improver.placer.lowering).unwrap();
     let before = measure(&solution);
     let Improver { records, placer, moves: Moves { contest, displace, swap, .. } } = &mut improver;
-    let mut editor = Editor::new(problem, assigner.assignment(), &mut solution, records, &mut recorder);
+    let mut editor = Editor::new(problem, &mut assigner, &mut solution, records, &mut recorder);
     let start = editor.cost();
-    for value in
-        values.all().filter(|&value| !job.liveness.uses(value).is_empty() && !assigner.assignment().is_pinned(value))
-    {
+    let movable: Vec<Value> =
+        values.all().filter(|&value| !job.liveness.uses(value).is_empty() && editor.is_movable(value)).collect();
+    for value in movable {
         editor.renew_budget();
         placer.replace(&mut editor, value);
         contest.run(&mut editor, placer, value, 3);
@@ -55,11 +55,12 @@ fn gains(function: &Function, params: &Params) -> (f64, f64) {
 
 #[test]
 fn the_predicted_gain_is_the_measured_one() {
-    // The frame is left out: its prediction is an estimate of what LLVM's later passes will do.
+    // The frame and empty blocks are left out: their prices are estimates of what LLVM's later passes will do.
     let params = default_with(&[
         ("price.callee_save", "0.0"),
         ("refine.frame", "false"),
         ("refine.byte", "0.0"),
+        ("frequency.empty", "1.0"),
         ("goal.follow", "false"),
     ]);
     let (mut total, mut exact, mut count) = (0.0, 0, 0);
@@ -169,4 +170,46 @@ fn an_early_exit_runs_without_the_frame() {
     let cost = score(&function, &allocation);
     assert_eq!((cost.callee_saved, cost.reloads), (1, 0));
     assert!((cost.parts.callee_saves - 5.0 / 2.0).abs() < 1e-6, "{cost:?}");
+}
+
+#[test]
+fn a_crowded_block_evicts_the_value_that_is_read_last() {
+    // Five values take turns in four registers. Evicting the one just read costs a reload in every fourth turn.
+    let (values, turns) = (5, 40);
+    let load = |value| format!("%{value}:gr64 = MOV64rm $rsp, 1, $noreg, 8, $noreg :: (volatile load (s64))\n");
+    let read = |turn| format!("MOV64mi32 %{}, 1, $noreg, 0, $noreg, 0 :: (store (s64))\n", turn % values);
+    let code: String = (0..values).map(load).chain((0..turns).map(read)).collect();
+    let (with, without) = with_and_without(
+        &format!("bb.0:\n{code}RET 0"),
+        "local",
+        ("refine.local", "false"),
+        &[("registers.limit", "4")],
+    );
+    assert!(with.reloads <= turns / 4 + 1 && with.total < without.total, "{with:?} {without:?}");
+}
+
+#[test]
+fn an_empty_block_stays_empty_if_its_neighbour_is_nearly_as_cold() {
+    // %0 is lost at the call. Its reload can go in bb.2, or in bb.1 at a quarter more.
+    let body = "bb.0:
+        successors: %bb.1(1), %bb.3(9)
+        %0:gr64 = COPY $rdi
+        TEST64rr %0, %0, implicit-def $eflags
+        JCC_1 %bb.3, 4, implicit $eflags
+        bb.1:
+        successors: %bb.2(4), %bb.4(1)
+        CALL
+        TEST64rr $rsp, $rsp, implicit-def $eflags
+        JCC_1 %bb.4, 4, implicit $eflags
+        bb.2:
+        bb.3:
+        MOV64mi32 %0, 1, $noreg, 0, $noreg, 0 :: (store (s64))
+        bb.4:
+        RET 0";
+    let function = x86(body);
+    let added = |factor| {
+        let params = default_with(&[("frequency.predict", "false"), ("frequency.empty", factor)]);
+        testing::allocate(&function, &params).allocation.code.block(crate::ir::Block(2)).len()
+    };
+    assert_eq!((added("1.0"), added("1.7")), (1, 0));
 }

@@ -2,17 +2,11 @@
 
 use smallvec::SmallVec;
 
-use super::contest::Contest;
 use super::editor::Editor;
 use super::frame::SavedRegister;
 use super::place::Placer;
 use crate::analysis::Interval;
 use crate::ir::Value;
-
-/// A holder contests other registers if leaving this one costs it more than this share of the register's price.
-const NOTABLE_LOSS: f32 = 0.25;
-/// It does not once the holders' losses exceed the price by this factor.
-const HOPELESS_LOSS: f64 = 2.0;
 
 /// A register is not even tried if a low estimate of the losses exceeds its price by this factor.
 const HOPELESS_ESTIMATE: f32 = 1.5;
@@ -27,7 +21,7 @@ pub(super) struct Vacate {
 
 impl Vacate {
     /// Tries every callee-saved register in use that costs more than `least`, the least used first.
-    pub fn run(&mut self, editor: &mut Editor, placer: &mut Placer, contest: &mut Contest, least: f32) {
+    pub fn run(&mut self, editor: &mut Editor, placer: &mut Placer, least: f32) {
         let job = editor.problem.job;
         self.order.clear();
         for saved in &editor.frame().saved {
@@ -69,15 +63,8 @@ impl Vacate {
                         if !editor.is_movable(value) {
                             return false;
                         }
-                        let before = editor.lift(value).cost();
-                        if !placer.place(editor, value) {
-                            return false;
-                        }
-                        let loss = editor.solution().plan(value).cost() - before;
-                        if loss > NOTABLE_LOSS * price && editor.gain(&mark) > -HOPELESS_LOSS * f64::from(price) {
-                            contest.run(editor, placer, value, job.params.refine.contests.div_ceil(3));
-                        }
-                        editor.gain(&mark) > -f64::from(price)
+                        editor.lift(value);
+                        placer.place(editor, value) && editor.gain(&mark) > -f64::from(price)
                     });
             }
             if !placer.conclude(editor, &mark, "vacate", is_complete, editor.noise()) {

@@ -7,7 +7,6 @@ use super::{Pricing, Problem};
 use crate::allocator::job::{EdgePosition, Job};
 use crate::allocator::outcome::AllocError;
 use crate::allocator::prepare::RematKind;
-use crate::allocator::registers::Colour;
 use crate::index::Span;
 use crate::ir::Value;
 
@@ -25,22 +24,26 @@ pub(in crate::allocator) struct Lowering {
 }
 
 impl Lowering {
-    /// Lowers the segments of `plan`, each with its colour changed by `recolour`.
-    pub fn lower_again(
+    /// Lowers the segments of `plan`.
+    pub fn lower(
         &mut self,
         pricing: Pricing,
         solution: &mut Solution,
         value: Value,
         plan: Plan,
-        recolour: impl Fn(Colour) -> Colour,
     ) -> Result<Plan, AllocError> {
         let mut route = std::mem::take(&mut self.route);
         route.start(pricing.job(), value);
-        route.push_segments(pricing.job(), solution.segments(plan).iter().map(|each| (each.0, recolour(each.1))));
+        route.push_segments(pricing.job(), solution.segments(plan).iter().copied());
         self.linker.link(pricing.job(), &mut route);
         let plan = self.trim(pricing, solution, &mut route).and_then(|()| self.emit(pricing, solution, &mut route));
         self.route = route;
         plan
+    }
+
+    /// How many stays the last [`Self::lower`] went through.
+    pub fn work(&self) -> usize {
+        self.route.stays.len()
     }
 
     /// Places the stores of `route`, and gives up the register in each stay that does not lead to a read or a store.
@@ -56,7 +59,7 @@ impl Lowering {
                         && route.ends(link).0.is_none()
                         && pricing.fetch(solution, route, link).is_reload
                 };
-                route.links.iter().any(reloads) || route.stays.iter().any(|stay| stay.reads && stay.colour.is_none())
+                route.links.iter().any(reloads) || route.used().any(|(_, stay)| stay.reads && stay.colour.is_none())
             }
         };
         if needs_slot && !self.placer.place(pricing, route, &mut self.stores) {
@@ -75,10 +78,9 @@ impl Lowering {
         }
         let regs = &values.superclass(value).regs;
         let first = solution.insertions.len();
-        let (mut cost, mut fetch_cost, mut has_slot, mut is_whole) = (0.0, 0.0, !self.stores.is_empty(), true);
+        let (mut cost, mut fetch_cost, mut has_slot) = (0.0, 0.0, !self.stores.is_empty());
         for link in &route.links {
             let (from, to) = route.ends(link);
-            is_whole &= from == to;
             let Some(to) = to.filter(|&to| from != Some(to)) else { continue };
             let (action, price) = match from.filter(|_| moves) {
                 Some(from) => (Action::Move { from: regs[from], to: regs[to] }, link.cost.on(job.prices.copy)),
@@ -102,7 +104,7 @@ impl Lowering {
             solution.insertions.push(Insertion { position, action: Action::Store { from: regs[from] }, value });
         }
         let (remat, mut is_defined) = (values.remat(value), true);
-        for stay in route.stays.iter().filter(|stay| stay.colour.is_none()) {
+        for (_, stay) in route.used().filter(|(_, stay)| stay.colour.is_none()) {
             for used in &job.liveness.all_uses()[stay.uses.range()] {
                 if remat.inst(job) == Some(used.inst) {
                     let credit = pricing.definition(value);
@@ -120,26 +122,21 @@ impl Lowering {
             return Err(AllocError::Unspillable(job.target.class(superclass.class).name.to_string()));
         }
         let insertions = Span::new(first, solution.insertions.len());
-        is_whole &= route.stays[1..].iter().all(|stay| stay.colour.is_some() && stay.colour == route.stays[1].colour);
-        Ok(Plan {
-            segments: add_segments(solution, route),
-            insertions,
-            cost,
-            fetch_cost,
-            has_slot,
-            is_whole,
-            is_lowered: true,
-        })
+        let held =
+            solution.plan_of(job, value, route.stays.iter().filter_map(|stay| Some((stay.interval, stay.colour?))));
+        let is_whole = held.is_whole && insertions.is_empty();
+        Ok(Plan { insertions, cost, fetch_cost, has_slot, is_whole, is_lowered: true, ..held })
     }
 
     /// Fills in `needed`. `moves` says whether a change of register reads the old one.
     fn find_needed(&mut self, route: &Route, moves: bool) {
         self.needed.clear();
-        self.needed.extend(route.stays.iter().map(|stay| stay.reads && stay.colour.is_some()));
-        for stay in self.stores.iter().map(|store| store.stay() as usize) {
-            self.needed[stay] |= route.stays[stay].last_write.is_none();
-        }
-        self.pending.extend((0..).zip(&self.needed).filter(|stay| *stay.1).map(|stay| stay.0));
+        self.needed.resize(route.stays.len(), false);
+        let read = route.used().filter(|(_, stay)| stay.reads && stay.colour.is_some()).map(|each| each.0);
+        let stored =
+            self.stores.iter().map(Store::stay).filter(|&stay| route.stays[stay as usize].last_write.is_none());
+        self.pending.extend(read.chain(stored));
+        self.pending.iter().for_each(|&stay| self.needed[stay as usize] = true);
         while let Some(stay) = self.pending.pop() {
             for link in route.incoming(stay) {
                 if carries(route, link, moves)
@@ -156,24 +153,26 @@ impl Lowering {
         self.find_needed(route, moves);
         let (job, value) = (pricing.job(), route.value);
         let is_remat = pricing.problem.values.remat(value) != RematKind::None;
-        for number in (1..route.stays.len()).filter(|&number| !self.needed[number]) {
-            let stay = route.stays[number];
+        self.pending.clear();
+        for (number, stay) in route.used().filter(|each| !self.needed[each.0 as usize]) {
             let mut is_kept = stay.colour.is_some() && stay.last_write.is_some();
             // A definition whose register nothing reads is deleted, or writes the slot itself if it can.
             if let (true, [used]) = (is_kept, &job.liveness.all_uses()[stay.uses.range()])
-                && !route
-                    .outgoing(number as u32)
-                    .any(|link| self.needed[link.to as usize] && carries(route, link, moves))
+                && !route.outgoing(number).any(|link| self.needed[link.to as usize] && carries(route, link, moves))
                 && !solution.has_other_in_memory(job, value, used)
             {
-                let mut stores = self.stores.iter().filter(|store| store.stay() == number as u32);
+                let mut stores = self.stores.iter().filter(|store| store.stay() == number);
                 is_kept = match stores.next() {
                     _ if is_remat => !self.stores.is_empty(),
                     Some(Store::Within(..)) => pricing.in_memory(value, used, stay.block).is_none(),
                     _ => true,
                 };
             }
-            route.stays[number].colour = stay.colour.filter(|_| is_kept);
+            self.pending.extend(is_kept.then_some(number));
+        }
+        self.pending.drain(..).for_each(|kept| self.needed[kept as usize] = true);
+        for (stay, &is_needed) in route.stays.iter_mut().zip(&self.needed) {
+            stay.colour = stay.colour.filter(|_| is_needed);
         }
     }
 }
@@ -183,18 +182,6 @@ impl Lowering {
 fn carries(route: &Route, link: &Link, moves: bool) -> bool {
     let (from, to) = route.ends(link);
     from.is_some() && (moves || from == to)
-}
-
-fn add_segments(solution: &mut Solution, route: &Route) -> Span {
-    let first = solution.segments.len();
-    for stay in &route.stays {
-        let Some(colour) = stay.colour else { continue };
-        match solution.segments[first..].last_mut() {
-            Some(last) if last.0.end == stay.interval.start && last.1 == colour => last.0.end = stay.interval.end,
-            _ => solution.segments.push((stay.interval, colour)),
-        }
-    }
-    Span::new(first, solution.segments.len())
 }
 
 #[inline]

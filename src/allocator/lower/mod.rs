@@ -24,7 +24,7 @@ mod stores;
 pub(super) use actions::Lowering;
 pub(super) use pricing::{Pricing, clobbers_live};
 pub(super) use route::{Link, Linker, MEMORY, Route};
-pub(super) use solution::{Action, Checkpoint, Insertion, Location, Plan, Position, Solution};
+pub(super) use solution::{Action, Checkpoint, Insertion, Location, Plan, Position, Segment, Solution};
 
 use super::job::Job;
 use super::prepare::Values;

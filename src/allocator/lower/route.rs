@@ -1,10 +1,10 @@
 //! The way that one value takes through registers, as a graph of stays.
 
-use crate::allocator::job::{InsertionCost, Job};
+use crate::allocator::job::{EdgeSite, InsertionCost, Job};
 use crate::allocator::registers::Colour;
 use crate::analysis::{Access, Interval, Point};
 use crate::index::Span;
-use crate::ir::{Block, EdgeId, EdgeKind, Value};
+use crate::ir::{Block, EdgeId, Value};
 
 /// The stay that stands for everywhere that the value is live and has no stay of its own. It has no register.
 pub(in crate::allocator) const MEMORY: u32 = 0;
@@ -28,6 +28,20 @@ pub(in crate::allocator) struct Stay {
     first_outgoing: u32,
 }
 
+impl Stay {
+    #[inline]
+    fn idle(interval: Interval, block: Block) -> Self {
+        let (uses, incoming, first_outgoing) = (Span::default(), Span::default(), NO_LINK);
+        Self { interval, block, colour: None, uses, reads: false, last_write: None, incoming, first_outgoing }
+    }
+
+    /// Whether it starts with what the stay before it ends with, and not with a definition.
+    #[inline]
+    pub fn continues(&self) -> bool {
+        self.reads || self.last_write.is_none()
+    }
+}
+
 /// The value passes from the end of one stay to the start of another.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::allocator) struct Link {
@@ -42,12 +56,29 @@ pub(in crate::allocator) struct Link {
     next_outgoing: u32,
 }
 
+impl Link {
+    #[inline]
+    pub fn on_edge((from, to): (u32, u32), id: EdgeId, site: EdgeSite) -> Self {
+        Self { from, to, edge: Some(id), cost: site.cost, block: site.block, next_outgoing: NO_LINK }
+    }
+
+    #[inline]
+    fn within(job: &Job, (from, to): (u32, u32), block: Block, point: Point) -> Self {
+        let is_gap = point.is_multiple_of(2);
+        let cost = if is_gap { InsertionCost::at(job.frequency(block)) } else { InsertionCost::CLOSED };
+        Self { from, to, edge: None, cost, block, next_outgoing: NO_LINK }
+    }
+}
+
 /// The graph of one value. Its stays ascend, after the first, which is [`MEMORY`].
 #[derive(Debug, Default)]
 pub(in crate::allocator) struct Route {
     pub value: Value,
     pub stays: Vec<Stay>,
+    /// The ways into each stay. Those that lead out to [`MEMORY`] are not listed.
     pub links: Vec<Link>,
+    /// The stays that have uses, ascending.
+    pub with_uses: Vec<u32>,
     /// The uses that no stay has yet.
     uses_ahead: Span,
 }
@@ -57,8 +88,9 @@ impl Route {
     pub fn start(&mut self, job: &Job, value: Value) {
         self.stays.clear();
         self.links.clear();
+        self.with_uses.clear();
         (self.value, self.uses_ahead) = (value, job.liveness.use_span(value));
-        self.push(job, Interval::default(), Block::ENTRY, None);
+        self.push_idle(Interval::default(), Block::ENTRY);
     }
 
     /// Adds the next stay, which lies in `block`. It takes the uses that start before its end.
@@ -76,8 +108,20 @@ impl Route {
             self.uses_ahead.start += 1;
         }
         let uses = Span { start: first, end: self.uses_ahead.start };
-        let (incoming, first_outgoing) = (Span::default(), NO_LINK);
-        self.stays.push(Stay { interval, block, colour, uses, reads, last_write, incoming, first_outgoing });
+        self.with_uses.extend((!uses.is_empty()).then_some(self.stays.len() as u32));
+        self.stays.push(Stay { colour, uses, reads, last_write, ..Stay::idle(interval, block) });
+    }
+
+    /// Adds the next stay, which has no use and no register.
+    #[inline]
+    pub fn push_idle(&mut self, interval: Interval, block: Block) {
+        self.stays.push(Stay::idle(interval, block));
+    }
+
+    /// The stays that have uses, each with its number.
+    #[inline]
+    pub fn used(&self) -> impl Iterator<Item = (u32, &Stay)> {
+        self.with_uses.iter().map(|&number| (number, &self.stays[number as usize]))
     }
 
     /// Adds stays for `segments`, which ascend, and one in memory for each use outside them.
@@ -122,102 +166,54 @@ impl Route {
         std::iter::successors(at(self.stays[stay as usize].first_outgoing), move |link| at(link.next_outgoing))
     }
 
-    #[inline]
-    fn link_within(&mut self, job: &Job, (from, to): (u32, u32), block: Block, point: Point) {
-        let is_gap = point.is_multiple_of(2);
-        let cost = if is_gap { InsertionCost::at(job.frequency(block)) } else { InsertionCost::CLOSED };
-        self.link(from, to, None, cost, block);
+    /// The stay that the value is in when it leaves the block of stay `last` early. That is the block's last stay.
+    #[cold]
+    fn leaving_early(&self, job: &Job, last: u32) -> u32 {
+        let block = self.stays[last as usize].block;
+        let span = job.points.block(block);
+        let exit = span.early_exit.unwrap_or(span.end - 1);
+        let mut in_block = (1..=last).rev().take_while(|&stay| self.stays[stay as usize].block == block);
+        in_block.find(|&stay| self.stays[stay as usize].interval.contains(exit)).unwrap_or(MEMORY)
     }
 
     #[inline]
-    fn link_on_edge(&mut self, job: &Job, (from, to): (u32, u32), id: EdgeId) {
-        let site = job.edge_site(id);
-        self.link(from, to, Some(id), site.cost, site.block);
-    }
-
-    #[inline]
-    fn link(&mut self, from: u32, to: u32, edge: Option<EdgeId>, cost: InsertionCost, block: Block) {
-        let next_outgoing = std::mem::replace(&mut self.stays[from as usize].first_outgoing, self.links.len() as u32);
-        self.links.push(Link { from, to, edge, cost, block, next_outgoing });
+    fn add(&mut self, link: Link) {
+        let first = &mut self.stays[link.from as usize].first_outgoing;
+        let next_outgoing = std::mem::replace(first, self.links.len() as u32);
+        self.links.push(Link { next_outgoing, ..link });
     }
 }
 
 /// Joins the stays of a route.
 #[derive(Debug, Default)]
 pub(in crate::allocator) struct Linker {
-    /// For each block, the stay that starts at its entry and its last stay. All [`MEMORY`] between calls.
-    borders: Vec<(u32, u32)>,
+    /// For each block, the stay that reaches its end and its last stay. All [`MEMORY`] between calls.
+    ends: Vec<(u32, u32)>,
 }
 
 impl Linker {
     /// Adds every link of `route`, whose stays are complete.
     pub fn link(&mut self, job: &Job, route: &mut Route) {
-        self.borders.resize(self.borders.len().max(job.code.blocks.len()), (MEMORY, MEMORY));
+        let (cfg, sites) = (&job.function.cfg, &job.borders().sites[..]);
+        self.ends.resize(self.ends.len().max(cfg.block_count()), (MEMORY, MEMORY));
         for (number, stay) in (0..).zip(&route.stays).skip(1) {
-            let borders = &mut self.borders[stay.block.index()];
-            if stay.interval.start == job.points.block(stay.block).start {
-                borders.0 = number;
-            }
-            borders.1 = number;
+            let is_at_end = stay.interval.end == job.points.block(stay.block).end;
+            self.ends[stay.block.index()] = (if is_at_end { number } else { MEMORY }, number);
         }
         for to in 1..route.stays.len() as u32 {
-            let first = route.links.len();
-            self.link_arrivals(job, route, to);
+            let (first, stay @ Stay { interval, block, .. }) = (route.links.len(), route.stays[to as usize]);
+            if interval.start == job.points.block(block).start {
+                for (&edge, before) in cfg.incoming(block).iter().zip(cfg.predecessors(block)) {
+                    let (site, (at_end, last)) = (sites[edge.index()], self.ends[before.index()]);
+                    let from = if site.is_early { route.leaving_early(job, last) } else { at_end };
+                    route.add(Link::on_edge((from, to), edge, site));
+                }
+            } else if stay.continues() {
+                let from = if route.stays[to as usize - 1].interval.end == interval.start { to - 1 } else { MEMORY };
+                route.add(Link::within(job, (from, to), block, interval.start));
+            }
             route.stays[to as usize].incoming = Span::new(first, route.links.len());
         }
-        let first = route.links.len();
-        (1..route.stays.len() as u32).for_each(|from| self.link_drops(job, route, from));
-        route.stays[MEMORY as usize].incoming = Span::new(first, route.links.len());
-        route.stays.iter().for_each(|stay| self.borders[stay.block.index()] = (MEMORY, MEMORY));
-    }
-
-    #[inline]
-    fn link_arrivals(&self, job: &Job, route: &mut Route, to: u32) {
-        let Stay { interval, block, reads, last_write, .. } = route.stays[to as usize];
-        if interval.start == job.points.block(block).start {
-            for &edge in job.function.cfg.incoming(block) {
-                route.link_on_edge(job, (self.leaving(job, route, edge), to), edge);
-            }
-        } else if reads || last_write.is_none() {
-            let from = if route.stays[to as usize - 1].interval.end == interval.start { to - 1 } else { MEMORY };
-            route.link_within(job, (from, to), block, interval.start);
-        }
-    }
-
-    /// Links `from` to [`MEMORY`] wherever the value lives on without a stay.
-    #[inline]
-    fn link_drops(&self, job: &Job, route: &mut Route, from: u32) {
-        let (Stay { interval, block, .. }, cfg) = (route.stays[from as usize], &job.function.cfg);
-        let is_continued = route.stays.get(from as usize + 1).is_some_and(|next| next.interval.start == interval.end);
-        if !is_continued
-            && interval.end < job.points.block(block).end
-            && job.liveness.is_live(route.value, interval.end)
-        {
-            route.link_within(job, (from, MEMORY), block, interval.end);
-        }
-        if self.borders[block.index()].1 != from {
-            return;
-        }
-        for edge in cfg.outgoing(block) {
-            let (next, leaving) = (cfg.edge(edge).to, self.leaving(job, route, edge));
-            if leaving != MEMORY
-                && self.borders[next.index()].0 == MEMORY
-                && job.liveness.is_live(route.value, job.points.block(next).start)
-            {
-                route.link_on_edge(job, (leaving, MEMORY), edge);
-            }
-        }
-    }
-
-    /// The stay that the value is in when it takes edge `id`.
-    #[inline]
-    fn leaving(&self, job: &Job, route: &Route, id: EdgeId) -> u32 {
-        let edge = job.function.cfg.edge(id);
-        let (span, mut stay) = (job.points.block(edge.from), self.borders[edge.from.index()].1 as usize);
-        let exit = span.early_exit.filter(|_| edge.kind == EdgeKind::Early).unwrap_or(span.end - 1);
-        while route.stays[stay].interval.start > exit && stay > 1 && route.stays[stay - 1].block == edge.from {
-            stay -= 1;
-        }
-        if route.stays[stay].interval.contains(exit) { stay as u32 } else { MEMORY }
+        route.stays.iter().for_each(|stay| self.ends[stay.block.index()] = (MEMORY, MEMORY));
     }
 }

@@ -155,7 +155,7 @@ impl Solution {
             for value in problem.values.all() {
                 let plan = self.plan(value);
                 if !plan.is_lowered && matches!(problem.values.remat(value), RematKind::Derived(_)) == derived {
-                    let plan = lowering.lower_again(Pricing::unlimited(problem), self, value, plan, |colour| colour)?;
+                    let plan = lowering.lower(Pricing::unlimited(problem), self, value, plan)?;
                     self.install(problem.job, value, plan);
                 }
             }
@@ -168,6 +168,21 @@ impl Solution {
         let first = self.segments.len();
         self.segments.extend(job.liveness.intervals(value).iter().map(|&live| (live, colour)));
         Plan { segments: Span::new(first, self.segments.len()), is_whole: true, is_lowered: true, ..Plan::default() }
+    }
+
+    /// A plan that keeps `value` in `segments`, which ascend. Unless that is one register for life, it is not lowered.
+    pub fn plan_of(&mut self, job: &Job, value: Value, segments: impl IntoIterator<Item = Segment>) -> Plan {
+        let first = self.segments.len();
+        for (interval, colour) in segments {
+            match self.segments[first..].last_mut() {
+                Some(last) if last.0.end == interval.start && last.1 == colour => last.0.end = interval.end,
+                _ => self.segments.push((interval, colour)),
+            }
+        }
+        let held = &self.segments[first..];
+        let is_whole = held.iter().all(|segment| segment.1 == held[0].1)
+            && held.iter().map(|segment| &segment.0).eq(job.liveness.intervals(value));
+        Plan { segments: Span::new(first, self.segments.len()), is_whole, is_lowered: is_whole, ..Plan::default() }
     }
 
     /// Makes `plan` the plan of `value`.
@@ -222,6 +237,14 @@ impl Solution {
         let segments = self.segments(self.plan(value));
         let found = segments.get(segments.partition_point(|segment| segment.0.end <= point))?;
         found.0.contains(point).then_some(*found)
+    }
+
+    /// The segments of `value`, cut down to `interval`.
+    pub fn segments_within(&self, value: Value, interval: Interval) -> impl Iterator<Item = Segment> {
+        let segments = self.segments(self.plan(value));
+        let later = &segments[segments.partition_point(|segment| segment.0.end <= interval.start)..];
+        let clip = move |own: Interval| Interval::new(own.start.max(interval.start), own.end.min(interval.end));
+        later.iter().take_while(move |segment| segment.0.start < interval.end).map(move |each| (clip(each.0), each.1))
     }
 
     /// Whether another value of the instruction is in memory there. Only one may be.

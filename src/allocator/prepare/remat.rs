@@ -142,8 +142,8 @@ pub(in crate::allocator) fn clobbers(job: &Job, operands: &[Operand]) -> Units {
 
 #[inline]
 fn sole_definition(job: &Job, value: Value) -> Option<UseId> {
-    let uses = job.liveness.use_span(value).range().zip(job.liveness.uses(value));
+    let uses = job.liveness.numbered_uses(value);
     let mut writes = uses.filter(|(_, each)| each.access.contains(Access::WRITE));
     let (def, first) = writes.next()?;
-    (!first.access.intersects(Access::READ | Access::BLANK) && writes.next().is_none()).then(|| UseId::new(def))
+    (!first.access.intersects(Access::READ | Access::BLANK) && writes.next().is_none()).then_some(def)
 }

@@ -5,7 +5,7 @@
 
 use crate::allocator::job::Job;
 use crate::allocator::lower::{Action, Location, Position, Solution};
-use crate::analysis::{Access, Interval, Point, UseId};
+use crate::analysis::{Access, Interval, Point};
 use crate::ir::{Block, Value};
 
 /// The walk and its buffers.
@@ -63,8 +63,8 @@ impl SlotLiveness {
                 Action::Move { .. } | Action::Remat { .. } => {}
             }
         }
-        for (number, used) in job.liveness.use_span(value).range().zip(job.liveness.uses(value)) {
-            if solution.location(UseId::new(number)) == Location::Memory && !used.is_blank() {
+        for (number, used) in job.liveness.numbered_uses(value) {
+            if solution.location(number) == Location::Memory && !used.is_blank() {
                 self.writes.extend(used.access.contains(Access::WRITE).then_some(used.point));
                 self.pending.extend(used.access.contains(Access::READ).then_some(used.point + 1));
             }

@@ -2,7 +2,7 @@
 //!
 //! LLVM's static probabilities are even for most branches, and take every loop to turn 32 times. In measured runs,
 //! the side of a branch that cannot avoid calls is taken much less often, the side with more work left is taken more
-//! often, and most loops are short. The constants below were fitted to the block counts of the tuning programs.
+//! often, and small loops are short. The constants below were fitted to the block counts of the tuning programs.
 
 use crate::analysis::Loops;
 use crate::ir::{Block, Cfg, Edge, Function};
@@ -15,6 +15,10 @@ const WORK: f32 = 0.8;
 const EXTREME_TRUST: f32 = 0.5;
 /// Its other odds are raised to this one.
 const TRUST: f32 = 0.8;
+/// The odds of each exit from a loop fall with this power of the blocks that the loop has, inner loops aside.
+const LOOP_SIZE: f32 = 0.75;
+/// The logarithm of the factor on those odds in a loop of one block.
+const SMALLEST_LOOP_EXIT: f32 = 0.8;
 /// Odds above these come from `__builtin_expect`, unreachable code or the like, and are only softened.
 const STRONG_ODDS: u32 = 50;
 
@@ -32,6 +36,8 @@ pub(super) fn reweighted(function: &Function, order: &[Block], loops: &Loops) ->
     let mut ahead = vec![Ahead::default(); cfg.block_count()];
     let mut weights: Vec<u32> = cfg.edges().iter().map(|edge| edge.weight).collect();
     let mut scores = Vec::new();
+    let mut loop_sizes = vec![0.0f32; loops.ids().len()];
+    order.iter().filter_map(|&block| loops.innermost(block)).for_each(|id| loop_sizes[id.index()] += 1.0);
     for &block in order.iter().rev() {
         let Some(first) = cfg.outgoing(block).next().map(|id| id.index()) else {
             ahead[block.index()] = own_work(function, block);
@@ -40,6 +46,12 @@ pub(super) fn reweighted(function: &Function, order: &[Block], loops: &Loops) ->
         let edges = &cfg.edges()[first..first + cfg.outgoing(block).len()];
         if edges.len() > 1 {
             score(edges, &ahead, loops, &mut scores);
+            if let Some(id) = loops.innermost(block) {
+                let exits = edges.iter().zip(&mut scores).filter(|(edge, _)| !loops.contains(id, edge.to));
+                exits.for_each(|(_, score)| {
+                    *score += SMALLEST_LOOP_EXIT - LOOP_SIZE * libm::log2f(loop_sizes[id.index()])
+                });
+            }
             let best = scores.iter().copied().fold(f32::MIN, f32::max);
             for (weight, score) in weights[first..].iter_mut().zip(&scores) {
                 *weight = ((libm::exp2f(score - best) * (1 << 24) as f32) as u32).max(1);

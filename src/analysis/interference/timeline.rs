@@ -38,6 +38,15 @@ impl Timeline {
         self.chunks.clone_from(&other.chunks);
     }
 
+    /// Takes the length of `other`, and its masks within `interval`. Those elsewhere mean nothing afterwards.
+    pub fn copy_within(&mut self, other: &Self, interval: Interval) {
+        self.points.resize(other.points.len(), 0);
+        self.chunks.resize(other.chunks.len(), 0);
+        let (first, end) = (interval.start as usize / CHUNK, (interval.end as usize).div_ceil(CHUNK));
+        self.points[first * CHUNK..end * CHUNK].copy_from_slice(&other.points[first * CHUNK..end * CHUNK]);
+        self.chunks[first..end].copy_from_slice(&other.chunks[first..end]);
+    }
+
     #[inline]
     pub fn at(&self, point: Point) -> u64 {
         self.points[point as usize]

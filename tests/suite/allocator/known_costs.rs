@@ -32,7 +32,7 @@ fn assert_near(found: f64, expected: f64) {
 }
 
 /// One value across a call that is made once in 16 times.
-const COLD_CALL: &str = "bb.0:
+pub const COLD_CALL: &str = "bb.0:
     successors: %bb.1(1), %bb.2(15)
     %0:gr64 = COPY $rdi
     TEST64rr %0, %0, implicit-def $eflags
