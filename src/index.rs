@@ -77,3 +77,21 @@ impl Span {
         self.start == self.end
     }
 }
+
+/// The positions of the set bits, ascending.
+#[inline]
+pub(crate) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let position = (word != 0).then(|| word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(position)
+    })
+}
+
+/// Appends `item` if it is `wanted`, without a branch for the processor to guess.
+#[inline(always)]
+pub(crate) fn push_if<T>(list: &mut Vec<T>, item: T, wanted: bool) {
+    let length = list.len() + usize::from(wanted);
+    list.push(item);
+    list.truncate(length);
+}

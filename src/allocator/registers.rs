@@ -6,6 +6,7 @@
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
 
 use crate::analysis::Lanes;
+pub(super) use crate::index::bits;
 use crate::index::index_type;
 use crate::ir::SlotShape;
 use crate::target::{ClassId, Machine, Reg, SubIndex, Target, Units};
@@ -61,16 +62,6 @@ impl RegSet {
     pub fn iter(self) -> impl Iterator<Item = Colour> {
         bits(self.0).map(Colour::new)
     }
-}
-
-/// The positions of the set bits, ascending.
-#[inline]
-pub(super) fn bits(mut word: u64) -> impl Iterator<Item = usize> {
-    std::iter::from_fn(move || {
-        let position = (word != 0).then(|| word.trailing_zeros() as usize)?;
-        word &= word - 1;
-        Some(position)
-    })
 }
 
 macro_rules! set_operator {

@@ -1,12 +1,13 @@
 //! Where each value is used and where it is live.
 //!
-//! Each value is walked backwards from its reads, so the work is the size of the answer.
+//! Most values stay within one block, and their uses tell all. `live_out` follows the others from block to block.
 
 use bitflags::bitflags;
 
+use super::live_out::{BATCH, LiveOut};
 use super::{Interval, Point, Points};
 use crate::index::{Span, index_type};
-use crate::ir::{Block, Cfg, Function, InstFlags, InstId, Operand, OperandFlags, Value};
+use crate::ir::{Function, InstFlags, InstId, Operand, OperandFlags, Value};
 use crate::target::ClassId;
 
 index_type! {
@@ -86,13 +87,23 @@ pub struct Liveness {
 impl Liveness {
     pub(super) fn new(function: &Function, points: &Points) -> Self {
         let mut liveness = Self::with_uses(function);
-        let mut walk = Walk::new(&function.cfg);
-        for value in (0..function.values.len()).map(Value::new) {
-            let uses = &liveness.uses[liveness.use_spans[value.index()].range()];
-            let first = liveness.intervals.len();
-            let mut out = Intervals { list: &mut liveness.intervals, first };
-            walk.trace(points, value, uses, &mut out);
-            liveness.interval_spans.push(Span::new(first, liveness.intervals.len()));
+        let Self { uses, use_spans, intervals, interval_spans, .. } = &mut liveness;
+        let uses_of = |value: usize| &uses[use_spans[value].range()];
+        let mut travelling = Vec::with_capacity(use_spans.len());
+        for (value, span) in interval_spans.iter_mut().enumerate() {
+            let uses @ ([first @ last] | [first, .., last]) = uses_of(value) else { continue };
+            if points.block_at(first.point) == points.block_at(last.point) && !first.access.contains(Access::READ) {
+                *span = Intervals::append(intervals, |out| out.push_uses(first.point, uses));
+            } else {
+                travelling.push(value);
+            }
+        }
+        let mut live_out = LiveOut::new(&function.cfg, points);
+        for batch in travelling.chunks(BATCH) {
+            for (&value, runs) in batch.iter().zip(live_out.find(batch.iter().map(|&value| uses_of(value)))) {
+                interval_spans[value] =
+                    Intervals::append(intervals, |out| out.push_blocks(points, uses_of(value), runs));
+            }
         }
         liveness
     }
@@ -182,7 +193,7 @@ impl Liveness {
             }
         }
         let values = function.values.len();
-        let (intervals, interval_spans) = (Vec::with_capacity(4 * values), Vec::with_capacity(values));
+        let (intervals, interval_spans) = (Vec::with_capacity(4 * values), vec![Span::default(); values]);
         Self { uses, use_spans, use_of_operand, intervals, interval_spans }
     }
 }
@@ -221,6 +232,14 @@ struct Intervals<'a> {
 }
 
 impl Intervals<'_> {
+    /// Appends to `list` the intervals that `build` pushes.
+    #[inline]
+    fn append(list: &mut Vec<Interval>, build: impl FnOnce(&mut Intervals)) -> Span {
+        let first = list.len();
+        build(&mut Intervals { list, first });
+        Span::new(first, list.len())
+    }
+
     #[inline]
     fn push(&mut self, start: Point, end: Point) {
         match self.list[self.first..].last_mut() {
@@ -239,81 +258,26 @@ impl Intervals<'_> {
             since = touched.end;
         }
     }
-}
 
-/// Marks that say, by value number, what the current value does in a block.
-#[derive(Clone, Copy)]
-struct Marks {
-    seen: Value,
-    live_out: Value,
-}
-
-struct Walk<'a> {
-    marks: Vec<Marks>,
-    seen: Vec<u64>,
-    pending: Vec<Block>,
-    cfg: &'a Cfg,
-}
-
-impl<'a> Walk<'a> {
-    fn new(cfg: &'a Cfg) -> Self {
-        let (blocks, nobody) = (cfg.block_count(), Value(u32::MAX));
-        let marks = vec![Marks { seen: nobody, live_out: nobody }; blocks];
-        Self { marks, seen: vec![0; blocks.div_ceil(64)], pending: Vec::with_capacity(blocks), cfg }
-    }
-
-    fn trace(&mut self, points: &Points, value: Value, uses: &[Use], out: &mut Intervals) {
-        let (Some(first), Some(last)) = (uses.first(), uses.last()) else { return };
-        let (mut lowest, mut highest) = (points.block_at(first.point), points.block_at(last.point));
-        if lowest == highest && !first.access.contains(Access::READ) {
-            return out.push_uses(first.point, uses);
-        }
-        for each in uses {
-            let block = points.block_at(each.point);
-            if self.visit(block, value) && each.access.contains(Access::READ) {
-                self.pending.push(block);
+    /// Adds the intervals of a value that leaves the blocks of the runs `live_out` alive.
+    fn push_blocks(&mut self, points: &Points, mut uses: &[Use], live_out: &[Interval]) {
+        let mut runs = live_out.iter().copied();
+        let mut run = runs.next();
+        while let Some(next) = uses.first() {
+            let block = points.block(points.block_at(next.point));
+            // A block without uses that the value leaves alive has it alive throughout.
+            while let Some(Interval { start, end }) = run.filter(|run| run.start < block.start) {
+                self.push(start, end.min(block.start));
+                run = if end > block.start { Some(Interval::new(block.start, end)) } else { runs.next() };
+            }
+            let (here, later) = uses.split_at(uses.iter().take_while(|each| each.point < block.end).count());
+            uses = later;
+            self.push_uses(block.start, here);
+            if let Some(Interval { end, .. }) = run.filter(|run| run.start == block.start) {
+                self.push(here.last().unwrap_or(next).point + 1, block.end);
+                run = if end > block.end { Some(Interval::new(block.end, end)) } else { runs.next() };
             }
         }
-        let (marks, seen) = (&mut self.marks[..], &mut self.seen[..]);
-        while let Some(block) = self.pending.pop() {
-            for before in self.cfg.predecessors(block) {
-                let marks = std::mem::replace(&mut marks[before.index()], Marks { seen: value, live_out: value });
-                if marks.seen != value {
-                    seen[before.index() / 64] |= 1 << (before.index() % 64);
-                    (lowest, highest) = (lowest.min(before), highest.max(before));
-                    self.pending.push(before);
-                }
-            }
-        }
-        let mut rest = uses;
-        for word in lowest.index() / 64..=highest.index() / 64 {
-            let mut bits = std::mem::take(&mut self.seen[word]);
-            while bits != 0 {
-                let block = Block::new(word * 64 + bits.trailing_zeros() as usize);
-                let span = points.block(block);
-                // Neighbouring blocks without uses are live throughout, and make one interval.
-                let before_use = rest.first().map_or(u32::MAX, |next| points.block_at(next.point).0 - block.0);
-                let idle = (bits >> bits.trailing_zeros()).trailing_ones().min(before_use);
-                bits &= u64::MAX.unbounded_shl(bits.trailing_zeros() + idle.max(1));
-                if idle > 0 {
-                    out.push(span.start, points.block(Block(block.0 + idle - 1)).end);
-                    continue;
-                }
-                let (here, later) = rest.split_at(rest.iter().take_while(|each| each.point < span.end).count());
-                rest = later;
-                out.push_uses(span.start, here);
-                if self.marks[block.index()].live_out == value {
-                    out.push(here.last().map_or(span.start, |each| each.point + 1), span.end);
-                }
-            }
-        }
-    }
-
-    /// Marks `block`; true the first time.
-    #[inline]
-    fn visit(&mut self, block: Block, value: Value) -> bool {
-        let fresh = std::mem::replace(&mut self.marks[block.index()].seen, value) != value;
-        self.seen[block.index() / 64] |= 1 << (block.index() % 64);
-        fresh
+        run.into_iter().chain(runs).for_each(|run| self.push(run.start, run.end));
     }
 }

@@ -8,6 +8,7 @@ mod flow;
 mod frequencies;
 pub mod interference;
 mod lanes;
+mod live_out;
 mod liveness;
 mod loops;
 mod points;
