@@ -74,12 +74,24 @@ impl Snapshot<'_> {
         mut visit: impl FnMut(RangeId) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let (superclass, by_lane) = (self.superclass(id), self.ranges.by_lane(id));
-        let whole = if by_lane.is_empty() { self.ranges.segments(id) } else { &[] };
-        let parts = by_lane.iter().map(|&(interval, dead)| (interval, superclass.live_units(colour, dead)));
-        for (interval, units) in whole.iter().map(|&segment| (segment, superclass.mask(colour))).chain(parts) {
-            self.each_holder(superclass.bank, units, interval, &mut visit)?;
+        if !by_lane.is_empty() {
+            return self.each_occupant_by_lane(id, colour, &mut visit);
         }
-        ControlFlow::Continue(())
+        let (bank, units) = (superclass.bank, superclass.mask(colour));
+        self.ranges.segments(id).iter().try_for_each(|&segment| self.each_holder(bank, units, segment, &mut visit))
+    }
+
+    #[cold]
+    fn each_occupant_by_lane<B>(
+        &self,
+        id: RangeId,
+        colour: Colour,
+        visit: &mut impl FnMut(RangeId) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let superclass = self.superclass(id);
+        self.ranges.by_lane(id).iter().try_for_each(|&(interval, dead)| {
+            self.each_holder(superclass.bank, superclass.live_units(colour, dead), interval, visit)
+        })
     }
 
     /// Visits each range that holds any of a bank's `units` within `interval`, once or more.

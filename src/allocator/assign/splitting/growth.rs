@@ -1,5 +1,7 @@
 //! Finds the region for one register: feeds the placement network outwards from the range's uses.
 
+use std::hint::select_unpredictable;
+
 use super::blocks::BlockPart;
 use super::interference::{ThroughInterference, UseInterference};
 use crate::allocator::assign::ranges::RangeId;
@@ -10,6 +12,7 @@ use crate::allocator::policy::placement::{Audit, Auditor, Network, NetworkContex
 use crate::allocator::policy::view::StoredRange;
 use crate::allocator::registers::RegSet;
 use crate::analysis::Bundle;
+use crate::index::push_if;
 use crate::ir::{Block, Frequency};
 
 /// The range being split, block by block.
@@ -20,6 +23,8 @@ pub(super) struct Grower {
     pub used: Vec<(BlockPart, UseInterference)>,
     /// The blocks without uses.
     through: Vec<Block>,
+    /// Those that the region is about to grow into.
+    frontier: Vec<Block>,
     /// What is known about each block of the function.
     notes: Vec<Note>,
     /// Counts loads and growths, so that older notes go stale by themselves.
@@ -149,7 +154,8 @@ impl Grower {
             biases: Some(interference.biases(part, region.group)),
         }));
         self.clock += 1;
-        if !network.grows() {
+        let grows = network.grows();
+        if !grows {
             (0..self.through.len()).for_each(|entry| self.take_in(now, id, self.through[entry], region));
         }
         network.clear();
@@ -162,16 +168,19 @@ impl Grower {
                 auditor.record(settled..region.terms.len());
             }
             settled = region.terms.len();
-            while let Some(&bundle) = region.bundles.get(expanded).filter(|_| network.grows()) {
-                expanded += 1;
+            self.frontier.clear();
+            for &bundle in &region.bundles[if grows { expanded } else { region.bundles.len() }..] {
                 let Some(left) = budget.checked_sub(bundles.blocks(bundle).len()) else { return false };
                 budget = left;
                 for &block in bundles.blocks(bundle) {
-                    if (self.loaded_at..self.clock).contains(&self.notes[block.index()].touched_at) {
-                        self.take_in(now, id, block, region);
-                    }
+                    let touched_at = &mut self.notes[block.index()].touched_at;
+                    let is_new = touched_at.wrapping_sub(self.loaded_at) < self.clock - self.loaded_at;
+                    *touched_at = select_unpredictable(is_new, self.clock, *touched_at);
+                    push_if(&mut self.frontier, block, is_new);
                 }
             }
+            expanded = region.bundles.len();
+            (0..self.frontier.len()).for_each(|entry| self.take_in(now, id, self.frontier[entry], region));
             if region.group.is_empty() && self.is_own_loop(now.job, &region.terms[settled..]) {
                 region.terms[settled..].iter_mut().for_each(|term| term.biases = Some([Preference::Indifferent; 2]));
             }

@@ -1,5 +1,7 @@
 //! What each block of a range wants at its borders, for every register at once.
 
+use std::hint::select_unpredictable;
+
 use super::blocks::BlockPart;
 use crate::allocator::assign::snapshot::Snapshot;
 use crate::allocator::policy::placement::Preference;
@@ -55,14 +57,13 @@ impl UseInterference {
     /// The empty group stands for the compact region, which meets no interference.
     #[inline]
     pub fn biases(&self, part: &BlockPart, group: RegSet) -> [Preference; 2] {
-        let has = |set: RegSet| !group.is_empty() && set.includes(group);
-        let bias = |side: &Side, wanted: bool| match () {
-            () if has(side.at_border) => Preference::MustSpill,
-            () if has(side.before_uses) => Preference::Spill,
-            () if wanted => Preference::Register,
-            () => Preference::Indifferent,
+        let has = |set: RegSet| !group.is_empty() & set.includes(group);
+        let bias = |side: &Side, wanted: bool| {
+            let if_clear = select_unpredictable(wanted, Preference::Register, Preference::Indifferent);
+            let if_open = select_unpredictable(has(side.before_uses), Preference::Spill, if_clear);
+            select_unpredictable(has(side.at_border), Preference::MustSpill, if_open)
         };
-        [bias(&self.sides[0], part.live_in), bias(&self.sides[1], part.live_out && !part.blank)]
+        [bias(&self.sides[0], part.live_in), bias(&self.sides[1], part.live_out & !part.blank)]
     }
 
     /// The members of `group` that meet more here than the whole group does, given which borders have the register.
@@ -70,7 +71,7 @@ impl UseInterference {
     pub fn worse_off(&self, group: RegSet, in_register: [bool; 2]) -> RegSet {
         let of_side = |side: &Side, in_register: bool| {
             let near = beyond(side.at_border, group) | beyond(side.before_uses, group);
-            beyond(side.among_uses | side.at_border, group) | if in_register { near } else { RegSet::NONE }
+            beyond(side.among_uses | side.at_border, group) | only_if(in_register, near)
         };
         of_side(&self.sides[0], in_register[0]) | of_side(&self.sides[1], in_register[1])
     }
@@ -104,14 +105,14 @@ impl ThroughInterference {
     #[inline]
     pub fn biases(&self, group: RegSet) -> Option<[Preference; 2]> {
         let bias = |taken: RegSet| if taken.includes(group) { Preference::MustSpill } else { Preference::Spill };
-        self.anywhere.includes(group).then(|| [bias(self.at_borders[0]), bias(self.at_borders[1])])
+        select_unpredictable(self.anywhere.includes(group), Some(self.at_borders.map(bias)), None)
     }
 
     /// As [`UseInterference::worse_off`]. With the register at one border only, a copy is due whatever lies between.
     #[inline]
     pub fn worse_off(&self, group: RegSet, in_register: [bool; 2]) -> RegSet {
-        let taken_if = |wanted: bool, taken: RegSet| if wanted { beyond(taken, group) } else { RegSet::NONE };
-        taken_if(in_register[0] && in_register[1], self.anywhere)
+        let taken_if = |wanted: bool, taken: RegSet| only_if(wanted, beyond(taken, group));
+        taken_if(in_register[0] & in_register[1], self.anywhere)
             | taken_if(in_register[0], self.at_borders[0])
             | taken_if(in_register[1], self.at_borders[1])
     }
@@ -120,5 +121,10 @@ impl ThroughInterference {
 /// The registers of `taken`, unless that is all of `group`.
 #[inline]
 fn beyond(taken: RegSet, group: RegSet) -> RegSet {
-    if taken.includes(group) { RegSet::NONE } else { taken }
+    only_if(!taken.includes(group), taken)
+}
+
+#[inline]
+fn only_if(wanted: bool, set: RegSet) -> RegSet {
+    select_unpredictable(wanted, set, RegSet::NONE)
 }

@@ -7,8 +7,11 @@
 //! The two sums are kept apart and only ever added to, so their order cannot matter. The spill
 //! side is tested first, so a must-spill wins even when both have saturated.
 
+use std::hint::select_unpredictable;
+
 use super::{BundleBias, Network, NetworkContext, Preference, Pruning, Solver, Term, UpdateOrder};
 use crate::analysis::Bundle;
+use crate::index::push_if;
 use crate::ir::Frequency;
 
 pub(super) struct Hopfield;
@@ -32,11 +35,10 @@ struct Neuron {
     link_total: Frequency,
     /// The weights of its links to nodes in state +1 and -1. Exact, so that a neighbour's change can be taken back.
     pulls: [u128; 2],
-    /// The node is part of the current network only if this is its generation.
-    generation: u64,
     first_link: u32,
     state: i8,
     queued: bool,
+    is_member: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -49,20 +51,20 @@ struct Link {
 #[derive(Debug, Default)]
 struct HopfieldNetwork {
     nodes: Vec<Neuron>,
+    /// The nodes that the current network has touched.
+    members: Vec<Bundle>,
     links: Vec<Link>,
     waiting: Vec<Bundle>,
     /// How many of `waiting` have been served from the front.
     served: usize,
     /// The spill sum that each node starts with.
     head_starts: Vec<Frequency>,
-    generation: u64,
     dead_zone: Frequency,
 }
 
 impl Network for HopfieldNetwork {
     fn prepare(&mut self, context: &NetworkContext) {
         let (params, count) = (context.params, context.bundles.count());
-        self.nodes.resize(self.nodes.len().max(count), Neuron::default());
         self.dead_zone = NetworkContext::share(context.entry(), params.dead_zone).max(Frequency(1));
         self.head_starts.clear();
         self.head_starts.extend((0..count).map(Bundle::new).map(|bundle| {
@@ -75,10 +77,15 @@ impl Network for HopfieldNetwork {
             };
             NetworkContext::share(base, params.big_bundle_share)
         }));
+        self.members.clear();
+        self.nodes.clear();
+        self.nodes.extend(self.head_starts.iter().copied().map(Neuron::new));
     }
 
     fn clear(&mut self) {
-        self.generation += 1;
+        for bundle in self.members.drain(..) {
+            self.nodes[bundle.index()] = Neuron::new(self.head_starts[bundle.index()]);
+        }
         self.links.clear();
         self.waiting.clear();
         self.served = 0;
@@ -96,24 +103,21 @@ impl Network for HopfieldNetwork {
             let Some(bundle) = next else { break };
             let node = &self.nodes[bundle.index()];
             let pruned = self.is_pruned(context, node);
-            let state = if pruned { -1 } else { self.preferred_state(node) };
+            let state = select_unpredictable(pruned, -1, self.preferred_state(node));
             updates += u64::from(!pruned);
             let node = &mut self.nodes[bundle.index()];
             node.queued = false;
             let before = std::mem::replace(&mut node.state, state);
             if before != state {
                 self.announce(bundle, before);
-                if state == 1 {
-                    turned.push(bundle);
-                }
+                push_if(turned, bundle, state == 1);
             }
         }
         updates
     }
 
     fn in_register(&self, bundle: Bundle) -> bool {
-        let node = &self.nodes[bundle.index()];
-        node.generation == self.generation && node.state == 1
+        self.nodes[bundle.index()].state == 1
     }
 }
 
@@ -124,7 +128,7 @@ impl HopfieldNetwork {
         match term.biases {
             None if entry == exit => {}
             None => {
-                let states = [self.touch(exit).state, self.touch(entry).state];
+                let states = [self.touch(exit, true).state, self.touch(entry, true).state];
                 for ((from, to), state) in [(entry, exit), (exit, entry)].into_iter().zip(states) {
                     let node = &mut self.nodes[from.index()];
                     node.link_total += term.weight;
@@ -135,28 +139,21 @@ impl HopfieldNetwork {
             }
             Some(biases) => {
                 for (bundle, bias) in term.bundles.into_iter().zip(biases) {
-                    match bias {
-                        Preference::Indifferent => {}
-                        Preference::Register => self.touch(bundle).register_sum += term.weight,
-                        Preference::Spill => self.touch(bundle).spill_sum += term.weight,
-                        Preference::MustSpill => self.touch(bundle).spill_sum = Frequency::MAX,
-                    }
+                    let node = self.touch(bundle, bias != Preference::Indifferent);
+                    let [for_register, for_spill] = bias.strengths(term.weight);
+                    node.register_sum += for_register;
+                    node.spill_sum += for_spill;
                 }
             }
         }
     }
 
-    /// Brings a node into the network, and queues it.
-    #[inline]
-    fn touch(&mut self, bundle: Bundle) -> &mut Neuron {
+    /// Brings a node into the network and queues it, if that is `wanted`.
+    #[inline(always)]
+    fn touch(&mut self, bundle: Bundle, wanted: bool) -> &mut Neuron {
         let node = &mut self.nodes[bundle.index()];
-        if node.generation != self.generation {
-            let spill_sum = self.head_starts[bundle.index()];
-            *node = Neuron { spill_sum, generation: self.generation, first_link: NO_LINK, ..Neuron::default() };
-        }
-        if !std::mem::replace(&mut node.queued, true) {
-            self.waiting.push(bundle);
-        }
+        enlist(&mut self.members, bundle, &mut node.is_member, wanted);
+        enlist(&mut self.waiting, bundle, &mut node.queued, wanted);
         node
     }
 
@@ -173,7 +170,7 @@ impl HopfieldNetwork {
     fn preferred_state(&self, node: &Neuron) -> i8 {
         let pull = |side: usize| Frequency(u64::try_from(node.pulls[side]).unwrap_or(u64::MAX));
         let (register, spill) = (node.register_sum + pull(0), node.spill_sum + pull(1));
-        if spill >= register + self.dead_zone { -1 } else { i8::from(register >= spill + self.dead_zone) }
+        select_unpredictable(spill >= register + self.dead_zone, -1, i8::from(register >= spill + self.dead_zone))
     }
 
     /// Tells a node's neighbours of its change. Only a change to or from +1 queues those that disagree.
@@ -184,22 +181,30 @@ impl HopfieldNetwork {
             let neighbour = &mut self.nodes[link.to.index()];
             neighbour.pull(before, link.weight, u128::wrapping_sub);
             neighbour.pull(state, link.weight, u128::wrapping_add);
-            if (before == 1 || state == 1)
-                && neighbour.state != state
-                && !std::mem::replace(&mut neighbour.queued, true)
-            {
-                self.waiting.push(link.to);
-            }
+            let disagrees = ((before == 1) | (state == 1)) & (neighbour.state != state);
+            enlist(&mut self.waiting, link.to, &mut neighbour.queued, disagrees);
             next = link.next;
         }
     }
 }
 
+/// Puts `bundle` on `list` if that is `wanted`, unless it `is_listed` already.
+#[inline(always)]
+fn enlist(list: &mut Vec<Bundle>, bundle: Bundle, is_listed: &mut bool, wanted: bool) {
+    push_if(list, bundle, wanted & !*is_listed);
+    *is_listed |= wanted;
+}
+
 impl Neuron {
+    #[inline]
+    fn new(spill_sum: Frequency) -> Self {
+        Self { spill_sum, first_link: NO_LINK, ..Self::default() }
+    }
+
     #[inline]
     fn pull(&mut self, state: i8, weight: Frequency, change: fn(u128, u128) -> u128) {
         let pull = &mut self.pulls[usize::from(state < 0)];
-        *pull = change(*pull, u128::from(if state == 0 { 0 } else { weight.0 }));
+        *pull = change(*pull, u128::from(select_unpredictable(state == 0, 0, weight.0)));
     }
 }
 
@@ -222,7 +227,7 @@ mod tests {
         for (bundle, &state) in (1..).map(Bundle).zip(states) {
             // By way of another state, so that taking a pull back is tested too.
             for state in [-state, state] {
-                let before = std::mem::replace(&mut network.touch(bundle).state, state);
+                let before = std::mem::replace(&mut network.touch(bundle, true).state, state);
                 network.announce(bundle, before);
             }
         }

@@ -16,6 +16,8 @@ pub use audit::Audit;
 pub(in crate::allocator) use audit::Auditor;
 pub use params::{BundleBias, LinkOrder, PlacementParams, Pruning, UpdateOrder};
 
+use std::hint::select_unpredictable;
+
 use crate::allocator::policy::plugin::Registry;
 use crate::analysis::{Bundle, Bundles};
 use crate::ir::{Block, Frequency};
@@ -31,6 +33,17 @@ pub enum Preference {
     Spill,
     /// The register is taken.
     MustSpill,
+}
+
+impl Preference {
+    /// What it adds to a node's sums for the register and for memory, in a block of this `weight`.
+    #[inline(always)]
+    fn strengths(self, weight: Frequency) -> [Frequency; 2] {
+        // From a table, since no processor can guess the next block's preference.
+        const MASKS: [[u64; 3]; 4] = [[0, 0, 0], [!0, 0, 0], [0, !0, 0], [0, 0, !0]];
+        let [register, spill, must] = MASKS[self as usize];
+        [Frequency(weight.0 & register), Frequency(weight.0 & spill | must)]
+    }
 }
 
 /// One block's part in the network.
@@ -50,13 +63,10 @@ impl Term {
     /// The frequency of what it asks for in vain if its borders have these states.
     #[inline]
     pub fn cost(&self, in_register: [bool; 2]) -> Frequency {
-        let Some(biases) = self.biases else { return self.weight * u64::from(in_register[0] != in_register[1]) };
-        let of_border = |(bias, in_register)| match (bias, in_register) {
-            (Preference::MustSpill, true) => Frequency::MAX,
-            (Preference::Register, false) | (Preference::Spill, true) => self.weight,
-            _ => Frequency::ZERO,
-        };
-        of_border((biases[0], in_register[0])) + of_border((biases[1], in_register[1]))
+        let biases = self.biases.unwrap_or([Preference::Indifferent; 2]);
+        let of_border = |side: usize| biases[side].strengths(self.weight)[usize::from(in_register[side])];
+        let is_cut = self.biases.is_none() & (in_register[0] != in_register[1]);
+        select_unpredictable(is_cut, self.weight, of_border(0) + of_border(1))
     }
 }
 
