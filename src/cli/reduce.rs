@@ -6,7 +6,7 @@ use super::allocation::contender;
 use super::output::{save, spare_inputs};
 use super::{Exit, Failure, notice};
 use crate::analysis::FrequencySource;
-use crate::experiment::reduce::{Condition, Gap, Margin, Symptom, annotate, reduce_with_forecast};
+use crate::experiment::reduce::{Condition, Gap, Margin, Symptom, annotate, reduce, reduce_in_batches};
 use crate::experiment::{Assignment, Contender, WeightedSum};
 use crate::mir::{Module, Parsed};
 use crate::parameter::hint;
@@ -78,10 +78,11 @@ pub(super) fn run(args: Args) -> Result<Exit, Failure> {
         let same = condition.observe(file, &candidate.function).filter(|seen| seen.kind == symptom.kind);
         same.map(|seen| (symptom, after) = (seen, size(candidate))).is_some()
     };
-    let gap = if let Condition::CostsMore(gap) = &condition { Some(&**gap) } else { None };
-    let reduction = reduce_with_forecast(&module, index, &parsed, holds, gap.and_then(Gap::forecast))
+    let llvm = if let Condition::CostsMore(gap) = &condition { gap.llvm() } else { None };
+    let search = if llvm.is_some() { reduce_in_batches } else { reduce };
+    let reduction = search(&module, index, &parsed, holds)
         .ok_or_else(|| Failure::new(Exit::Failed, format!("the condition is lost when {name} is written alone")))?;
-    let text = annotate(module.file_name(), &reduction.text, &symptom.description, gap.and_then(Gap::llvm))?;
+    let text = annotate(module.file_name(), &reduction.text, &symptom.description, llvm)?;
     save(&args.output, &[text])?;
     notice(format_args!(
         "{}: {after}, after {} trials; {}",

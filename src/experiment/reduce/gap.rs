@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 
-use super::{Forecast, Symptom};
+use super::Symptom;
 use crate::allocator::Stats;
 use crate::analysis::FrequencySource;
 use crate::cost::Parts;
@@ -71,12 +71,6 @@ impl Gap {
         self.sides.iter().find_map(|side| if let Contender::Llvm(llvm) = &side.contender { Some(llvm) } else { None })
     }
 
-    /// Has LLVM allocate a file into the cache, if LLVM is a side.
-    pub(crate) fn forecast(&self) -> Option<Forecast<'_>> {
-        let (llvm, cache) = (self.llvm()?, &self.cache);
-        Some(Box::new(move |module| drop(allocated_by(llvm, module, cache))))
-    }
-
     pub(super) fn observe(&self, module: &Module, function: &Function) -> Option<Symptom> {
         let mut evaluator = Evaluator::new(function, &self.settings);
         let mut measure = |side: &Rival| {
@@ -113,13 +107,12 @@ impl Rival {
         };
         let mut last = self.last.borrow_mut();
         last.take_if(|(seen, _)| !std::ptr::eq(seen.text(), module.text()));
-        let (_, output) = last.get_or_insert_with(|| (module.clone(), allocated_by(llvm, module, cache)));
+        let (_, output) = last.get_or_insert_with(|| {
+            let file = MirFile::new(module.file_name().as_ref(), module.clone());
+            (module.clone(), file.and_then(|file| llvm.allocate(&file, cache)).ok())
+        });
         evaluator.theirs(output.as_ref()?).result.ok()
     }
-}
-
-fn allocated_by(llvm: &LlvmVariant, module: &Module, cache: &Cache) -> Option<LlvmOutput> {
-    MirFile::new(module.file_name().as_ref(), module.clone()).and_then(|file| llvm.allocate(&file, cache)).ok()
 }
 
 /// The name of the part of the cost in which `worse` is furthest above `better`.

@@ -4,6 +4,7 @@
 //! its items and then on smaller ones, and keeps an edit only if the draft reads back and the condition
 //! still holds. The passes repeat until none finds anything, so no single edit can shrink the result.
 
+mod batch;
 mod condition;
 mod detach;
 mod draft;
@@ -16,8 +17,9 @@ pub use condition::{Condition, Symptom};
 pub use gap::{Gap, Margin};
 pub use llc_test::annotate;
 
-use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
+use batch::{BATCH_BYTES, BATCH_CANDIDATES};
 use draft::MirDraft;
 use edits::{PASSES, Pass};
 
@@ -40,22 +42,32 @@ pub fn reduce(
     parsed: &Parsed,
     holds: impl FnMut(&Module, &Parsed) -> bool,
 ) -> Option<Reduction> {
-    reduce_with_forecast(module, index, parsed, holds, None)
+    search(module, index, parsed, holds, false)
 }
 
-/// Does the slow part of judging a candidate ahead of its turn, and keeps the result for then.
-pub(crate) type Forecast<'a> = Box<dyn Fn(&Module) + Sync + 'a>;
+/// The same, for a condition that is slow on the first function of a file: `holds` gets several candidates in one.
+pub(crate) fn reduce_in_batches(
+    module: &Module,
+    index: usize,
+    parsed: &Parsed,
+    mut holds: impl FnMut(&Module, &Parsed) -> bool,
+) -> Option<Reduction> {
+    let reduction = search(module, index, parsed, &mut holds, true)?;
+    // Under flags such as -enable-ipra, a function can fare differently beside others.
+    let holds_alone = read(module.file_name(), reduction.text.clone()).is_some_and(|alone| holds(&alone.0, &alone.1));
+    if holds_alone { Some(reduction) } else { reduce(module, index, parsed, holds) }
+}
 
-/// The same. Most edits are refused, so `forecast` is run on all cores for the candidates that come next if they are.
-pub(crate) fn reduce_with_forecast(
+fn search(
     module: &Module,
     index: usize,
     parsed: &Parsed,
     holds: impl FnMut(&Module, &Parsed) -> bool,
-    forecast: Option<Forecast>,
+    batches: bool,
 ) -> Option<Reduction> {
-    let draft = MirDraft::new(module, index, parsed);
-    let mut search = Reducer { name: module.file_name(), draft, text: String::new(), holds, forecast, trials: 0 };
+    let (draft, verdicts) = (MirDraft::new(module, index, parsed), FxHashMap::default());
+    let mut search =
+        Reducer { name: module.file_name(), draft, text: String::new(), holds, batches, verdicts, trials: 0 };
     // Losing the IR module first makes every later trial quick to read.
     let detached = search.attempt(|draft| detach::detach(draft, &parsed.function));
     if !detached && !search.attempt(|_| {}) {
@@ -66,6 +78,13 @@ pub(crate) fn reduce_with_forecast(
     Some(Reduction { text: search.text, trials: search.trials })
 }
 
+/// A file of one function that awaits allocation.
+fn read(name: &str, text: String) -> Option<(Module, Parsed)> {
+    let module = Module::parse(name, text).ok().filter(|module| module.len() == 1)?;
+    let parsed = module.function(0).ok()?;
+    Some((module, parsed))
+}
+
 struct Reducer<'a, F> {
     /// The input's path, against which the path of a machine file is resolved.
     name: &'a str,
@@ -73,7 +92,9 @@ struct Reducer<'a, F> {
     draft: MirDraft,
     text: String,
     holds: F,
-    forecast: Option<Forecast<'a>>,
+    batches: bool,
+    /// By text: whether the condition holds of the candidates of the last batch.
+    verdicts: FxHashMap<String, bool>,
     trials: usize,
 }
 
@@ -86,7 +107,7 @@ impl<F: FnMut(&Module, &Parsed) -> bool> Reducer<'_, F> {
             let mut end = (pass.count)(&self.draft);
             let mut foreseen = end;
             while end > 0 {
-                if end <= foreseen {
+                if self.batches && end <= foreseen {
                     foreseen = self.look_ahead(pass, end, width);
                 }
                 let start = end.saturating_sub(width);
@@ -100,26 +121,36 @@ impl<F: FnMut(&Module, &Parsed) -> bool> Reducer<'_, F> {
         shrunk
     }
 
-    /// Forecasts a candidate for each core, from the items before `end`. Returns the first item that it has covered.
-    fn look_ahead(&self, pass: &Pass, mut end: usize, width: usize) -> usize {
-        let cores = rayon::current_num_threads();
-        let Some(forecast) = self.forecast.as_ref().filter(|_| cores > 1) else { return 0 };
+    /// Judges the next candidates, from the items before `end`, in one file. Returns the first item that it has covered.
+    fn look_ahead(&mut self, pass: &Pass, mut end: usize, width: usize) -> usize {
+        let most = (BATCH_BYTES / self.text.len()).min(BATCH_CANDIDATES);
         let mut candidates = Vec::new();
-        while end > 0 && candidates.len() < cores {
+        while most > 1 && end > 0 && candidates.len() < most {
             let (mut candidate, start) = (self.draft.clone(), end.saturating_sub(width));
             (pass.apply)(&mut candidate, start..end);
             let text = Some(candidate.to_string()).filter(|text| *text != self.text);
-            candidates.extend(text.and_then(|text| self.read(text)).map(|(module, _)| module));
+            candidates.extend(text.and_then(|text| read(self.name, text)).map(|(module, _)| module));
             end = start;
         }
-        candidates.par_iter().for_each(forecast);
+        self.verdicts = (candidates.len() > 1).then(|| self.judge(&candidates)).flatten().unwrap_or_default();
         end
     }
 
-    fn read(&self, text: String) -> Option<(Module, Parsed)> {
-        let module = Module::parse(self.name, text).ok().filter(|module| module.len() == 1)?;
-        let parsed = module.function(0).ok()?;
-        Some((module, parsed))
+    /// The verdicts up to the first candidate of which the condition holds. `None` if they cannot share a file.
+    fn judge(&mut self, candidates: &[Module]) -> Option<FxHashMap<String, bool>> {
+        let own = Module::parse(self.name, self.text.clone()).ok()?;
+        let batch = Module::parse(self.name, batch::joined(&self.draft, &own, candidates)?).ok()?;
+        let mut holds = |index| batch.function(index).ok().map(|parsed| (self.holds)(&batch, &parsed));
+        let mut verdicts = FxHashMap::default();
+        for (index, candidate) in (1..).zip(candidates) {
+            let verdict = holds(index)?;
+            verdicts.insert(candidate.text().into(), verdict);
+            if verdict {
+                return Some(verdicts);
+            }
+        }
+        // One candidate that crashes llc takes the others with it, and the draft too.
+        holds(0)?.then_some(verdicts)
     }
 
     /// Keeps `edit` if it changes the text and the condition survives it.
@@ -132,10 +163,56 @@ impl<F: FnMut(&Module, &Parsed) -> bool> Reducer<'_, F> {
             return false;
         }
         self.trials += 1;
-        let kept = self.read(text.clone()).is_some_and(|(module, parsed)| (self.holds)(&module, &parsed));
+        let alone = || read(self.name, text.clone()).is_some_and(|(module, parsed)| (self.holds)(&module, &parsed));
+        let kept = self.verdicts.get(&text).copied().unwrap_or_else(alone);
         if kept {
             (self.draft, self.text) = (candidate, text);
         }
         kept
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const MODULE: &str = "--- |\n  target triple = \"riscv64\"\n  define void @f() {\n    ret void\n  }\n...\n";
+
+    /// Reduces a chain of 40 additions in batches and one by one, which must end alike. Returns how many files the
+    /// batches took, and the trials. `holds` gets the number of functions in the file and of additions in the candidate.
+    fn files_and_trials(preamble: &str, holds: impl Fn(usize, usize) -> bool) -> (usize, usize) {
+        let chain: String = (0..40).map(|at| format!("    %{}:gpr = ADDI %{at}, 1\n", at + 1)).collect();
+        let text =
+            format!("{preamble}---\nname: f\nbody: |\n  bb.0:\n    %0:gpr = LD $x2, 0\n{chain}    PseudoRET\n...\n");
+        let (module, parsed) = read("in.mir", text).unwrap();
+        let judge = |file: &Module, candidate: &Parsed| {
+            let target = candidate.function.machine.target();
+            let insts = candidate.function.code.insts.iter();
+            holds(file.len(), insts.filter(|inst| target.opcode(inst.opcode).name == "ADDI").count())
+        };
+        let mut files = Vec::new();
+        let counting = |file: &Module, candidate: &Parsed| {
+            files.push(file.text().to_owned());
+            judge(file, candidate)
+        };
+        let batched = reduce_in_batches(&module, 0, &parsed, counting).unwrap();
+        let single = reduce(&module, 0, &parsed, judge).unwrap();
+        assert_eq!((&batched.text, batched.trials), (&single.text, single.trials));
+        files.dedup();
+        (files.len(), single.trials)
+    }
+
+    #[test]
+    fn batches_reach_the_same_result_with_fewer_files() {
+        for preamble in ["# target: riscv64\n", MODULE] {
+            let (files, trials) = files_and_trials(preamble, |_, additions| additions >= 30);
+            assert!(2 * files < trials, "{files} files for {trials} trials");
+        }
+    }
+
+    #[test]
+    fn a_batch_that_fails_whole_or_misleads_changes_no_result() {
+        files_and_trials(MODULE, |functions, additions| functions == 1 && additions >= 30);
+        files_and_trials(MODULE, |functions, additions| functions > 1 || additions >= 30);
     }
 }
