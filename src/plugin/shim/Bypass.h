@@ -1,6 +1,8 @@
 // Takes a function that is allocated already past LLVM's allocator, its rewriter and their analyses.
 //
-// They would change nothing, but each walks the code, and together they take a quarter of the time of allocating it.
+// They would only drop some kill flags, but each walks the code, and together they take a quarter of the time of
+// allocating it.
+//
 // LLVM runs no machine pass on a function whose body is only there to be inlined. So the function gets that linkage,
 // and a pass behind the last of those that are needless gives it its own again.
 #pragma once
