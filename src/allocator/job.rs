@@ -111,12 +111,6 @@ impl<'a> Job<'a> {
         let predicts =
             params.frequency.predict && is_guess && emphasis.weighs_blocks() && function.cfg.block_count() > 1;
         let estimates = if predicts { analyses.flow.predicted(function) } else { &analyses.flow.frequencies };
-        let frequency = |block: Block| {
-            let only_jumps = function.code.block(block).iter().all(|inst| inst.is(InstFlags::TERMINATOR));
-            let factor =
-                if only_jumps && function.cfg.outgoing(block).len() == 1 { params.frequency.empty } else { 1.0 };
-            factor as f32 * emphasis.believed(estimates.relative()[block.index()])
-        };
         Self {
             function,
             code: &function.code,
@@ -129,7 +123,7 @@ impl<'a> Job<'a> {
             emphasis,
             prices: Prices::new(machine, params, &emphasis),
             estimates,
-            frequencies: function.cfg.blocks().map(frequency).collect(),
+            frequencies: estimates.relative().iter().map(|&each| emphasis.believed(each)).collect(),
             borders: OnceCell::new(),
             coldest: OnceCell::new(),
             sizes: OnceCell::new(),

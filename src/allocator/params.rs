@@ -63,8 +63,6 @@ parameters! {
         contrast: f64 = 1.0, 0.0..=1.0;
         /// Added to every frequency, so that code is not spent freely in cold blocks.
         floor: f64 = 0.0, 0.0..=1e6;
-        /// The factor on the frequency of an empty block. LLVM removes such a block and its jump, unless code is put in it.
-        empty: f64 = 1.0, 1.0..=1e6;
     }
 }
 

@@ -44,7 +44,6 @@ impl Params {
         params.splitting.hint_share = 0.0;
         (params.frequency.contrast, params.frequency.floor) = (1.0, 0.01);
         params.frequency.predict = true;
-        params.frequency.empty = 1.7;
         params
     }
 

@@ -55,12 +55,11 @@ fn gains(function: &Function, params: &Params) -> (f64, f64) {
 
 #[test]
 fn the_predicted_gain_is_the_measured_one() {
-    // The frame and empty blocks are left out: their prices are estimates of what LLVM's later passes will do.
+    // The frame is left out: its prediction is an estimate of what LLVM's later passes will do.
     let params = default_with(&[
         ("price.callee_save", "0.0"),
         ("refine.frame", "false"),
         ("refine.byte", "0.0"),
-        ("frequency.empty", "1.0"),
         ("goal.follow", "false"),
     ]);
     let (mut total, mut exact, mut count) = (0.0, 0, 0);
@@ -186,30 +185,4 @@ fn a_crowded_block_evicts_the_value_that_is_read_last() {
         &[("registers.limit", "4")],
     );
     assert!(with.reloads <= turns / 4 + 1 && with.total < without.total, "{with:?} {without:?}");
-}
-
-#[test]
-fn an_empty_block_stays_empty_if_its_neighbour_is_nearly_as_cold() {
-    // %0 is lost at the call. Its reload can go in bb.2, or in bb.1 at a quarter more.
-    let body = "bb.0:
-        successors: %bb.1(1), %bb.3(9)
-        %0:gr64 = COPY $rdi
-        TEST64rr %0, %0, implicit-def $eflags
-        JCC_1 %bb.3, 4, implicit $eflags
-        bb.1:
-        successors: %bb.2(4), %bb.4(1)
-        CALL
-        TEST64rr $rsp, $rsp, implicit-def $eflags
-        JCC_1 %bb.4, 4, implicit $eflags
-        bb.2:
-        bb.3:
-        MOV64mi32 %0, 1, $noreg, 0, $noreg, 0 :: (store (s64))
-        bb.4:
-        RET 0";
-    let function = x86(body);
-    let added = |factor| {
-        let params = default_with(&[("frequency.predict", "false"), ("frequency.empty", factor)]);
-        testing::allocate(&function, &params).allocation.code.block(crate::ir::Block(2)).len()
-    };
-    assert_eq!((added("1.0"), added("1.7")), (1, 0));
 }
