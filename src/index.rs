@@ -1,4 +1,4 @@
-//! Index newtypes, so that a block number cannot be used as an instruction number.
+//! Index newtypes, so that a block number cannot be used as an instruction number, and runs, sets and lists of indices.
 
 /// Declares `$name`, an index into slices and vectors of the listed element types.
 macro_rules! index_type {
