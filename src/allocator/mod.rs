@@ -70,10 +70,19 @@ impl Allocator {
         analyses: &Analyses,
         params: &Params,
     ) -> Result<Outcome, AllocError> {
-        if params.search.attempts == 0 {
-            return self.attempt(function, analyses, params);
-        }
-        search::best(function, analyses, params, |params| self.attempt(function, analyses, params)).map(|best| best.0)
+        self.search(function, analyses, params).map(|best| best.0)
+    }
+
+    /// The best outcome, with its parameters if they are not `params`.
+    fn search(
+        &mut self,
+        function: &Function,
+        analyses: &Analyses,
+        params: &Params,
+    ) -> Result<(Outcome, Option<Params>), AllocError> {
+        let first = self.attempt(function, analyses, params)?;
+        let others = search::other_ways(params, self.assigner.assignment().has_lost_tuple());
+        Ok(search::best(function, analyses, (first, params), others, |other| self.attempt(function, analyses, other)))
     }
 
     fn attempt(&mut self, function: &Function, analyses: &Analyses, params: &Params) -> Result<Outcome, AllocError> {
@@ -94,9 +103,9 @@ impl Allocator {
         analyses: &Analyses,
         params: &Params,
     ) -> Result<(Outcome, Trace), AllocError> {
-        let (_, winner) = search::best(function, analyses, params, |params| self.attempt(function, analyses, params))?;
+        let (_, winner) = self.search(function, analyses, params)?;
         self.recorder = Recorder::on();
-        let outcome = self.attempt(function, analyses, &winner);
+        let outcome = self.attempt(function, analyses, winner.as_ref().unwrap_or(params));
         let trace = std::mem::take(&mut self.recorder).finish();
         Ok((outcome?, trace))
     }

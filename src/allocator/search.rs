@@ -14,31 +14,46 @@ use super::prices::objective;
 use crate::analysis::Analyses;
 use crate::ir::Function;
 
-/// The best of `attempt`'s outcomes, and the parameters that gave it.
+/// The best of `first` and the outcomes of `attempt` under `others`, with its parameters unless it is `first`.
 pub(super) fn best(
     function: &Function,
     analyses: &Analyses,
-    params: &Params,
+    (first, params): (Outcome, &Params),
+    others: impl Iterator<Item = Params>,
     mut attempt: impl FnMut(&Params) -> Result<Outcome, AllocError>,
-) -> Result<(Outcome, Params), AllocError> {
+) -> (Outcome, Option<Params>) {
+    let mut others = others.peekable();
+    if others.peek().is_none() {
+        return (first, None);
+    }
     let job = Job::new(function, &function.machine, analyses, params);
     let score = |outcome: &Outcome| objective(&job, &outcome.allocation);
-    let first = attempt(params)?;
-    let mut best = (score(&first), first, params.clone());
-    let mut rng = ChaCha8Rng::seed_from_u64(params.search.seed.into());
-    for number in 0..params.search.attempts {
+    let mut best = (score(&first), first, None);
+    for other in others {
         if best.0 <= 0.0 {
             break;
         }
-        let varied = vary(params, number, &mut rng);
-        if let Ok(outcome) = attempt(&varied)
+        if let Ok(outcome) = attempt(&other)
             && let cost = score(&outcome)
             && cost < best.0
         {
-            best = (cost, outcome, varied);
+            best = (cost, outcome, Some(other));
         }
     }
-    Ok((best.1, best.2))
+    (best.1, best.2)
+}
+
+/// The parameters of the attempts after the first, in which a tuple with dead lanes may have lost its register.
+pub(super) fn other_ways(params: &Params, has_lost_tuple: bool) -> impl Iterator<Item = Params> {
+    // The improving phase stands in for splitting, but only splitting knows that a part of a tuple can be enough.
+    let needs_splitting = has_lost_tuple && params.refine.rounds > 0 && !params.splitting.local;
+    let splitting = needs_splitting.then_some(params).into_iter();
+    let mut rng = None;
+    splitting.map(|params| Params { splitting: Default::default(), ..params.clone() }).chain(
+        (0..params.search.attempts).map(move |number| {
+            vary(params, number, rng.get_or_insert_with(|| ChaCha8Rng::seed_from_u64(params.search.seed.into())))
+        }),
+    )
 }
 
 /// Parameters that look longer, and start from somewhere else.

@@ -64,6 +64,22 @@ fn tuples_lend_their_dead_lanes_instead_of_spilling() {
 }
 
 #[test]
+fn default_is_no_larger_than_clang_on_the_hard_cases() {
+    let cases = "two-step-constants shuffled-constants early-exit-riscv tail-handlers wide-multiply mve-reverse \
+                 mve-quads load-pairs-rv32 phased-frame many-masks";
+    let sandbox = Sandbox::new();
+    for case in cases.split_whitespace().map(|name| format!("{name}.c")) {
+        let bytes = |compiler: &str| {
+            sandbox.run(&format!("{compiler} {} -c {case} -o case.o", sandbox.flags_of(&case)));
+            let sizes = sandbox.run("llvm-size-22 case.o").out;
+            sizes.lines().nth(1).unwrap().split_whitespace().next().unwrap().parse::<u32>().unwrap()
+        };
+        let (ours, clangs) = (bytes("overspill cc"), bytes("clang-22"));
+        assert!(ours <= clangs, "{case}: {ours} bytes for clang's {clangs}");
+    }
+}
+
+#[test]
 fn two_words_get_a_register_pair_and_one_access() {
     for preset in ["greedy", "default"] {
         let code = disassembly(&Sandbox::new(), "load-pairs-rv32.c", preset);

@@ -27,6 +27,7 @@ pub(in crate::allocator) struct Assignment {
     segments: Vec<(Interval, Colour)>,
     /// The value of each range that there was at the start.
     originals: Vec<Value>,
+    has_lost_tuple: bool,
 }
 
 impl Assignment {
@@ -50,6 +51,11 @@ impl Assignment {
         self.entries[value.index()].is_pinned
     }
 
+    /// Whether a tuple with dead lanes was split or spilled.
+    pub fn has_lost_tuple(&self) -> bool {
+        self.has_lost_tuple
+    }
+
     /// The number under which `value` takes registers from now on. The lower ones are those of the original ranges.
     #[inline]
     pub fn owner_for(&self, value: Value) -> u32 {
@@ -66,6 +72,7 @@ impl Assignment {
     pub(super) fn fill(&mut self, now: &Snapshot) {
         self.entries.clear();
         self.segments.clear();
+        self.has_lost_tuple = false;
         self.originals.clear();
         self.originals.extend(now.ranges.since(0).take(now.ranges.original_count()).map(|id| now.ranges[id].value));
         for value in now.values.all() {
@@ -76,6 +83,7 @@ impl Assignment {
                 }
             }
             if !is_whole {
+                self.has_lost_tuple |= !now.values.dead_lanes(value).is_empty();
                 self.segments[first..].sort_unstable_by_key(|segment| segment.0.start);
             }
             self.entries.push(Entry { segments: Span::new(first, self.segments.len()), is_whole, is_pinned: false });
