@@ -224,16 +224,17 @@ class Benchmark:
             row(name, duration(time.perf_counter() - start))
 
     def builds(self) -> None:
-        table("Processor time of a whole build, once, two at a time", "Command", "Input", "Stock", "overspill", "Ratio")
+        table("Processor time of a whole build, two at a time", "Command", "Input", "Stock", "overspill", "Ratio")
 
         def show(command: str, what: str, theirs: float, ours: float) -> None:
             row(f"`overspill {command}`", what, duration(theirs), duration(ours), f"{ours / theirs:.3f}")
 
         for name in ("xz", "mozjpeg", "sqlite", "luau"):
             program = (TUNING | HELD_OUT)[name]
-            theirs, ours, files = build_time.clang(self.binary, name, program, self.corpus / ".sources", self.scratch)
+            sources = self.corpus / ".sources"
+            theirs, ours, files = build_time.clang(self.binary, name, program, sources, self.scratch, self.repeats)
             show("c++" if program.cxx else "cc", f"{name}, files: {files}", theirs, ours)
-        show("cargo", "serde_json, regex, miniz_oxide", *build_time.cargo(self.binary, self.scratch))
+        show("cargo", "serde_json, regex, miniz_oxide", *build_time.cargo(self.binary, self.scratch, self.repeats))
 
     def waits(self) -> None:
         table("Other commands, once each, on two cores", "Command", "Time")

@@ -21,14 +21,22 @@ def processor_seconds(command: Command, folder: Path) -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def side_by_side(pairs: Sequence[tuple[Command, Command]], folder: Path) -> tuple[float, float]:
-    """The total time of each side. The two commands of a pair run at once, so that both meet the same disturbances."""
+def side_by_side(pairs: Sequence[tuple[Command, Command]], folder: Path) -> list[tuple[float, float]]:
+    """The times of each pair. Its two commands run at once, so that both meet the same disturbances."""
     with ThreadPoolExecutor(2) as pool:
         times = [list(pool.map(processor_seconds, pair, [folder] * 2)) for pair in pairs]
-    return sum(theirs for theirs, _ in times), sum(ours for _, ours in times)
+    return [(theirs, ours) for theirs, ours in times]
 
 
-def clang(binary: str, name: str, program: Program, sources: Path, scratch: Path) -> tuple[float, float, int]:
+def best_totals(runs: Sequence[Sequence[tuple[float, float]]]) -> tuple[float, float]:
+    """For each side, the sum over its commands of the least time in any run."""
+    theirs, ours = (sum(min(pair[side] for pair in tries) for tries in zip(*runs, strict=True)) for side in (0, 1))
+    return theirs, ours
+
+
+def clang(
+    binary: str, name: str, program: Program, sources: Path, scratch: Path, repeats: int
+) -> tuple[float, float, int]:
     """The time of clang and of overspill for `program` at -O2, a process for each file, and the number of files."""
     folder, driver = sources / program.folder, ("clang++", "c++") if program.cxx else ("clang", "cc")
     flags = ["-O2", "-w", "-c", "-I.", *program.compile_flags(name, folder)]
@@ -40,12 +48,13 @@ def clang(binary: str, name: str, program: Program, sources: Path, scratch: Path
         )
         for file in program.source_files(folder)
     ]
-    return *side_by_side(pairs, folder), len(pairs)
+    return *best_totals([side_by_side(pairs, folder) for _ in range(repeats)]), len(pairs)
 
 
-def cargo(binary: str, scratch: Path) -> tuple[float, float]:
+def cargo(binary: str, scratch: Path, repeats: int) -> tuple[float, float]:
     """The time of cargo and of overspill for a release build of the Rust workload and its dependencies."""
     folder = shutil.copytree(WORKLOADS / "rust", scratch / "rust", ignore=shutil.ignore_patterns("target"))
     run([binary, "cargo", "fetch"], cwd=folder)
     build = ["cargo", "build", "--quiet", "--release", "--offline", "--jobs=1", "--target-dir"]
-    return side_by_side([([*build, "theirs"], [binary, *build, "ours"])], folder)
+    pairs = [([*build, f"theirs-{turn}"], [binary, *build, f"ours-{turn}"]) for turn in range(repeats)]
+    return best_totals([side_by_side([pair], folder) for pair in pairs])
