@@ -5,9 +5,9 @@
 
 use std::ops::ControlFlow;
 
-use super::registers::bits;
 use crate::analysis::interference::timeline::Timeline;
 use crate::analysis::{Interval, Point};
+use crate::index::bits;
 use crate::target::Units;
 
 /// 64 points of one unit's row.

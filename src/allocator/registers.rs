@@ -6,7 +6,7 @@
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Not};
 
 use crate::analysis::Lanes;
-pub(super) use crate::index::bits;
+use crate::index::bits;
 use crate::index::index_type;
 use crate::ir::SlotShape;
 use crate::target::{ClassId, Machine, Reg, SubIndex, Target, Units};

@@ -3,8 +3,9 @@
 use super::pairs;
 use super::ranges::{CopyPartner, RangeId};
 use super::snapshot::Snapshot;
-use crate::allocator::registers::{Colour, RegSet, bits};
+use crate::allocator::registers::{Colour, RegSet};
 use crate::analysis::UseId;
+use crate::index::bits;
 use crate::ir::Place;
 use crate::target::SubIndex;
 

@@ -6,9 +6,10 @@ use super::matrix::Matrix;
 use super::ranges::{CopyPartner, LiveRanges, RangeId, UseSite};
 use crate::allocator::job::Job;
 use crate::allocator::prepare::Values;
-use crate::allocator::registers::{Colour, RegSet, Superclass, SuperclassId, bits};
+use crate::allocator::registers::{Colour, RegSet, Superclass, SuperclassId};
 use crate::analysis::interference::timeline::Timeline;
 use crate::analysis::{Interval, Point};
+use crate::index::bits;
 use crate::ir::Value;
 use crate::target::Reg;
 

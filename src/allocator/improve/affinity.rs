@@ -4,9 +4,10 @@
 //! after another and putting them back therefore counts each instruction exactly once.
 
 use crate::allocator::lower::{Location, Problem, Solution};
-use crate::allocator::registers::{Colour, RegSet, bits};
+use crate::allocator::registers::{Colour, RegSet};
 use crate::analysis::{Access, Use, UseId};
 use crate::cost::ShortForm;
+use crate::index::bits;
 use crate::ir::{Place, Value};
 use crate::target::{Reg, SubIndex};
 

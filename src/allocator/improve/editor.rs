@@ -16,9 +16,10 @@ use crate::allocator::assign::{Assigner, Assignment};
 use crate::allocator::lower::{Action, Checkpoint, Plan, Pricing, Problem, Segment, Solution};
 use crate::allocator::occupancy::Occupancy;
 use crate::allocator::prepare::{RematKind, inputs};
-use crate::allocator::registers::{Superclass, bits};
+use crate::allocator::registers::Superclass;
 use crate::allocator::trace::{Event, Recorder};
 use crate::analysis::Interval;
+use crate::index::bits;
 use crate::ir::Value;
 
 /// Every function gets the budget of this many more instructions, so that small ones are not cut short.

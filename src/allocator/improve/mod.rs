@@ -104,7 +104,6 @@ impl Improver {
             return Ok(());
         }
         let mut editor = Editor::new(problem, assigner, solution, &mut self.records, recorder);
-
         place_split_values(&mut editor, &mut self.placer, &mut self.moves.agenda)?;
         for round in 0..params.rounds {
             let before = editor.cost();
@@ -144,7 +143,6 @@ impl Moves {
             let least = least_for(editor, value);
             let worth = MARGIN * least;
             let is_displaced = params.displace && stake > worth && displace.run(editor, placer, value, worth);
-
             // Within one block, a move costs as much as the copy that it would save.
             if params.replace
                 && editor.solution().plan(value).cost() > REPLACE_MARGIN * least
