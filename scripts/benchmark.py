@@ -193,7 +193,7 @@ class Benchmark:
         return float(run(["time", "--format=%M", *command]).stderr.split()[-1])
 
     def growth(self) -> None:
-        columns = ["LLVM", "greedy", "default", "`alloc`, checker included", "Its memory"]
+        columns = ["LLVM", *PRESETS, "`alloc`, checker included", "Its memory"]
         table("Growth with the size of one function", "Shape", "Instructions", *columns)
         for shape in large_function.SHAPES:
             trial_parts = 300
@@ -202,8 +202,7 @@ class Benchmark:
             small, large = (
                 [
                     self.llvm_seconds([path], MAIN_TARGET),
-                    self.allocation_seconds(path, "greedy"),
-                    self.allocation_seconds(path, "default"),
+                    *(self.allocation_seconds(path, preset) for preset in PRESETS),
                     self.command_seconds(self.alloc(path)),
                     self.peak_kilobytes(self.alloc(path)),
                 ]
