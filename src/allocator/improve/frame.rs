@@ -7,7 +7,7 @@ use crate::allocator::lower::{Action, Location, Plan, Position, Problem, Solutio
 use crate::allocator::occupancy::Occupancy;
 use crate::allocator::prices::InstPrice;
 use crate::analysis::Interval;
-use crate::ir::{Block, InstFlags, Value};
+use crate::ir::{Block, Inst, InstFlags, Value};
 
 /// A callee-saved register that the input does not write.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,7 @@ impl Frame {
     pub fn start(&mut self, job: &Job, banks: &[Occupancy]) {
         self.saved.clear();
         (self.imposed, self.spilled, self.region, self.outside_users) = (Default::default(), 0, None, 0);
-        self.has_calls = job.code.insts.iter().any(|inst| inst.call.is_some() && !inst.is(InstFlags::TERMINATOR));
+        self.has_calls = job.code.insts.iter().any(is_returning_call);
         for &reg in job.params.price.charged_registers(job.machine) {
             let (units, price) = (job.target.units(reg), job.prices.save(job.machine, reg));
             let bank = units.iter().next().and_then(|unit| job.target.bank_of(unit)).filter(|&bank| banks[bank].in_use);
@@ -154,4 +154,9 @@ impl Frame {
         let price = if saved.is_cheap { saved.price } else { saved.price + job.prices.first_costly_save() };
         price.at(self.frequency(job))
     }
+}
+
+/// Whether `inst` is a call other than a tail call, which needs no frame.
+pub(super) fn is_returning_call(inst: &Inst) -> bool {
+    inst.call.is_some() && !inst.is(InstFlags::TERMINATOR)
 }

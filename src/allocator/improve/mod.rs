@@ -55,7 +55,6 @@ use super::assign::Assigner;
 use super::job::Job;
 use super::lower::{Problem, Solution};
 use super::outcome::AllocError;
-use super::prepare::RematKind;
 use super::registers::RegSet;
 use super::trace::{Recorder, Trace, TracedRange};
 use crate::ir::Value;
@@ -192,7 +191,7 @@ fn place_split_values(
     let split = values.all().filter(|&value| !editor.solution().plan(value).is_lowered());
     order.extend(split.map(|value| (editor.traffic(value), value)));
     // A derived value comes after those that it may be rematerialised from.
-    let is_derived = |value| matches!(values.remat(value), RematKind::Derived(_));
+    let is_derived = |value| values.is_derived(value);
     order.sort_unstable_by(|a, b| is_derived(a.1).cmp(&is_derived(b.1)).then(b.0.total_cmp(&a.0)).then(a.1.cmp(&b.1)));
     editor.ration(Some(order.iter().map(|each| each.0).sum()));
     for &(_, value) in order.iter() {

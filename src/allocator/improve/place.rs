@@ -92,8 +92,7 @@ impl Placer {
         // A derived value can be rematerialised only from values that are lowered already.
         [false, true].into_iter().all(|derived| {
             values.iter().all(|&value| {
-                let is_derived = matches!(editor.problem.values.remat(value), RematKind::Derived(_));
-                if is_derived != derived || editor.solution().plan(value).is_lowered() {
+                if editor.problem.values.is_derived(value) != derived || editor.solution().plan(value).is_lowered() {
                     return true;
                 }
                 let segments = editor.lift(value);

@@ -7,12 +7,12 @@
 use fixedbitset::FixedBitSet;
 
 use super::editor::Editor;
-use super::frame::FrameRegion;
+use super::frame::{FrameRegion, is_returning_call};
 use super::place::Placer;
 use crate::allocator::job::Job;
 use crate::analysis::Interval;
 use crate::cost::{FrameUse, ShrinkWrapper, frame_uses};
-use crate::ir::{Block, Inst, InstFlags};
+use crate::ir::Block;
 
 /// Does nothing unless more than `least` is to be gained.
 pub(super) fn run(editor: &mut Editor, placer: &mut Placer, least: f32) {
@@ -43,8 +43,7 @@ fn share_without_calls(job: &Job) -> f32 {
     arriving[Block::ENTRY.index()] = 1.0;
     for &block in &job.analyses.flow.order {
         let (flow, runs) = (arriving[block.index()], frequencies.relative()[block.index()]);
-        let is_call = |inst: &Inst| inst.call.is_some() && !inst.is(InstFlags::TERMINATOR);
-        if flow > 0.0 && !job.code.block(block).iter().any(is_call) {
+        if flow > 0.0 && !job.code.block(block).iter().any(is_returning_call) {
             cfg.outgoing(block)
                 .for_each(|id| arriving[cfg.edge(id).to.index()] += flow * frequencies.edge_relative(id) / runs);
             returning += if cfg.outgoing(block).len() == 0 { flow } else { 0.0 };

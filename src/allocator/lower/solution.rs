@@ -4,7 +4,6 @@ use super::{Lowering, Pricing, Problem};
 use crate::allocator::assign::Assignment;
 use crate::allocator::job::Job;
 use crate::allocator::outcome::AllocError;
-use crate::allocator::prepare::RematKind;
 use crate::allocator::registers::Colour;
 use crate::analysis::{Interval, Point, Use, UseId};
 use crate::index::Span;
@@ -154,7 +153,7 @@ impl Solution {
         for derived in [false, true] {
             for value in problem.values.all() {
                 let plan = self.plan(value);
-                if !plan.is_lowered && matches!(problem.values.remat(value), RematKind::Derived(_)) == derived {
+                if !plan.is_lowered && problem.values.is_derived(value) == derived {
                     let plan = lowering.lower(Pricing::unlimited(problem), self, value, plan)?;
                     self.install(problem.job, value, plan);
                 }

@@ -115,6 +115,12 @@ impl Values {
         self.facts[value.index()].remat
     }
 
+    /// Whether `value` can be rematerialised only from other values.
+    #[inline]
+    pub fn is_derived(&self, value: Value) -> bool {
+        matches!(self.remat(value), RematKind::Derived(_))
+    }
+
     /// What rematerialising `value` costs, if it can be.
     #[inline]
     pub fn remat_price(&self, value: Value) -> InstPrice {

@@ -114,7 +114,7 @@ impl Residents {
             return;
         }
         let may_fold = used.access.contains(Access::READ)
-            && !matches!(editor.problem.values.remat(value), RematKind::Derived(_))
+            && !editor.problem.values.is_derived(value)
             && editor.pricing().in_memory(value, used, stretch.block).is_some()
             && !editor.solution().has_other_in_memory(editor.problem.job, value, used);
         self.present.push(Resident {
